@@ -1,0 +1,1 @@
+"""Fuzzes and proves Tenstorrent SFPU kernels on bit-exact chip models."""

@@ -1,0 +1,57 @@
+"""The number formats that a Dst cell can hold, as bit patterns."""
+
+import struct
+from dataclasses import dataclass
+
+from verifier.errors import InputError, unknown_name
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    width: int
+    exponent_bits: int = 0  # Zero for integers.
+    signed: bool = False
+
+    @property
+    def is_float(self) -> bool:
+        return self.exponent_bits > 0
+
+    @property
+    def mantissa_bits(self) -> int:
+        return self.width - 1 - self.exponent_bits
+
+    def encode(self, number: float) -> int:
+        """The bits of a number; floats are cut short towards zero."""
+        if self.is_float:
+            return int.from_bytes(struct.pack(">f", number)[: self.width // 8])
+        return int(number) % (1 << self.width)
+
+    def decode(self, bits: int) -> float:
+        raw = bits.to_bytes(self.width // 8)
+        if self.is_float:
+            return float(struct.unpack(">f", raw.ljust(4, b"\0"))[0])
+        return int.from_bytes(raw, signed=self.signed)
+
+    def show(self, bits: int) -> str:
+        number = self.decode(bits)
+        if number != number:
+            return "-nan" if bits >> (self.width - 1) else "nan"
+        return repr(float(f"{number:.9g}")) if self.is_float else str(number)
+
+    def hex(self, bits: int) -> str:
+        return f"0x{bits:0{self.width // 4}x}"
+
+
+BF16 = Format("bf16", 16, exponent_bits=8, signed=True)
+FP32 = Format("fp32", 32, exponent_bits=8, signed=True)
+UINT16 = Format("uint16", 16)
+INT32 = Format("int32", 32, signed=True)
+UINT32 = Format("uint32", 32)
+FORMATS = {format.name: format for format in (BF16, FP32, UINT16, INT32, UINT32)}
+
+
+def format_named(name: str) -> Format:
+    if name not in FORMATS:
+        raise InputError(unknown_name("format", name, FORMATS))
+    return FORMATS[name]

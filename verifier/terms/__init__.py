@@ -1,0 +1,41 @@
+"""Bit-vector terms: the one language in which instructions and specs are written."""
+
+from verifier.terms.term import (  # isort: skip
+    FALSE,
+    TRUE,
+    Term,
+    all_of,
+    any_of,
+    concat,
+    const,
+    forget,
+    given,
+    ite,
+    substitute,
+    var,
+    variables,
+    walk,
+)
+from verifier.terms.evaluate import Evaluator, evaluate
+from verifier.terms.function import Function, function
+
+__all__ = [
+    "FALSE",
+    "TRUE",
+    "Evaluator",
+    "Function",
+    "Term",
+    "all_of",
+    "any_of",
+    "concat",
+    "const",
+    "evaluate",
+    "forget",
+    "function",
+    "given",
+    "ite",
+    "substitute",
+    "var",
+    "variables",
+    "walk",
+]

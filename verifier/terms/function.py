@@ -1,0 +1,64 @@
+"""Large formulas, such as a multiply-add, as single nodes."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from verifier.terms import simplify
+from verifier.terms.evaluate import Evaluator, evaluate
+from verifier.terms.operators import Batch, Shape
+from verifier.terms.term import Term, rebuild, substitute, var, walk
+
+
+class Function:
+    """An operator defined by a formula. Graphs stay small, and a proof can first leave the formula out."""
+
+    wraps = False
+
+    def __init__(self, formula: Callable[..., Term], *widths: int) -> None:
+        self.name = formula.__name__
+        self._formula = formula
+        self._widths = widths
+
+    @cached_property
+    def _definition(self) -> tuple[list[Term], Term]:
+        parameters = [var(f"{self.name} operand {position}", width) for position, width in enumerate(self._widths)]
+        return parameters, self._formula(*parameters)
+
+    def __call__(self, *operands: Term | int) -> Term:
+        parameters, body = self._definition
+        args = tuple([parameter.like(operand) for parameter, operand in zip(parameters, operands, strict=True)])
+        return simplify.apply(self, args, body.width)
+
+    def expand(self, args: tuple[Term, ...]) -> Term:
+        parameters, body = self._definition
+        return substitute(expand_functions([body]), dict(zip(parameters, args, strict=True)))[0]
+
+    def integer(self, _: Shape, *values: int) -> int:
+        parameters, body = self._definition
+        return evaluate(self._steps, dict(zip(parameters, values, strict=True)))[body]
+
+    def batch(self, _: Shape) -> Callable[..., Batch]:
+        return lambda *operands: self._evaluator(operands)[0]
+
+    @cached_property
+    def _steps(self) -> list[Term]:
+        return walk([self._definition[1]])
+
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        parameters, body = self._definition
+        return Evaluator(parameters, [body])
+
+
+def function(*widths: int) -> Callable[[Callable[..., Term]], Function]:
+    """Decorates a formula over terms of these widths."""
+    return lambda formula: Function(formula, *widths)
+
+
+def expand_functions(roots: list[Term]) -> list[Term]:
+    """The roots with every function replaced by its formula."""
+    new: dict[Term, Term] = {}
+    for term in walk(roots):
+        args = tuple([new[arg] for arg in term.args])
+        new[term] = term.op.expand(args) if isinstance(term.op, Function) else rebuild(term, args)
+    return [new[root] for root in roots]
