@@ -1,0 +1,1 @@
+"""The chip models: instruction words in, bit-vector terms out."""

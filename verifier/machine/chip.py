@@ -1,0 +1,172 @@
+"""A chip is data: reads `chip.toml` descriptions."""
+
+import tomllib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from verifier.errors import InputError, unknown_name
+from verifier.paths import ARCH
+
+Bit = Annotated[int, Meta(ge=0, le=23)]
+Count = Annotated[int, Meta(ge=1, le=4096)]
+
+
+class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
+    opcode: Annotated[int, Meta(ge=0, le=255)]
+    # Each operand's highest and lowest bit, in the argument order of the vendor's macros.
+    fields: dict[str, tuple[Bit, Bit]] = {}
+    feature: str = ""  # What a chip must have to run the instruction.
+    unit: str = ""  # The part of the vector unit that runs it; empty for instructions of other units.
+
+    def encode(self, *operands: int) -> int:
+        placed = zip(operands, self.fields.values(), strict=True)
+        return self.opcode << 24 | sum(value % (2 << high - low) << low for value, (high, low) in placed)
+
+    def decode(self, bits: int) -> dict[str, int]:
+        return {name: (bits >> low) % (2 << high - low) for name, (high, low) in self.fields.items()}
+
+
+class ConfigMap(Struct, frozen=True, forbid_unknown_fields=True):
+    """The registers that SETC16 writes. Modifier n has its parts at these numbers plus n."""
+
+    dst_offset: int
+    modifier_dst: int
+    modifier_bias: int | None = None
+    modifier_bank: int | None = None  # Only where instructions cannot name every modifier.
+    ignored: tuple[tuple[int, int], ...] = ()  # First and last of each range that only other units read.
+
+
+class Chip(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    name: str
+    support: str  # The folder under arch/ that holds its C++ headers.
+    semantics: str  # The module of verifier.machine that gives its instructions their meaning.
+    lanes: Count
+    registers: Count  # Those that any instruction may write.
+    register_bits: Count
+    dst_rows: Count  # In the 16-bit view.
+    dst_columns: Count
+    stack_depth: Count
+    replay_slots: Count = 32
+    modifiers: Count
+    zero_modifiers: tuple[int, ...]  # The address modifiers that the launch code sets to "no step".
+    config: ConfigMap
+    constants: dict[int, int] = {}  # Register -> the bits that it holds in every lane on entry.
+    features: tuple[str, ...] = ()
+    errata: tuple[str, ...] = ()
+    instructions: dict[str, Encoding]
+    latencies: dict[str, Count] = {}  # Cycles until a result can be read; 1 where none is given.
+    latencies_from: str = ""  # The chip whose latencies these are, if they are borrowed.
+    assumptions: tuple[str, ...] = ()  # Printed with each verdict.
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+def _descriptions(folders: Iterable[Path]) -> dict[str, Path]:
+    """Each chip's file. A bundled name always means the bundled chip."""
+    roots = [ARCH, *(root for folder in folders for root in (Path(folder), Path(folder) / "arch"))]
+    return {path.parent.name: path for root in reversed(roots) for path in root.glob("*/chip.toml")}
+
+
+def chip_names(folders: Iterable[Path] = ()) -> list[str]:
+    return sorted(_descriptions(folders))
+
+
+def load_chip(name_or_path: str | Path, folders: Sequence[Path] = ()) -> Chip:
+    """The chip of that name, bundled or below one of the folders, or the one that a .toml file describes."""
+    return _load(_find(str(name_or_path), folders), folders, ())
+
+
+def _find(name: str, folders: Sequence[Path]) -> Path:
+    if name.endswith(".toml"):
+        return next((path for folder in folders if (path := Path(folder) / name).is_file()), Path(name))
+    known = _descriptions(folders)
+    if name not in known:
+        raise InputError(unknown_name("chip", name, known))
+    return known[name]
+
+
+class _Changes(Struct):
+    """The keys that say how a description differs from another."""
+
+    based_on: str = ""
+    add_features: tuple[str, ...] = ()
+    drop_features: tuple[str, ...] = ()
+    add_errata: tuple[str, ...] = ()
+    drop_errata: tuple[str, ...] = ()
+
+
+def _load(path: Path, folders: Sequence[Path], heirs: tuple[Path, ...]) -> Chip:
+    path = path.resolve()
+    try:
+        if path in heirs:
+            raise InputError("`based_on` leads in a circle")
+        own = tomllib.loads(path.read_text("utf-8-sig"))
+        keys = Chip.__struct_fields__ + _Changes.__struct_fields__
+        for key in own.keys() - keys:
+            raise InputError(unknown_name("key", key, keys))
+        changes = msgspec.convert(own, _Changes)
+        table = {key: value for key, value in own.items() if key in Chip.__struct_fields__}
+        table.setdefault("name", path.parent.name if path.name == "chip.toml" else path.stem)
+        base = None
+        if changes.based_on:
+            base = _load(_find(changes.based_on, [path.parent, *folders]), folders, (*heirs, path))
+            table = _overlay(msgspec.to_builtins(base, str_keys=True) | {"latencies_from": ""}, table)
+        chip = _changed(msgspec.convert(table, Chip, str_keys=True), changes)
+        if not path.is_relative_to(ARCH):
+            _check_names(chip)
+        if "latencies" in own:
+            return chip
+        lender = base or _nearest(chip)
+        source = lender.latencies_from or lender.name
+        return msgspec.structs.replace(chip, latencies=lender.latencies, latencies_from=source)
+    except (OSError, ValueError, msgspec.ValidationError, InputError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _overlay(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key, at any depth; other values replace."""
+    tables = [key for key in own if isinstance(own[key], dict) and isinstance(base.get(key), dict)]
+    return base | own | {key: _overlay(base[key], own[key]) for key in tables}
+
+
+def _changed(chip: Chip, changes: _Changes) -> Chip:
+    def apply(kind: str, names: tuple[str, ...], add: tuple[str, ...], drop: tuple[str, ...]) -> tuple[str, ...]:
+        for name in set(drop) - set(names):
+            raise InputError(unknown_name(kind, name, names))
+        return tuple(sorted({*names, *add} - set(drop)))
+
+    features = apply("feature", chip.features, changes.add_features, changes.drop_features)
+    errata = apply("erratum", chip.errata, changes.add_errata, changes.drop_errata)
+    return msgspec.structs.replace(chip, features=features, errata=errata)
+
+
+def _bundled() -> list[Chip]:
+    """The bundled chips that have latencies of their own."""
+    paths = sorted(_descriptions(()).values())
+    return [_load(path, (), ()) for path in paths if "latencies" in tomllib.loads(path.read_text("utf-8"))]
+
+
+def _check_names(chip: Chip) -> None:
+    """A misspelt name would otherwise be ignored, and the model would quietly differ from the description."""
+    others = _bundled()
+    needed = {encoding.feature for encoding in chip.instructions.values() if encoding.feature}
+    for kind, names, valid in (
+        ("feature", chip.features, needed.union(*(other.features for other in others))),
+        ("erratum", chip.errata, {name for other in others for name in other.errata}),
+        ("semantics", [chip.semantics], {other.semantics for other in others}),
+        ("instruction", chip.latencies, set(chip.instructions)),
+    ):
+        for name in set(names) - valid:
+            raise InputError(unknown_name(kind, name, valid))
+
+
+def _nearest(chip: Chip) -> Chip:
+    def distance(other: Chip) -> tuple[bool, int]:
+        return other.semantics != chip.semantics, len(set(other.features) ^ set(chip.features))
+
+    return min(_bundled(), key=distance)
