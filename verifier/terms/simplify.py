@@ -20,7 +20,7 @@ def apply(operator: Operator | Function, args: tuple[Term, ...], width: int, low
     key = (operator, args, width, low)
     result = results.get(key)
     if result is None:
-        values = [arg.value for arg in args]
+        values: list[Any] = [arg.value for arg in args]
         if None not in values:
             return const(operator.integer(Shape(width, tuple([arg.width for arg in args]), low), *values), width)
         if operator is op.EXTRACT:

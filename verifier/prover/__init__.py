@@ -1,0 +1,1 @@
+"""Decides claims for every input. Only `solver` talks to z3."""

@@ -1,0 +1,173 @@
+"""Proves claims about compare-and-select networks from the order of their values alone, as pure logic.
+
+Every variable and axiom here has a true reading for any real input, so no solution means no counterexample.
+Transitivity is stated only through a few pivots, such as a network's result, which keeps the formula linear in size.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+
+from verifier.groups import Groups
+from verifier.prover.orders import Table, orders
+from verifier.prover.selectors import Reading, Skeleton
+from verifier.prover.smt import solve
+from verifier.terms import FALSE, TRUE, Term, all_of, const, ite, var, walk
+
+_FEWEST_CHOICES = 3  # Below this, bit-vectors are as quick.
+_MOST_SINKS = 8
+_MOST_PIVOTS = 40
+
+
+def impossible_by_order(condition: Term, seconds: float) -> bool:
+    """True if the condition can never hold. False says nothing."""
+    deadline = time.monotonic() + seconds
+    skeleton = Skeleton(condition)
+    networks = _networks(skeleton)
+    if sum(len(network.choices) for network in networks if network.pairs) < _FEWEST_CHOICES:
+        return False
+    definitions = [definition for network in networks for definition in network.define_tests()]
+    known = all_of([skeleton.goal, *definitions, *[axiom for network in networks for axiom in network.cell_axioms()]])
+    attempts = zip(*[network.pivot_choices() for network in networks], strict=True)
+    for pivots in dict.fromkeys(attempts):
+        axioms = [
+            axiom
+            for network, chosen in zip(networks, pivots, strict=True)
+            for pivot in chosen
+            for axiom in network.transitivity(pivot)
+        ]
+        if solve(known & all_of(axioms), deadline - time.monotonic()) is None:
+            return True
+    return False
+
+
+def _networks(skeleton: Skeleton) -> list["_Network"]:
+    """The tests that the goal depends on, grouped by the selectors that they share."""
+    tests: dict[Term, Reading] = {}
+    seen: dict[Term, None] = {}
+    roots = [skeleton.goal]
+    while roots:
+        fresh = walk(roots, seen)
+        seen.update(dict.fromkeys(fresh))
+        found = {term: skeleton.tests[term] for term in fresh if term in skeleton.tests}
+        tests.update(found)
+        roots = [selector for reading in found.values() for selector in reading.selectors]
+    groups = Groups()
+    for term in seen:
+        if term.width > 1 and term.args:
+            groups.join([term, *[arm for arm in term.args[1:] if arm.value is None]])
+    for reading in tests.values():
+        groups.join(reading.selectors)
+    members: dict[Term, dict[Term, Reading]] = defaultdict(dict)
+    for test, reading in skeleton.tests.items():
+        if test in tests:
+            members[groups.leader(reading.selectors[0])][test] = reading
+    return [_Network(str(number), group) for number, group in enumerate(members.values())]
+
+
+class _Network:
+    """Selectors that are chosen between or compared, all in one order."""
+
+    def __init__(self, name: str, tests: dict[Term, Reading]) -> None:
+        self._name, self._tests = name, tests
+        tested = [selector for reading in tests.values() for selector in reading.selectors]
+        self._selectors = _under(tested)
+        self._number = {selector: number for number, selector in enumerate(self._selectors)}
+        self.choices = [selector for selector in self._selectors if selector.args]
+        self.pairs = list(dict.fromkeys(r.selectors for r in tests.values() if len(r.selectors) == 2))
+        self._reaching: dict[int, dict[Term, Term]] = {}
+        self._order = orders(tested[0].width)[0]
+
+    def define_tests(self) -> Iterator[Term]:
+        """Ties each test to the cells and the order of its selectors, in the order that decides the most."""
+        table = cache(Table)
+        views = list(dict.fromkeys(reading.view for reading in self._tests.values()))
+        self._order = min(orders(self._order.width), key=lambda order: sum(table(v, order).open_entries for v in views))
+        for view in views:
+            table(view, self._order).confirm()
+        for test, (view, selectors, _) in self._tests.items():
+            a, b = ends = selectors[0], selectors[-1]
+            meaning = table(view, self._order).formula(
+                self._at_most(a, b), self._at_most(b, a), lambda which, cut, ends=ends: self._reaches(cut)[ends[which]], test
+            )
+            yield test.eq(meaning)
+
+    def _at_most(self, a: Term, b: Term) -> Term:
+        return TRUE if a is b else var(f"order {self._name}: {self._number[a]} <= {self._number[b]}", 1)
+
+    def _through_choices(self, at_leaf: dict[Term, Term]) -> dict[Term, Term]:
+        """Extends a fact about inputs and constants to the choices between them."""
+        facts = dict(at_leaf)
+        for choice in self.choices:
+            condition, a, b = choice.args
+            facts[choice] = ite(condition, facts[a], facts[b])
+        return facts
+
+    @property
+    def _leaves(self) -> list[Term]:
+        return [selector for selector in self._selectors if not selector.args]
+
+    def _reaches(self, cut: int) -> dict[Term, Term]:
+        """Whether each selector's rank is at least `cut`."""
+        if cut not in self._reaching:
+            self._reaching[cut] = self._through_choices({leaf: self._leaf_reaches(leaf, cut) for leaf in self._leaves})
+        return self._reaching[cut]
+
+    def _leaf_reaches(self, leaf: Term, cut: int) -> Term:
+        if leaf.value is not None:
+            return const(self._order.rank_of(leaf.value) >= cut, 1)
+        if cut in (0, 1 << leaf.width):
+            return FALSE if cut else TRUE
+        return var(f"order {self._name}: {self._number[leaf]} reaches {cut}", 1)
+
+    def cell_axioms(self) -> Iterator[Term]:
+        for rank in [self._order.rank_of(leaf.value) for leaf in self._leaves if leaf.value is not None]:
+            self._reaches(rank)
+            self._reaches(rank + 1)
+        for low, high in pairwise(sorted(self._reaching)):
+            yield from (self._reaching[high][leaf].implies(self._reaching[low][leaf]) for leaf in self._leaves)
+        for a, b in self.pairs:
+            yield from self._consistent(a, b, self._at_most(a, b), self._at_most(b, a))
+
+    def _consistent(self, a: Term, b: Term, at_most: Term, at_least: Term) -> Iterator[Term]:
+        """The order is total and agrees with the cells; a cell of one value holds only ties."""
+        yield at_most | at_least
+        for cut, reaches in self._reaching.items():
+            beyond = self._reaching.get(cut + 1)
+            for low, high, ordered in ((a, b, at_most), (b, a, at_least)):
+                yield (ordered & reaches[low]).implies(reaches[high])
+                if beyond:
+                    yield (~beyond[low] & reaches[high]).implies(ordered)
+
+    def transitivity(self, pivot: Term) -> Iterator[Term]:
+        below = self._through_choices({leaf: self._at_most(leaf, pivot) for leaf in self._leaves})
+        above = self._through_choices({leaf: self._at_most(pivot, leaf) for leaf in self._leaves})
+        yield below[pivot] & above[pivot]
+        for leaf in self._leaves:
+            yield from self._consistent(leaf, pivot, below[leaf], above[leaf])
+        for pair in self.pairs:
+            for a, b in (pair, pair[::-1]):
+                at_most = self._at_most(a, b)
+                yield (at_most & below[b]).implies(below[a])
+                yield (at_most & above[a]).implies(above[b])
+                yield (below[a] & above[b]).implies(at_most)
+
+    def pivot_choices(self) -> list[tuple[Term, ...]]:
+        """Ever larger sets: the widest result, all results, then every compared selector if they are few."""
+        compared = list(dict.fromkeys(selector for pair in self.pairs for selector in pair))
+        chosen_from = {arm for choice in self.choices for arm in choice.args}
+        results = [selector for selector in self.choices if selector not in chosen_from] if compared else []
+        sinks = tuple(sorted(results[-_MOST_PIVOTS:], key=lambda sink: -len(_under([sink])))[:_MOST_SINKS])
+        return [sinks[:1], sinks, tuple(compared) if len(compared) <= _MOST_PIVOTS else sinks]
+
+
+def _under(selectors: list[Term]) -> list[Term]:
+    """The selectors and those that they choose between, arms first."""
+    return walk(selectors, _Conditions())
+
+
+class _Conditions:
+    def __contains__(self, term: object) -> bool:
+        return isinstance(term, Term) and term.width == 1

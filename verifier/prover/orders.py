@@ -1,0 +1,175 @@
+"""The orders in which kernels compare values, and what a formula of one or two values means in such an order."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from verifier.prover.smt import solve
+from verifier.prover.solver import UndecidedError
+from verifier.terms import FALSE, TRUE, Evaluator, Term, const, ite, substitute, var
+from verifier.terms.operators import Batch, dtype, ones
+
+EXPONENT_BITS = 8
+LEMMA_SECONDS = 5
+_REFINEMENTS = 8
+_SOMETIMES_FALSE, _SOMETIMES_TRUE = 1, 2  # A table entry is the union of what was seen; 0 cannot occur.
+
+
+def operand(position: int, width: int) -> Term:
+    """Stands for the first or second value in a formula."""
+    return var(f"operand {position}", width)
+
+
+@dataclass(frozen=True)
+class Order:
+    """A total order on bit patterns, cut into cells: the zeros, the subnormals, the NaNs and so on."""
+
+    width: int
+    flips: tuple[int, int]  # A value's rank is the value XOR flips[its top bit].
+    cuts: tuple[int, ...]  # The lowest rank of each cell; the first is 0.
+
+    def rank(self, value: Term) -> Term:
+        return value ^ ite(value.sign, value.like(self.flips[1]), self.flips[0])
+
+    def rank_of(self, value: int) -> int:
+        return value ^ self.flips[value >> (self.width - 1)]
+
+    def value_of(self, rank: int) -> int:
+        return next(rank ^ flip for flip in self.flips if self.rank_of(rank ^ flip) == rank)
+
+    @property
+    def cells(self) -> list[tuple[int, int]]:
+        """The first rank of each cell, and the one after its last."""
+        return list(pairwise((*self.cuts, 1 << self.width)))
+
+    def within(self, value: Term, low: int, end: int) -> Term:
+        return self.rank(value).uge(low) & self.rank(value).ule(end - 1)
+
+    def samples(self, low: int, end: int) -> list[int]:
+        ranks = {low, low + 1, low + (end - low) // 3, (low + end) // 2, end - 2, end - 1}
+        return [self.value_of(rank) for rank in sorted(ranks) if low <= rank < end]
+
+
+@cache
+def orders(width: int) -> tuple[Order, ...]:
+    """Sign-magnitude, two's complement and unsigned."""
+    top = 1 << (width - 1)
+    normal = top >> EXPONENT_BITS if width > EXPONENT_BITS + 2 else 1
+    magnitudes = {0, 1, normal, top - normal, top - normal + 1, top}
+    integer_cuts = tuple(sorted({0, 1, top, top + 1, ones(width)}))
+    float_cuts = tuple(sorted({top + sign * size for size in magnitudes for sign in (1, -1)} - {2 * top}))
+    return (
+        Order(width, (top, ones(width)), float_cuts),
+        Order(width, (top, top), integer_cuts),
+        Order(width, (0, 0), integer_cuts),
+    )
+
+
+def sampled(formula: Term, width: int, *operands: Batch) -> Batch:
+    inputs = [operand(position, width) for position in range(len(operands))]
+    return np.broadcast_to(Evaluator(inputs, [formula])(operands)[0], np.broadcast_shapes(*[a.shape for a in operands]))
+
+
+def always(condition: Term) -> bool:
+    try:
+        return solve(~condition, LEMMA_SECONDS) is None
+    except UndecidedError:
+        return False
+
+
+class Table:
+    """A predicate of one or two values, as far as their cells and their order decide it."""
+
+    def __init__(self, predicate: Term, order: Order) -> None:
+        self._predicate, self._order = predicate, order
+        # By relation (below, equal, above), cell of the first value, cell of the second.
+        self._entries = np.zeros((3, len(order.cuts), len(order.cuts)), np.uint8)
+        self._observe([value for cell in order.cells for value in order.samples(*cell)])
+
+    @property
+    def open_entries(self) -> int:
+        return int((self._entries == _SOMETIMES_FALSE | _SOMETIMES_TRUE).sum())
+
+    def _observe(self, values: list[int]) -> None:
+        order = self._order
+        points = np.array(values, dtype(order.width))
+        ranks = np.array([order.rank_of(value) for value in values], np.uint64)
+        cells = np.searchsorted(np.array(order.cuts, np.uint64), ranks, side="right") - 1
+        relation = (ranks[:, None] >= ranks).astype(int) + (ranks[:, None] > ranks)
+        outcomes = sampled(self._predicate, order.width, points[:, None], points)
+        seen = np.where(outcomes, _SOMETIMES_TRUE, _SOMETIMES_FALSE)
+        np.bitwise_or.at(self._entries, (relation, cells[:, None], cells), seen.astype(np.uint8))
+
+    def confirm(self) -> None:
+        """Samples only suggest the entries. Has z3 prove them, and leaves them all open if it cannot."""
+        values = [operand(position, self._order.width) for position in (0, 1)]
+        a, b = ranks = [self._order.rank(value) for value in values]
+        for _ in range(_REFINEMENTS):
+            explained = self.formula(a.ule(b), b.ule(a), lambda which, cut: ranks[which].uge(cut), self._predicate)
+            try:
+                miss = solve(explained ^ self._predicate, LEMMA_SECONDS)
+            except UndecidedError:
+                break
+            if miss is None:
+                return
+            self._observe([miss.get(value, 0) for value in values])
+        self._entries[:] = _SOMETIMES_FALSE | _SOMETIMES_TRUE
+
+    def formula(self, at_most: Term, at_least: Term, reaches: Callable[[int, int], Term], otherwise: Term) -> Term:
+        """The predicate, given how the values compare and which cuts each reaches; `otherwise` fills open entries."""
+        leaves = (FALSE, FALSE, TRUE, otherwise)
+
+        def by_cell(entries: Batch, which: int) -> Term:
+            if entries.ndim == 0:
+                return leaves[int(entries)]
+            (_, first), *runs = _runs(entries)
+            result = by_cell(first, which + 1)
+            for cell, run in runs:
+                result = ite(reaches(which, self._order.cuts[cell]), by_cell(run, which + 1), result)
+            return result
+
+        below, equal, above = [by_cell(entries, 0) for entries in self._entries]
+        return ite(at_most, ite(at_least, equal, below), above)
+
+
+def _runs(entries: Sequence[Batch] | Batch) -> list[tuple[int, Batch]]:
+    """Merges neighbouring cells that differ only in entries that cannot occur."""
+    runs = [(0, entries[0])]
+    for cell, entry in enumerate(entries):
+        start, run = runs[-1]
+        if ((run == entry) | (run == 0) | (entry == 0)).all():
+            runs[-1] = start, run | entry
+        else:
+            runs.append((cell, entry))
+    return runs
+
+
+def preimage(view: Term, width: int, result: int) -> int | None:
+    """A value for which a formula of one value gives this result."""
+    try:
+        found = solve(view.eq(result), LEMMA_SECONDS)
+    except UndecidedError:
+        return None
+    return None if found is None else found.get(operand(0, width), 0)
+
+
+def collapse(view: Term, base: Term, width: int) -> list[tuple[Term, Term]] | None:
+    """How `view` is `base` after some cells, such as the subnormals, have each been replaced by one value.
+
+    Gives each such cell's test and its replacement, or None if the two formulas are not related so.
+    """
+    order, value = orders(width)[0], operand(0, width)
+    replaced, collapsed = [], value
+    for cell in order.cells:
+        points = np.array(order.samples(*cell), dtype(width))
+        results = sampled(view, width, points)
+        if (results != sampled(base, width, points)).any():
+            replacement = preimage(base, width, int(results[0])) if (results == results[0]).all() else None
+            if replacement is None:
+                return None
+            replaced.append((order.within(value, *cell), const(replacement, width)))
+            collapsed = ite(*replaced[-1], collapsed)
+    return replaced if always(view.eq(substitute([base], {value: collapsed})[0])) else None

@@ -1,0 +1,71 @@
+"""z3 as a child process, so that a query which hangs or crashes costs that query alone."""
+
+import atexit
+import os
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import files
+
+MEMORY_LIMIT_MB = 4096
+OUT_OF_TIME = "the solver ran out of time"
+_END = "end of answer"
+
+
+class UndecidedError(Exception):
+    """The solver gave no answer. The message says why."""
+
+
+@cache
+def command() -> list[str]:
+    """The z3 program that the z3-solver package installs."""
+    program = next(file.locate() for file in files("z3-solver") or () if file.name in ("z3", "z3.exe"))
+    return [str(program), "-in", f"-memory:{MEMORY_LIMIT_MB}"]
+
+
+# One solver for each thread of each process: a forked worker must not share its parent's pipes.
+_solvers: dict[tuple[int, int], "subprocess.Popen[str]"] = {}
+
+
+def ask(script: str, seconds: float) -> list[str]:
+    """The lines that z3 prints for an SMT-LIB script."""
+    if seconds <= 0:
+        raise UndecidedError(OUT_OF_TIME)
+    owner = os.getpid(), threading.get_ident()
+    if owner not in _solvers:
+        _solvers[owner] = subprocess.Popen(
+            command(), stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        )
+    solver = _solvers[owner]
+    assert solver.stdin and solver.stdout
+    deadline = time.monotonic() + seconds
+    alarm = threading.Timer(seconds, solver.kill)
+    alarm.start()
+    lines = []
+    try:
+        with suppress(BrokenPipeError):
+            # z3's own limit stops it should this process die first.
+            solver.stdin.write(f'(reset)(set-option :timeout {int(seconds * 1000) + 1000}){script}(echo "{_END}")\n')
+            solver.stdin.flush()
+        for line in solver.stdout:
+            lines.append(line.strip())
+            if lines[-1] == _END:
+                return lines[:-1]
+        raise UndecidedError(OUT_OF_TIME if time.monotonic() >= deadline else "the solver crashed")
+    finally:
+        alarm.cancel()
+        if time.monotonic() >= deadline or lines[-1:] != [_END]:
+            _stop(owner)
+
+
+def _stop(owner: tuple[int, int]) -> None:
+    with suppress(BrokenPipeError), _solvers.pop(owner) as solver:
+        solver.kill()
+
+
+@atexit.register
+def stop_solvers() -> None:
+    for owner in [owner for owner in _solvers if owner[0] == os.getpid()]:
+        _stop(owner)
