@@ -1,0 +1,29 @@
+// Comes before a kernel that has a tree, and stands in for what the vendor's build generates and includes.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "probes.h"
+#include "runtime.h"
+
+#include <ckernel_ops.h>
+
+#include "issue.h"
+
+#include <tensix.h>
+// Older trees write `uint short`, which clang takes only from a macro.
+#define uint unsigned
+
+#include <ckernel.h>
+#include <ckernel_defs.h>
+#include <llk_defs.h>
+#include <lltt.h>
+#include <sfpi.h>
+
+constexpr bool DST_ACCUM_MODE = DST_32BIT;
+
+#include <sfpu/ckernel_sfpu_load_config.h>

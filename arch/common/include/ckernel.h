@@ -1,0 +1,36 @@
+// The part of the vendor's ckernel.h that SFPU kernels use, under the same names.
+#pragma once
+
+#include <stdint.h>
+
+#include "ckernel_addrmod.h"
+#include "ckernel_defs.h"
+#include "ckernel_instr_params.h"
+#include "ckernel_ops.h"
+#include "lltt.h"
+
+#define TT_ALWAYS_INLINE [[gnu::always_inline]] inline
+#define FORCE_INLINE TT_ALWAYS_INLINE
+#define NOINLINE [[gnu::noinline]]
+#define LLK_ASSERT(condition, message) ((condition) ? void() : __builtin_trap())
+
+using uint = unsigned;
+
+namespace ckernel {
+
+inline constexpr volatile uint32_t* instrn_buffer = __instrn_buffer;
+
+// Kernels run in the first half of Dst.
+inline uint32_t get_dest_buffer_base() { return 0; }
+
+enum ExecBool : bool { NoExec, Exec };
+
+template <ExecBool execute = NoExec, class Body, class... Arguments>
+TT_ALWAYS_INLINE void load_replay_buf(uint32_t start, uint32_t length, Body&& body, Arguments&&... arguments) {
+    lltt::record<lltt::ExecBool(execute)>(start, length);
+    body(arguments...);
+}
+
+namespace sfpu {}
+
+}  // namespace ckernel

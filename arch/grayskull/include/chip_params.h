@@ -1,0 +1,18 @@
+// Grayskull's configuration registers and stall conditions.
+#pragma once
+
+#define DEST_TARGET_REG_CFG_MATH_Offset_ADDR32 1
+#define ADDR_MOD_AB_SEC0_SrcAIncr_ADDR32 3
+#define ADDR_MOD_AB_STRIDE 1
+#define ADDR_MOD_DST_SEC0_DestIncr_ADDR32 7
+
+namespace ckernel {
+
+struct p_stall {
+    // What to wait for.
+    static constexpr unsigned NONE = 0, THCON = 0x1, UNPACK = 0x6, PACK = 0x78, MATH = 0x80, TRISC_CFG = 0x2000;
+    // What to hold back meanwhile.
+    static constexpr unsigned STALL_SYNC = 0x2, STALL_MATH = 0x80, STALL_CFG = 0x100, STALL_THREAD = 0x1FF;
+};
+
+}  // namespace ckernel

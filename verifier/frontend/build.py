@@ -1,0 +1,28 @@
+"""What to build."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+NEEDS_COMPILER = (
+    "this code uses SFPI's vector types, which only the vendor's compiler can translate: "
+    "set `compiler` to that compiler's folder, or `elf` to a program built with it"
+)
+
+
+class Build(Struct, frozen=True, kw_only=True):
+    origin: str  # Opens every message, e.g. "/x/verify.toml: [kernel.pool32]".
+    folder: str  # Relative paths start here. It also comes first on the include path.
+    source: str
+    call: str
+    init: str = ""
+    tree: str = ""  # "ttnn==VERSION" or a folder. Without one, the headers under arch/ are used.
+    defines: dict[str, str] = {}
+    includes: tuple[str, ...] = ()
+    dst_bits: int = 16
+    chunks: int = 1
+    compiler: str = ""  # The vendor's SFPI compiler: its folder or its g++.
+    elf: str = ""  # A ready program, run in place of compiling one.
+
+    def path(self, name: str) -> Path:
+        return (Path(self.folder) / Path(name).expanduser()).resolve()

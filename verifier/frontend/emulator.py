@@ -1,0 +1,155 @@
+"""Runs a program on an emulated RISC-V core that has memory, the instruction buffer and nothing else."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+import unicorn
+from unicorn import riscv_const as riscv
+
+from verifier.errors import InputError, UnsupportedError
+from verifier.frontend import limits
+from verifier.frontend.build import NEEDS_COMPILER
+from verifier.frontend.image import Image, Section
+from verifier.frontend.instrument import RECORD_BYTES, STUB_BYTES, Stubs, needs_stub, reads_hardware
+
+TOO_MANY_WORDS = f"one call issues more than the limit of {limits.WORDS_PER_CALL:,} instructions: an endless loop?"
+
+_PAGE = 0x1000
+# Far from any memory that a chip has, and with nothing around them.
+_STACK, _LOG, _EXIT = 0x51230000, 0x62340000, 0x73450000
+_LOG_BYTES = 3 * limits.WORDS_PER_CALL * RECORD_BYTES // _PAGE * _PAGE  # Room for a call around each word.
+# Shared with arch/common/harness/probes.h.
+_OVERFLOW_PROBE, _VECTOR_PROBE = 0x74560000, 0x75670000
+_HARDWARE = {
+    0x00000100: "L1 memory",
+    0x00180000: "",
+    0xFFB00000: "the core's local memory",
+    0xFFB10000: "a hardware register",
+    0xFFB80000: "the macro-op (MOP) configuration",
+    0xFFB81000: "a hardware register",
+    0xFFE00000: "the coprocessor's general registers",
+    0xFFE40000: "an instruction buffer other than by a 32-bit store to its own",
+    0xFFE80000: "the coprocessor's semaphores and synchronisation registers",
+    0xFFEC0000: "a mailbox",
+    0xFFEF0000: "the coprocessor's configuration registers",
+    0xFFF00000: "",
+}
+
+
+@dataclass(frozen=True)
+class Log:
+    """What one function did."""
+
+    records: bytes
+    # For each operand that was too wide: the number of records before it, and what to say.
+    overflows: tuple[tuple[int, str], ...]
+
+
+class Fault(Exception):
+    """The program stopped. The caller knows how to turn `address` and `log` into source lines."""
+
+    def __init__(self, error: InputError | UnsupportedError, address: int, log: Log) -> None:
+        self.error, self.address, self.log = error, address, log
+
+
+class Emulator:
+    def __init__(self, image: Image) -> None:
+        self.code = {site: word for part in image.sections if part.executable for site, word in part.words()}
+        stub_bytes = STUB_BYTES * sum(map(needs_stub, self.code.values()))
+        self._stubs = Stubs(_free_space(image.sections, image.call, stub_bytes))
+        self._core = core = unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
+        self._error: tuple[InputError | UnsupportedError, int] | None = None
+        self._overflows: list[tuple[int, str]] = []
+        sections = [
+            Section(part.start, self._stubs.rewrite(part), executable=True) if part.executable else part
+            for part in image.sections
+        ]
+        self._map([*sections, Section(self._stubs.start, bytes(self._stubs.code), executable=True)])
+        core.mem_map(_STACK, limits.STACK_BYTES, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
+        core.mem_map(_LOG, _LOG_BYTES, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
+        core.mem_map(_EXIT, _PAGE, unicorn.UC_PROT_EXEC)
+        core.mmio_map(_OVERFLOW_PROBE, _PAGE, None, None, self._on_overflow, None)
+        core.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._on_bad_access)
+        core.reg_write(riscv.UC_RISCV_REG_MSTATUS, 1 << 13)  # Turns floating point on.
+        core.reg_write(riscv.UC_RISCV_REG_GP, image.global_pointer)
+        core.reg_write(riscv.UC_RISCV_REG_SP, _STACK + limits.STACK_BYTES)
+
+    def run(self, function: int, argument: int = 0) -> Log:
+        core = self._core
+        self._overflows.clear()
+        core.reg_write(riscv.UC_RISCV_REG_A0, argument)
+        core.reg_write(riscv.UC_RISCV_REG_RA, _EXIT)
+        core.reg_write(riscv.UC_RISCV_REG_TP, _LOG)
+        try:
+            core.emu_start(function, _EXIT, count=limits.STEPS_PER_CALL)
+            if self._here() != _EXIT:
+                self._stop(InputError(f"still running after {limits.STEPS_PER_CALL:,} steps: an endless loop?"))
+        except unicorn.UcError:
+            if reads_hardware(self.code.get(self._here(), 0)):
+                self._stop(UnsupportedError("the core's control and status registers are not modelled"))
+            self._stop(
+                InputError(
+                    "the program trapped: a failed assertion, an index out of bounds, a null pointer, a division by zero, "
+                    "a shift by 32 or more, or a missing `return`"
+                )
+            )
+        log = Log(bytes(core.mem_read(_LOG, self._logged())), tuple(self._overflows))
+        if self._error:
+            raise Fault(*self._error, log)
+        return log
+
+    def _map(self, sections: list[Section]) -> None:
+        pages: dict[int, int] = {}
+        for part in sections:
+            rights = unicorn.UC_PROT_EXEC if part.executable else unicorn.UC_PROT_READ
+            for page in range(part.start // _PAGE, -(-part.end // _PAGE)):
+                pages[page] = pages.get(page, 0) | rights | unicorn.UC_PROT_WRITE * part.writable
+        # Neighbouring pages with the same rights are mapped together, since each mapping is slow.
+        for (_, rights), run in groupby(enumerate(sorted(pages)), lambda item: (item[1] - item[0], pages[item[1]])):
+            numbers = [page for _, page in run]
+            self._core.mem_map(numbers[0] * _PAGE, len(numbers) * _PAGE, rights)
+        for part in sections:
+            self._core.mem_write(part.start, part.data)
+
+    def _here(self) -> int:
+        return self._stubs.site_of(self._core.reg_read(riscv.UC_RISCV_REG_PC))
+
+    def _logged(self) -> int:
+        return min(max(int(self._core.reg_read(riscv.UC_RISCV_REG_TP)) - _LOG, 0), _LOG_BYTES)
+
+    def _stop(self, error: InputError | UnsupportedError) -> None:
+        self._error = self._error or (error, self._here())
+
+    def _on_overflow(self, _core: object, offset: int, _size: int, value: int, _data: object) -> None:
+        position, width = divmod(offset // 4, 32)
+        shown = value - (value >> 31 << 32)
+        message = f"operand {position + 1} is {shown} ({value:#x}), which does not fit its {width}-bit field"
+        self._overflows.append((self._logged() // RECORD_BYTES, message))
+
+    def _on_bad_access(self, _core: object, access: int, address: int, _size: int, _value: int, _data: object) -> bool:
+        self._stop(_explain(access, address))
+        return False
+
+
+def _explain(access: int, address: int) -> InputError | UnsupportedError:
+    if access in (unicorn.UC_MEM_FETCH_UNMAPPED, unicorn.UC_MEM_FETCH_PROT):
+        return InputError(f"wild pointer: the program jumps to {address:#010x}")
+    verb = "writes" if access in (unicorn.UC_MEM_WRITE_UNMAPPED, unicorn.UC_MEM_WRITE_PROT) else "reads"
+    if address == _VECTOR_PROBE:
+        return UnsupportedError(NEEDS_COMPILER)
+    if 0 <= address - _LOG - _LOG_BYTES < RECORD_BYTES:
+        return InputError(TOO_MANY_WORDS)
+    if 0 < _STACK - address <= 1 << 24:
+        return InputError(f"the stack passed its limit of {limits.STACK_BYTES >> 10} KB: endless recursion?")
+    if part := _HARDWARE.get(max((start for start in _HARDWARE if start <= address), default=0)):
+        return UnsupportedError(f"the kernel {verb} {part} (address {address:#010x}), which is not modelled")
+    return InputError(f"wild pointer: the program {verb} address {address:#010x}")
+
+
+def _free_space(sections: list[Section], near: int, size: int) -> int:
+    """The nearest whole pages that no section touches. A page is left out, so that stray reads still fault."""
+    starts = [(part.end // _PAGE + 2) * _PAGE for part in sections]
+    free = [
+        start for start in starts if all(part.end <= start or start + size + _PAGE <= part.start for part in sections)
+    ]
+    return min(free, key=lambda start: abs(start - near))

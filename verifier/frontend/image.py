@@ -1,0 +1,71 @@
+"""Reads what the emulator needs from an ELF file."""
+
+import io
+import struct
+from dataclasses import dataclass
+
+from elftools.elf.constants import E_FLAGS, SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+from verifier.errors import InputError, UnsupportedError
+from verifier.frontend import limits
+from verifier.frontend.harness import CALL, INIT
+
+
+@dataclass(frozen=True)
+class Section:
+    start: int
+    data: bytes
+    writable: bool = False
+    executable: bool = False
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.data)
+
+    def words(self) -> list[tuple[int, int]]:
+        """Each word's address and value."""
+        values = struct.unpack_from(f"<{len(self.data) // 4}I", self.data)
+        return list(zip(range(self.start, self.end, 4), values, strict=False))
+
+
+class Image:
+    def __init__(self, data: bytes) -> None:
+        self.elf = ELFFile(io.BytesIO(data))
+        if (self.elf["e_machine"], self.elf.elfclass, self.elf["e_type"]) != ("EM_RISCV", 32, "ET_EXEC"):
+            raise InputError("it is not a linked 32-bit RISC-V program")
+        if self.elf["e_flags"] & E_FLAGS.EF_RISCV_RVC:
+            raise InputError("it has compressed instructions, whose encodings Tensix instructions take")
+        loaded = [
+            part for part in self.elf.iter_sections() if part["sh_flags"] & SH_FLAGS.SHF_ALLOC and part["sh_size"]
+        ]
+        if sum(part.data_size for part in loaded) > limits.ELF_BYTES:
+            raise InputError(f"the program needs more than the limit of {limits.ELF_BYTES >> 20} MB of memory")
+        self.sections: list[Section] = []
+        self.initialisers: list[int] = []
+        for part in loaded:
+            flags = part["sh_flags"]
+            if flags & SH_FLAGS.SHF_TLS:
+                raise UnsupportedError("thread-local variables are not modelled")
+            section = Section(
+                part["sh_addr"], part.data(), bool(flags & SH_FLAGS.SHF_WRITE), bool(flags & SH_FLAGS.SHF_EXECINSTR)
+            )
+            self.sections.append(section)
+            if part["sh_type"] == "SHT_INIT_ARRAY":
+                self.initialisers += (function for _, function in section.words())
+        symbols = self._symbols()
+        if CALL not in symbols:
+            raise InputError(f'it has no symbol {CALL}: define `extern "C" void {CALL}(uint32_t chunk)`')
+        self.call = symbols[CALL]
+        self.global_pointer = symbols.get("__global_pointer$", 0)
+        if INIT in symbols:
+            self.initialisers.append(symbols[INIT])
+
+    def _symbols(self) -> dict[str, int]:
+        """The defined global symbols. The local ones, which come first, are many and slow to read."""
+        symbols = (
+            table.get_symbol(index)
+            for table in self.elf.iter_sections("SHT_SYMTAB")
+            for index in range(table["sh_info"], table.num_symbols())
+        )
+        return {symbol.name: symbol["st_value"] for symbol in symbols if symbol["st_shndx"] != "SHN_UNDEF"}

@@ -1,0 +1,77 @@
+"""Runs a program's entry points and turns their logs into instruction streams."""
+
+import struct
+import time
+
+from verifier.errors import InputError
+from verifier.frontend import limits
+from verifier.frontend.emulator import TOO_MANY_WORDS, Emulator, Fault, Log
+from verifier.frontend.image import Image
+from verifier.frontend.instrument import ENTER, LEAVE, is_tensix, tensix_bits
+from verifier.frontend.stacks import Stacks
+from verifier.program import Location, Program, Stream, Word
+
+Callers = tuple[int, ...]  # The addresses of the calls in progress, innermost first.
+
+
+def run_program(image: Image, stacks: Stacks, chunks: int) -> Program:
+    emulator = Emulator(image)
+    decoder = _Decoder(emulator.code, stacks)
+    deadline = time.thread_time() + limits.RUN_SECONDS
+    streams: dict[Stream, int] = {}
+    seen: dict[Log, int] = {}
+    schedule: list[int] = []
+    try:
+        init = tuple(word for entry in image.initialisers for word in decoder.decode(emulator.run(entry))[0])
+        total = 0
+        for chunk in range(chunks):  # In order and on one core, since a kernel may keep count in a static variable.
+            log = emulator.run(image.call, chunk)
+            if log not in seen:
+                stream, _ = decoder.decode(log)
+                seen[log] = streams.setdefault(stream, len(streams))
+                total += len(stream)
+            schedule.append(seen[log])
+            if total > limits.DISTINCT_WORDS:
+                raise InputError(f"the chunks differ in more than {limits.DISTINCT_WORDS:,} instructions: use fewer")
+            if time.thread_time() > deadline:
+                raise InputError(f"running {chunk + 1} of {chunks} chunks passed the limit of {limits.RUN_SECONDS} s")
+    except Fault as fault:
+        stack = stacks.of((fault.address, *decoder.decode(fault.log, issue=False)[1]))
+        where = f"{stack[0]}" if stack else f"address {fault.address:#x}"
+        when = f" (in chunk {len(schedule)})" if schedule else ""
+        quote = f"\n    {stack[0].text}" if stack and stack[0].text else ""
+        raise type(fault.error)(f"{where}: {fault.error}{when}{quote}") from None
+    return Program(init, tuple(streams), tuple(schedule))
+
+
+class _Decoder:
+    def __init__(self, code: dict[int, int], stacks: Stacks) -> None:
+        self._code, self._stacks = code, stacks
+        self._located: dict[tuple[int, Callers], tuple[Location, ...]] = {}
+        self._words: dict[tuple[int, int, Callers, str], Word] = {}
+
+    def decode(self, log: Log, issue: bool = True) -> tuple[Stream, Callers]:
+        """The words, and the calls that had not returned at the end."""
+        overflows = dict(reversed(log.overflows))
+        words: list[Word] = []
+        callers: Callers = ()
+        overflow = ""
+        for index, (tag, value) in enumerate(struct.iter_unpack("<II", log.records)):
+            overflow = overflow or overflows.get(index, "")
+            if tag & ENTER:
+                callers = (tag - ENTER, *callers)
+            elif tag & LEAVE:
+                callers = callers[1:]
+            elif issue:
+                key = tag, value, callers, overflow
+                words.append(self._words.get(key) or self._words.setdefault(key, self._word(*key)))
+                overflow = ""
+        if len(words) > limits.WORDS_PER_CALL:
+            raise InputError(f"{words[-1].where}: {TOO_MANY_WORDS}")
+        return tuple(words), callers
+
+    def _word(self, site: int, value: int, callers: Callers, overflow: str) -> Word:
+        if (site, callers) not in self._located:
+            self._located[site, callers] = self._stacks.of((site, *callers))
+        bits = tensix_bits(self._code[site]) if is_tensix(self._code[site]) else value
+        return Word(bits, self._located[site, callers], overflow)

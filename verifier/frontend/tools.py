@@ -1,0 +1,82 @@
+"""Runs a compiler or linker within limits, and turns what it reports into our errors."""
+
+import re
+import resource
+import subprocess
+import tempfile
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from verifier.errors import InputError
+from verifier.frontend import limits
+
+_MESSAGE_BYTES = 1 << 16
+
+
+class ToolError(InputError):
+    """The tool ended by itself and rejected its input."""
+
+    def __init__(self, output: str) -> None:
+        super().__init__(_summary(output))
+        self.output = output
+
+
+def run_tool(command: Sequence[str | Path], folder: Path) -> str:
+    """Returns the tool's messages."""
+    # Variables such as CPATH would change the result without changing its key in the cache.
+    environment = {"LC_ALL": "C", "TMPDIR": str(folder), "PATH": "/usr/bin:/bin"}
+    with tempfile.TemporaryFile(dir=folder) as log:
+        try:
+            tool = subprocess.Popen(
+                command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        except OSError as error:
+            raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
+        with tool:
+            try:
+                _confine(tool.pid)
+                _wait(tool)
+            finally:
+                tool.kill()
+        log.seek(0)
+        output = log.read(_MESSAGE_BYTES).decode("utf-8", "replace")
+    if tool.returncode < 0 or re.search(r"out of memory|memory exhausted|^Stack dump", output, re.MULTILINE):
+        raise InputError(
+            f"the compiler crashed, or passed its limit of {limits.COMPILER_SECONDS} s and "
+            f"{limits.COMPILER_MEMORY >> 30} GB: does a template or macro expand without end?"
+        )
+    if tool.returncode:
+        raise ToolError(output)
+    return output
+
+
+def _confine(pid: int) -> None:
+    """The system enforces these limits even if this process is killed first."""
+    if hasattr(resource, "prlimit"):
+        for kind, limit in (
+            (resource.RLIMIT_CPU, limits.COMPILER_SECONDS),
+            (resource.RLIMIT_DATA, limits.COMPILER_MEMORY),
+            (resource.RLIMIT_FSIZE, limits.ELF_BYTES),
+            (resource.RLIMIT_CORE, 0),
+        ):
+            with suppress(OSError):  # The tool has ended, or the limit is already lower.
+                resource.prlimit(pid, kind, (limit, limit))
+
+
+def _wait(tool: subprocess.Popen[bytes]) -> None:
+    # A loaded machine is given more time on the clock than on the processor. `wait(timeout)` would poll, and be late.
+    timer = threading.Timer(4 * limits.COMPILER_SECONDS, tool.kill)
+    timer.start()
+    try:
+        tool.wait()
+    finally:
+        timer.cancel()
+
+
+def _summary(output: str) -> str:
+    """The first error, with its source line and the first few notes."""
+    lines = [line[:300] for line in output.splitlines() if not line.startswith("In file included from")]
+    first = next((i for i, line in enumerate(lines) if re.search(r"error:|undefined reference", line, re.I)), 0)
+    return "\n".join(lines[first : first + 12])

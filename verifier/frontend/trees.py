@@ -1,0 +1,105 @@
+"""Where the headers are: the include path of a build, from our own headers or a vendor's tree."""
+
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from verifier.errors import InputError, unknown_name
+from verifier.frontend.build import Build
+from verifier.frontend.wheels import wheel_headers
+from verifier.machine.chip import Chip
+from verifier.paths import ARCH
+
+COMMON = ARCH / "common"
+# A tt-llk checkout has no register maps of its own, so it borrows those of this release.
+LENDER = "ttnn==0.81.1"
+
+
+class Target(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A chip's build.toml."""
+
+    defines: tuple[str, ...]
+    zig_defines: tuple[str, ...] = ()  # What the vendor's compiler defines by itself.
+    sfpi_cpus: tuple[str, ...] = ()  # The chip's `-mcpu` in the releases of the vendor's compiler.
+    llk_folder: str = ""
+    metal_folders: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Headers:
+    target: Target
+    own: tuple[Path, ...]  # The user's folders.
+    library: tuple[Path, ...]  # The tree's, or ours.
+    vendor: bool  # Whether ckernel.h is the vendor's.
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        return self.own + self.library
+
+    def find(self, name: str) -> Path | None:
+        return _first(folder / name for folder in self.folders if (folder / name).is_file())
+
+
+def find_headers(build: Build, chip: Chip) -> Headers:
+    target = _target(chip)
+    own = tuple(_folder(build, name) for name in (".", *build.includes))
+    ours = (ARCH / chip.support / "include", COMMON / "include")
+    if not build.tree:
+        return Headers(target, own, ours, vendor=False)
+    is_release = "==" in build.tree and not build.path(build.tree).is_dir()
+    root = wheel_headers(build.tree) if is_release else _folder(build, build.tree)
+    if not target.llk_folder and (root / "common/inc/sfpu").is_dir():
+        # Grayskull's repository needs firmware headers that were never released, so only its kernels are used.
+        return Headers(target, own, (*ours, root / "common/inc", root / "common/inc/sfpu"), vendor=False)
+    return Headers(target, own, _vendor_folders(root, target, chip, build.tree), vendor=True)
+
+
+def resolve_source(build: Build, chip: Chip) -> Path:
+    """The file that `source` names: beside the manifest, else on the include path."""
+    headers = find_headers(build, chip)
+    if found := headers.find(build.source):
+        return found.resolve()
+    names = {path.name for folder in headers.folders for path in folder.glob("*.h")}
+    hint = unknown_name("source", build.source, names).partition(" (known")[0].partition(";")[2]
+    where = f" or in the tree '{build.tree}' for {chip.name}" if build.tree else ""
+    raise InputError(f"cannot find source '{build.source}' in {headers.own[0]}{where}{hint and ';' + hint}")
+
+
+def _target(chip: Chip) -> Target:
+    known = {path.parent.name: path for path in ARCH.glob("*/build.toml")}
+    if chip.support not in known:
+        raise InputError(f"chip {chip.name}: {unknown_name('support', chip.support, known)}")
+    return msgspec.convert(tomllib.loads(known[chip.support].read_text("utf-8")), Target)
+
+
+def _folder(build: Build, name: str) -> Path:
+    if not build.path(name).is_dir():
+        raise InputError(f"{build.path(name)} is not a folder")
+    return build.path(name)
+
+
+def _vendor_folders(root: Path, target: Target, chip: Chip, tree: str) -> tuple[Path, ...]:
+    metal = _first(root / name for name in ("tt_metal", "ttnn/tt_metal", ".") if (root / name / "hw/inc").is_dir())
+    places = [metal / "tt-llk", metal / "third_party/tt_llk"] if metal else [root]
+    llk = _first(place / target.llk_folder for place in places if (place / target.llk_folder / "common/inc").is_dir())
+    if llk is None:
+        raise InputError(
+            f"the tree '{tree}' has no headers for {chip.name}: expected a tt-llk checkout, an unpacked ttnn wheel, "
+            "or a tt-metal checkout with its submodules"
+        )
+    lender = metal or wheel_headers(LENDER) / "ttnn/tt_metal"
+    borrowed = [name for name in target.metal_folders if metal or name.startswith("hw/inc")]
+    folders = [
+        *(llk / name for name in ("common/inc", "llk_lib", "../common")),
+        *(lender / name for name in borrowed),
+        llk / "common/inc/sfpu",
+        llk.parent / "tests/helpers/include" if metal is None else metal,
+    ]
+    return tuple(folder.resolve() for folder in folders if folder.is_dir())
+
+
+def _first(paths: Iterable[Path]) -> Path | None:
+    return next(iter(paths), None)

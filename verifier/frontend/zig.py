@@ -1,0 +1,47 @@
+"""The default compiler: the clang and lld inside the `ziglang` package."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from verifier.errors import InputError
+from verifier.frontend.harness import MAIN
+from verifier.frontend.tools import run_tool
+from verifier.frontend.trees import COMMON, Target
+
+# The chips have no floating point; using the emulator's saves a run-time library.
+_CODE = """--target=riscv32-linux-musl -march=rv32imfd -mabi=ilp32 -mno-relax -O1 -gline-tables-only -gdwarf-4
+    -gno-column-info -fno-pic -fno-c++-static-destructors -ffp-contract=off -fno-math-errno"""
+# Each instruction keeps its own source line and callers.
+_LINES = """-fno-optimize-sibling-calls -mllvm -enable-tail-merge=false -mllvm -simplifycfg-sink-common=false
+    -mllvm -simplifycfg-hoist-common=false"""
+# Undefined behaviour traps or keeps its plain meaning, so that the optimiser cannot pick an outcome.
+_CHECKS = """-fsanitize=array-bounds,null,return,unreachable,integer-divide-by-zero,shift-exponent -fsanitize-trap=all
+    -fwrapv -fno-strict-aliasing -fno-finite-loops -fno-delete-null-pointer-checks"""
+_MESSAGES = """-Wno-everything -Werror=date-time -Werror=uninitialized -Werror=sometimes-uninitialized
+    -Werror=null-character -ferror-limit=1 -ftemplate-depth=512 -fmacro-backtrace-limit=1 -ftemplate-backtrace-limit=4"""
+# What `zig c++` would pass. Calling `zig clang` avoids zig's own cache, which grows with every build.
+_LIBRARY_FOLDERS = "libcxx/include include libc/include/riscv32-linux-musl libc/include/generic-musl"
+_LIBRARY_DEFINES = """ABI_VERSION=1 ABI_NAMESPACE=__1 HAS_THREADS=0 HAS_MUSL_LIBC=1 HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0
+    HAS_LOCALIZATION=0 HAS_WIDE_CHARACTERS=0 HAS_FILESYSTEM=0 PSTL_BACKEND_SERIAL DISABLE_VISIBILITY_ANNOTATIONS
+    HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE
+    REMOVE_TRANSITIVE_INCLUDES"""
+
+
+class Zig:
+    def __init__(self, target: Target) -> None:
+        package = find_spec("ziglang")
+        if package is None or package.origin is None:
+            raise InputError("the compiler is missing: install the package `ziglang`")
+        self.home = Path(package.origin).resolve().parent
+        self.program = self.home / "zig"
+        self.headers = COMMON / "sfpi"
+        self._defines = [*target.zig_defines, *(f"_LIBCPP_{define}" for define in _LIBRARY_DEFINES.split())]
+
+    def compile(self, folder: Path, options: list[str]) -> str:
+        library = (f"-isystem{self.home / 'lib' / name}" for name in _LIBRARY_FOLDERS.split())
+        fixed = [*f"{_CODE} {_LINES} {_CHECKS} {_MESSAGES}".split(), "-nostdinc", *library]
+        defines = (f"-D{define}" for define in self._defines)
+        return run_tool([self.program, "clang", *fixed, *defines, *options, "-c", MAIN, "-o", "kernel.o"], folder)
+
+    def link(self, folder: Path, options: list[str]) -> None:
+        run_tool([self.program, "ld.lld", "--threads=1", "kernel.o", *options], folder)
