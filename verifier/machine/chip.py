@@ -30,6 +30,13 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
         return {name: (bits >> low) % (2 << high - low) for name, (high, low) in self.fields.items()}
 
 
+class Modes(Struct, frozen=True, forbid_unknown_fields=True):
+    """The bits of an instruction's `mode` operand that mean something: always, and with each feature."""
+
+    bits: int = 0
+    features: dict[str, int] = {}
+
+
 class ConfigMap(Struct, frozen=True, forbid_unknown_fields=True):
     """The registers that SETC16 writes. Modifier n has its parts at these numbers plus n."""
 
@@ -38,6 +45,7 @@ class ConfigMap(Struct, frozen=True, forbid_unknown_fields=True):
     modifier_bias: int | None = None
     modifier_bank: int | None = None  # Only where instructions cannot name every modifier.
     ignored: tuple[tuple[int, int], ...] = ()  # First and last of each range that only other units read.
+    wait_for_sfpu: int = 0  # STALLWAIT's condition that the vector unit is idle.
 
 
 class Chip(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -54,10 +62,11 @@ class Chip(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     modifiers: Count
     zero_modifiers: tuple[int, ...]  # The address modifiers that the launch code sets to "no step".
     config: ConfigMap
-    constants: dict[int, int] = {}  # Register -> the bits that it holds in every lane on entry.
+    constants: dict[int, int] = {}  # Read-only register -> the bits in each of its lanes.
     features: tuple[str, ...] = ()
     errata: tuple[str, ...] = ()
     instructions: dict[str, Encoding]
+    modes: dict[str, Modes] = {}  # For the instructions that do not use all four bits.
     latencies: dict[str, Count] = {}  # Cycles until a result can be read; 1 where none is given.
     latencies_from: str = ""  # The chip whose latencies these are, if they are borrowed.
     assumptions: tuple[str, ...] = ()  # Printed with each verdict.
@@ -159,7 +168,7 @@ def _check_names(chip: Chip) -> None:
         ("feature", chip.features, needed.union(*(other.features for other in others))),
         ("erratum", chip.errata, {name for other in others for name in other.errata}),
         ("semantics", [chip.semantics], {other.semantics for other in others}),
-        ("instruction", chip.latencies, set(chip.instructions)),
+        ("instruction", [*chip.latencies, *chip.modes], set(chip.instructions)),
     ):
         for name in set(names) - valid:
             raise InputError(unknown_name(kind, name, valid))

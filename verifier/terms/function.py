@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import cached_property
 
 from verifier.terms import simplify
-from verifier.terms.evaluate import Evaluator, evaluate
-from verifier.terms.operators import Batch, Shape
+from verifier.terms.evaluate import Evaluator
+from verifier.terms.operators import Batch, Shape, ones
 from verifier.terms.term import Term, rebuild, substitute, var, walk
 
 
@@ -34,15 +34,24 @@ class Function:
         return substitute(expand_functions([body]), dict(zip(parameters, args, strict=True)))[0]
 
     def integer(self, _: Shape, *values: int) -> int:
-        parameters, body = self._definition
-        return evaluate(self._steps, dict(zip(parameters, values, strict=True)))[body]
+        constants, steps, result = self._program
+        slots = [*values, *constants]
+        for operator, shape, operands, mask in steps:
+            slots.append(operator(shape, *[slots[operand] for operand in operands]) & mask)
+        return slots[result]
 
     def batch(self, _: Shape) -> Callable[..., Batch]:
         return lambda *operands: self._evaluator(operands)[0]
 
     @cached_property
-    def _steps(self) -> list[Term]:
-        return walk([self._definition[1]])
+    def _program(self) -> tuple[list[int], list[tuple[Callable[..., int], Shape, list[int], int]], int]:
+        """The formula as steps on numbered slots, since constant folding runs it once for every lane."""
+        parameters, body = self._definition
+        order = walk([body], set(parameters))
+        constants, nodes = [term for term in order if not term.op], [term for term in order if term.op]
+        slots = {term: slot for slot, term in enumerate([*parameters, *constants, *nodes])}
+        steps = [(t.op.integer, t.shape, [slots[arg] for arg in t.args], ones(t.width)) for t in nodes if t.op]
+        return [term.value or 0 for term in constants], steps, slots[body]
 
     @cached_property
     def _evaluator(self) -> Evaluator:

@@ -1,0 +1,113 @@
+"""Where loads and stores meet Dst: the counter, the offset and the address modifiers."""
+
+from verifier.machine.chip import Chip
+from verifier.machine.operation import Instructions, Operation
+from verifier.terms.operators import signed
+
+INSTRUCTIONS = Instructions()
+
+COUNTER = "Dst counter"
+SAVED = "saved Dst counter"
+OFFSET = "Dst offset"
+BANK = "modifier bank"
+BIAS = "modifier bias bit"
+_STEP_SAVED, _CLEAR, _SAVE = 1 << 10, 1 << 11, 1 << 12  # The flags of a modifier.
+
+
+def modifier(number: int) -> str:
+    return f"address modifier {number}"
+
+
+def _bias(number: int) -> str:
+    return f"bias of {modifier(number)}"
+
+
+def _banked(chip: Chip) -> bool:
+    """Whether the operand is too narrow to name every modifier."""
+    high, low = chip.instructions["SFPLOAD"].fields.get("modifier", (23, 0))
+    return 2 << high - low < chip.modifiers
+
+
+def call_settings(chip: Chip) -> dict[str, int]:
+    """What the launch code sets before each call."""
+    return {COUNTER: 0, SAVED: 0, OFFSET: 0} | ({BANK: 1} if _banked(chip) else {})
+
+
+def kernel_settings(chip: Chip) -> dict[str, int]:
+    """What the launch code sets before each kernel."""
+    return call_settings(chip) | {name(number): 0 for number in chip.zero_modifiers for name in (modifier, _bias)}
+
+
+def address(op: Operation, *, counter_mask: int = -1) -> int:
+    """The address that the instruction asks for. Counters do not wrap here, so that running off Dst is seen."""
+    high, low = op.chip.instructions[op.name].fields["address"]
+    total: int = signed(op["address"], high - low + 1) + op.setting(OFFSET) + (op.setting(COUNTER) & counter_mask)
+    return total
+
+
+def first_row(op: Operation, address: int, bits: int) -> int:
+    """The first of the four rows that an address selects in the view of that width."""
+    if bits == 32:
+        op.require("dst32")
+    rows, row = op.chip.dst_rows * 16 // bits, address % op.chip.dst_rows & ~3
+    if not 0 <= address < rows:
+        op.hazard("dst-range", f"{op.name} addresses row {address & ~3}, but Dst has {rows} rows of {bits}-bit cells")
+    # The 32-bit rows past the end all fall on the upper half of Dst.
+    return row if row < rows else row % rows | rows // 2
+
+
+def apply_modifier(op: Operation) -> None:
+    number = op["modifier"]
+    if _banked(op.chip):
+        number += op.chip.modifiers // 2 * bool(op.setting(BANK) or op.setting(BIAS))
+        bias = op.setting(_bias(number)) or 0
+        if bias & 0x13:
+            op.settings[BIAS] = int(bool(bias & 3) and not op.setting(BIAS))
+    value = op.setting(modifier(number))
+    if value is None:
+        message = f"{op.name} uses {modifier(number)}, which nothing has set: set ADDR_MOD_{number} in `init`"
+        op.hazard("unset-state", message)
+    elif value & _CLEAR:
+        op.settings |= {COUNTER: 0, SAVED: 0}
+    elif value:
+        step = value % 1024 if value % 1024 <= 512 else value % 1024 - 1024
+        base = SAVED if value & _STEP_SAVED and not value & _SAVE else COUNTER
+        _move(op, op.setting(base) + step, save=bool(value & (_STEP_SAVED | _SAVE)))
+
+
+def _move(op: Operation, position: int, *, save: bool) -> None:
+    op.settings |= {COUNTER: position, SAVED: position} if save else {COUNTER: position}
+
+
+@INSTRUCTIONS("SETRWC")
+def set_counter(op: Operation) -> None:
+    if op["saved"] & 8:
+        _move(op, op.setting(COUNTER) + op["d"], save=True)
+    elif op["mask"] & 4:
+        _move(op, op["d"] + (op.setting(SAVED) if op["saved"] & 4 else 0), save=True)
+
+
+@INSTRUCTIONS("INCRWC")
+def step_counter(op: Operation) -> None:
+    from_saved = bool(op.narrow("saved", 3) & 4)
+    _move(op, op.setting(SAVED if from_saved else COUNTER) + op["d"], save=from_saved)
+
+
+@INSTRUCTIONS("SETC16")
+def configure(op: Operation) -> None:
+    config, number, value = op.chip.config, op["register"], op["value"]
+    if number == config.dst_offset:
+        op.settings[OFFSET] = op.narrow("value", 12)
+    elif number == config.modifier_bank and _banked(op.chip):
+        op.settings[BANK] = value & 1
+    elif 0 <= number - config.modifier_dst < op.chip.modifiers:
+        op.settings[modifier(number - config.modifier_dst)] = value % (_SAVE << 1)
+    elif config.modifier_bias is not None and 0 <= number - config.modifier_bias < op.chip.modifiers:
+        op.settings[_bias(number - config.modifier_bias)] = value
+    elif not any(first <= number <= last for first, last in config.ignored):
+        raise op.unsupported(f"SETC16 writes configuration register {number}, which is not modelled")
+
+
+@INSTRUCTIONS("NOP", "DMANOP", "SFPNOP", "STALLWAIT")
+def pass_time(_: Operation) -> None:
+    """Only the pipeline notices these."""

@@ -1,0 +1,156 @@
+"""A chip's math thread and vector unit, running instruction words on terms."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from copy import copy
+from importlib import import_module
+
+from msgspec.structs import replace
+
+from verifier.errors import UnsupportedError
+from verifier.machine import addressing, replay
+from verifier.machine.chip import Chip
+from verifier.machine.decode import Decoder, Instruction
+from verifier.machine.dst import Dst
+from verifier.machine.operation import Meaning, Operation
+from verifier.machine.pipeline import Pipeline
+from verifier.machine.records import Cost, Hazard, Step
+from verifier.machine.state import STACK, State, Vector
+from verifier.program import Word
+from verifier.terms import Term
+
+
+class Machine:
+    """Starts as the vendor's launch code leaves the chip. `prefix` begins the name of every arbitrary value.
+
+    The chip's `semantics` module supplies `INSTRUCTIONS`, and `enter(chip, state)` to add state of its own.
+    """
+
+    pipeline: Pipeline
+
+    def __init__(self, chip: Chip, dst_bits: int, prefix: str = "") -> None:
+        if dst_bits == 32 and "dst32" not in chip.features:
+            raise UnsupportedError(f"a 32-bit format needs the feature 'dst32', which {chip.name} lacks")
+        semantics = import_module(f"verifier.machine.{chip.semantics}")
+        self.chip = chip
+        self.dst = Dst(chip, dst_bits, prefix)
+        self.state = State(chip, prefix)
+        self.decoder = Decoder(chip)
+        self.steps: list[Step] = []
+        self.cycle = 0
+        self.features_used = {"dst32"} if dst_bits == 32 else set()
+        self._hazards: dict[Hazard, None] = {}
+        self._meanings: dict[str, Meaning] = addressing.INSTRUCTIONS | semantics.INSTRUCTIONS
+        semantics.enter(chip, self.state)
+        self.next_kernel()
+
+    def next_kernel(self) -> None:
+        """What the launch code does before a kernel's `init`. `changed` and `inherited` count from here."""
+        self.state.begin(addressing.kernel_settings(self.chip))
+
+    def launch(self) -> None:
+        """What the launch code does before each call."""
+        self.state.settings |= addressing.call_settings(self.chip)
+
+    def run(self, stream: Iterable[Word]) -> None:
+        """Runs the words, then whatever they have scheduled."""
+        self.pipeline, first_step, depth = Pipeline(self), len(self.steps), self._stack_depth()
+        for instruction, word, replayed_by in replay.expand(self, stream):
+            self.pipeline.issue(instruction, word, replayed_by)
+        self.pipeline.drain()
+        if self._stack_depth() != depth:
+            last = next(step for step in reversed(self.steps[first_step:]) if STACK in step.writes)
+            message = f"the flag stack ends with {self._stack_depth()} entries, but began with {depth}"
+            self.report(Hazard("stack-unbalanced", message, last.word))
+
+    def fork(self) -> "Machine":
+        twin = copy(self)
+        twin.dst, twin.state, twin.steps = self.dst.fork(), self.state.fork(), list(self.steps)
+        twin.features_used, twin._hazards = set(self.features_used), dict(self._hazards)
+        return twin
+
+    @property
+    def hazards(self) -> list[Hazard]:
+        return list(self._hazards)
+
+    @property
+    def cost(self) -> Cost:
+        """Of all runs so far. Subtract an earlier cost to get that of one."""
+        names = [step.mnemonic for step in self.steps]
+        loads = names.count("SFPLOAD") + names.count("SFPLOADMACRO")
+        return Cost(sum(not step.scheduled for step in self.steps), loads, names.count("SFPSTORE"), self.cycle)
+
+    def control(self) -> Hashable:
+        """All state that does not depend on the input."""
+        return frozenset(self.state.settings.items()), self._stack_depth()
+
+    def data(self) -> dict[str, Vector]:
+        """All state that may depend on the input, except Dst."""
+        return dict(self.state.vectors)
+
+    def set_data(self, name: str, terms: Sequence[Term]) -> None:
+        if [term.width for term in terms] != [term.width for term in self.state.vectors[name]]:
+            raise TypeError(f"the terms for {name} differ in number or width from those that it holds")
+        self.state.vectors[name] = tuple(terms)
+
+    def changed(self) -> list[str]:
+        """The lasting state that differs from what the kernel found."""
+        return self.state.changed()
+
+    @property
+    def inherited(self) -> dict[str, Word]:
+        """The lasting state that the kernel read without having set it, with the first word that did so."""
+        return self.state.inherited
+
+    def _stack_depth(self) -> int:
+        return len(self.state.vectors[STACK]) // (2 * self.chip.lanes)
+
+    def report(self, hazard: Hazard) -> None:
+        self._hazards[hazard] = None
+
+    def require(self, feature: str, user: str, word: Word) -> None:
+        if feature:
+            self.features_used.add(feature)
+            if feature not in self.chip.features:
+                message = f"{user} needs the feature '{feature}', which {self.chip.name} lacks"
+                raise UnsupportedError(f"{word.where}: {message}")
+
+    def decode(self, word: Word) -> Instruction:
+        instruction = self.decoder(word.bits)
+        if instruction is None:
+            message = f"instruction {word.bits:#010x} (opcode {word.bits >> 24:#04x}) is not modelled"
+            raise UnsupportedError(f"{word.where}: {message} for {self.chip.name}")
+        if word.overflow:
+            self.report(Hazard("operand-overflow", word.overflow, word))
+        return instruction
+
+    def execute(self, op: Operation) -> None:
+        op.require(self.chip.instructions[op.name].feature)
+        if op.name not in self._meanings:
+            raise op.unsupported(f"{op.name} is not modelled here")
+        self._drop_undefined_mode_bits(op)
+        self._meanings[op.name](op)
+
+    def _drop_undefined_mode_bits(self, op: Operation) -> None:
+        rule = self.chip.modes.get(op.name)
+        if rule is None:
+            return
+        defined = rule.bits
+        for feature, bits in rule.features.items():
+            if op.mode & bits:
+                self.features_used.add(feature)
+                if op.has(feature):
+                    defined |= bits
+                else:
+                    op.undefined(f"mode {op.mode} (it needs the feature '{feature}')")
+        if op.mode & ~rule.bits & ~sum(rule.features.values()):
+            op.undefined()
+        op.mode &= defined
+
+
+def needs(chip: Chip, stream: Iterable[Word], dst_bits: int = 16) -> set[str]:
+    """The features that the words use, whether or not the chip has them."""
+    named = {encoding.feature for encoding in chip.instructions.values()} | {"dst32", "index_tracking"}
+    named = named.union(*(rule.features for rule in chip.modes.values()))
+    machine = Machine(replace(chip, features=(*chip.features, *named)), dst_bits)
+    machine.run(stream)
+    return machine.features_used

@@ -1,0 +1,157 @@
+"""One instruction in one cycle: the interface in which every instruction's meaning is written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from verifier.errors import UnsupportedError
+from verifier.machine.decode import Instruction
+from verifier.machine.dst import Position
+from verifier.machine.records import Hazard
+from verifier.machine.state import FLAGS, LANE_CONFIG, PREDICATION, Vector, register
+from verifier.program import Word
+from verifier.terms import FALSE, TRUE, Term, const, given, ite
+
+if TYPE_CHECKING:
+    from verifier.machine.machine import Machine
+    from verifier.machine.pipeline import Scheduled
+
+Meaning = Callable[["Operation"], None]
+_ROW_MASK = 12  # The first of the lane configuration's bits that each turn off one row of lanes.
+
+
+class Stall(Exception):
+    """The instruction waits a cycle and starts again. So a meaning reads its registers before it does anything else."""
+
+
+class Operation:
+    """Reads see the state at the start of the cycle; writes are collected, and land at its end."""
+
+    def __init__(self, machine: Machine, instruction: Instruction, word: Word, *, scheduled: bool = False) -> None:
+        self.machine, self.chip, self.state = machine, machine.chip, machine.state
+        self.instruction, self.word, self.scheduled = instruction, word, scheduled
+        self.name, self.unit, self.fields = instruction
+        self.mode = self.fields.get("mode", 0)
+        self.reads: set[str] = set()
+        self.writes: dict[str, tuple[Vector, Vector | None]] = {}  # Name -> the values, and the lanes that take them.
+        self.cells: dict[Position, Term] = {}
+        self.settings: dict[str, Hashable] = {}
+        self.hazards: list[Hazard] = []
+        self._enabled: Vector | None = None
+        # What the instruction asks of the pipeline.
+        self.latency = self.chip.latencies.get(self.name, 1)
+        self.exclusive = False  # The unit stalls all else until the latency has passed.
+        self.second_cycle: Meaning | None = None
+        self.forbids: Callable[[Operation], str] | None = None  # Why another may not run in the next cycle, or "".
+        self.schedules: list[Scheduled] = []
+
+    def __getitem__(self, field: str) -> int:
+        return self.fields[field]
+
+    def narrow(self, field: str, bits: int) -> int:
+        """An operand of which the hardware takes fewer bits than its macro passes on."""
+        if self[field] >> bits:
+            self.hazard("operand-overflow", f"{self.name}'s operand {field} is {self[field]}, but has {bits} bits")
+        return self[field] % (1 << bits)
+
+    def hazard(self, rule: str, message: str, condition: Term = TRUE) -> None:
+        if condition is not FALSE:
+            self.hazards.append(Hazard(rule, message, self.word, condition))
+
+    def unsupported(self, what: str) -> UnsupportedError:
+        return UnsupportedError(f"{self.word.where}: {what}")
+
+    def undefined(self, what: str = "") -> None:
+        self.hazard("undefined-mode", f"{self.name} has no {what or f'mode {self.mode}'} on {self.chip.name}")
+
+    def has(self, feature: str) -> bool:
+        return feature in self.chip.features
+
+    def require(self, feature: str) -> None:
+        self.machine.require(feature, self.name, self.word)
+
+    def setting(self, name: str) -> Any:
+        return self.state.setting(name, self.word)
+
+    def lane_bit(self, mask: int) -> list[bool]:
+        """For each lane, whether its configuration has all the bits of the mask."""
+        return [config & mask == mask for config in self.setting(LANE_CONFIG)]
+
+    def vector(self, name: str, *, watched: bool = True) -> Vector:
+        """`watched` is false for the reads that a chip's interlock overlooks."""
+        self.machine.pipeline.check_read(self, name, watched)
+        self.reads.add(name)
+        return self.state.vector(name, self.word)
+
+    def read(self, number: int, *, watched: bool = True) -> Vector:
+        name = register(number)
+        if name not in self.state.vectors and name not in self.state.fixed:
+            raise self.unsupported(f"{self.chip.name} has no register {number}")
+        return self.vector(name, watched=watched)
+
+    def broadcast(self, bits: int) -> Vector:
+        return (const(bits, self.chip.register_bits),) * self.chip.lanes
+
+    def arbitrary(self, kind: str) -> Vector:
+        """Values of which nothing is known, new at each call."""
+        self.state.draws += 1
+        return self.state.arbitrary(f"{kind}[{self.state.draws - 1}]", self.chip.register_bits)
+
+    def flagged(self) -> Vector:
+        """The lanes that predication lets run."""
+        flags, on = self.vector(FLAGS), self.vector(PREDICATION)
+        return flags if on == self.state.all_lanes else lanewise(Term.implies, on, flags)
+
+    @property
+    def enabled(self) -> Vector:
+        if self._enabled is None:
+            self._enabled, configs = self.flagged(), self.setting(LANE_CONFIG)
+            if max(configs) >> _ROW_MASK:
+                masked = [config >> _ROW_MASK + lane // 8 & 1 for lane, config in enumerate(configs)]
+                self._enabled = tuple([FALSE if off else on for off, on in zip(masked, self._enabled, strict=True)])
+        return self._enabled
+
+    def map(self, formula: Callable[..., Term], *operands: Sequence[Term]) -> Vector:
+        """The formula in each lane. The result holds in enabled lanes only, which lets earlier predication drop out."""
+        if self.enabled == self.state.all_lanes:
+            return lanewise(formula, *operands)
+        return lanewise(lambda on, *values: formula(*[given(on, value) for value in values]), self.enabled, *operands)
+
+    def write(self, number: int, values: Sequence[Term], where: Vector | None = None) -> None:
+        """Writes the enabled lanes, or those of `where`. Constant registers ignore writes."""
+        if register(number) in self.state.scratch:
+            self.write_vector(register(number), values, where or self.enabled)
+
+    def write_vector(self, name: str, values: Sequence[Term], where: Vector | None = None) -> None:
+        """Writes all lanes, or those of `where`."""
+        self.writes[name] = (tuple(values), None if where == self.state.all_lanes else where)
+
+    def set_flags(self, values: Sequence[Term]) -> None:
+        self.write_vector(FLAGS, values, self.enabled)
+
+    def store(self, positions: Sequence[Position], cells: Sequence[Term], where: Vector) -> None:
+        """Writes logical cells, of either width, to Dst."""
+        dst = self.machine.dst
+        for position, cell, on in zip(positions, cells, where, strict=True):
+            if on is not FALSE:
+                merged = cell if on is TRUE else ite(on, cell, dst.load(cell.width, *position))
+                self.cells |= dst.stored(*position, merged)
+
+
+def lanewise(formula: Callable[..., Term], *operands: Sequence[Any]) -> Vector:
+    """The formula on each lane's operands, worked out once for lanes that have the same ones."""
+    lanes = list(zip(*operands, strict=True))
+    results = {lane: formula(*lane) for lane in dict.fromkeys(lanes)}
+    return tuple([results[lane] for lane in lanes])
+
+
+class Instructions(dict[str, Meaning]):
+    """Mnemonic -> meaning. `@table("SFPAND", "SFPOR")` adds a function to a table."""
+
+    def __call__(self, *names: str) -> Callable[[Meaning], Meaning]:
+        def add(meaning: Meaning) -> Meaning:
+            self.update(dict.fromkeys(names, meaning))
+            return meaning
+
+        return add

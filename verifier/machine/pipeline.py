@@ -1,0 +1,168 @@
+"""Time: issues one instruction a cycle, runs what load macros have scheduled beside it, and finds timing hazards."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+from verifier.machine.decode import Instruction
+from verifier.machine.operation import Meaning, Operation, Stall, lanewise
+from verifier.machine.records import Hazard, Step
+from verifier.program import Word
+from verifier.terms import ite
+
+if TYPE_CHECKING:
+    from verifier.machine.machine import Machine
+
+MACRO_REGISTER = 16  # Only scheduled instructions reach it.
+
+
+@dataclass
+class Scheduled:
+    """A load macro's claim on one unit's future cycle. With no instruction, it only cancels an earlier claim."""
+
+    unit: str
+    instruction: Instruction | None
+    word: Word
+    delay: int
+    counts_instructions: bool  # The delay is in vector instructions issued, not in cycles.
+
+
+class Pipeline:
+    """Lives for one run: it starts idle, and `drain` leaves it so."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._waiting: list[Scheduled] = []
+        self._previous: list[tuple[Operation, Step]] = []  # What ran in the last cycle.
+        self._results: dict[str, tuple[int, Operation]] = {}  # When each slow result can be read, and its writer.
+        self._free_at = 0  # The cycle from which the vector unit takes instructions again.
+
+    def issue(self, instruction: Instruction, word: Word, replay: Word | None) -> None:
+        while not self._try_issue(Operation(self._machine, instruction, word), replay):
+            self._run_cycle()
+
+    def _try_issue(self, op: Operation, replay: Word | None) -> bool:
+        if op.unit and op.name != "SFPNOP" and self._machine.cycle < self._free_at:
+            return False
+        if op.name == "STALLWAIT" and op["wait"] & op.chip.config.wait_for_sfpu:
+            self.drain()
+        if rival := next((due for due in self._waiting if due.unit == op.unit and not due.delay), None):
+            op.hazard(
+                "unit-conflict", f"{op.name} is dropped: {rival.word.where} scheduled work for its unit and cycle"
+            )
+        else:
+            try:
+                self._machine.execute(op)
+            except Stall:
+                return False
+        if op.exclusive:
+            self._free_at = self._machine.cycle + op.latency
+        self._run_cycle(op, replay)
+        return True
+
+    def drain(self) -> None:
+        """Lets cycles pass until the vector unit is idle."""
+        while self._waiting or any(op.second_cycle for op, _ in self._previous):
+            if stuck := next((each for each in self._waiting if each.counts_instructions and each.delay), None):
+                message = "scheduled work still waits for further vector instructions: end the kernel with SFPNOPs"
+                self._machine.report(Hazard("unfinished-macro", message, stuck.word))
+                for each in self._waiting:
+                    each.counts_instructions = False
+            self._run_cycle()
+        ready = [cycle for cycle, _ in self._results.values()]
+        self._machine.cycle = max([self._machine.cycle, self._free_at, *ready])
+        self._previous = []
+
+    def check_read(self, reader: Operation, name: str, watched: bool) -> None:
+        if name not in self._results or self._results[name][0] <= self._machine.cycle:
+            return
+        ready, writer = self._results[name]
+        if reader.scheduled or writer.scheduled:
+            reason = "nothing stalls for a load macro's instructions"
+        elif not reader.has("interlock"):
+            reason = f"{reader.chip.name} does not stall for it"
+        elif not watched:
+            reason = f"{reader.chip.name}'s interlock overlooks this read"
+        else:
+            raise Stall
+        message = f"{reader.name} reads {name} {ready - self._machine.cycle} cycle(s) before the result of"
+        reader.hazard("early-read", f"{message} {writer.name} ({writer.word.where}) is ready, and {reason}")
+
+    def _step(self, op: Operation, replay: Word | None = None) -> Step:
+        step = Step(op.word, op.name, op.instruction.text, self._machine.cycle, {}, {}, replay, op.scheduled)
+        self._machine.steps.append(step)
+        return step
+
+    def _run_cycle(self, issued: Operation | None = None, replay: Word | None = None) -> None:
+        started = [(op, self._step(op)) for op in self._start_due()]
+        if issued:
+            started.append((issued, self._step(issued, replay)))
+        self._check_neighbours([op for op, _ in started])
+        finishing = [(self._finish(op, op.second_cycle), step) for op, step in self._previous if op.second_cycle]
+        if len(finishing) + len(started) > 1:
+            _check_writes([op for op, _ in finishing + started])
+        for op, step in finishing + started:
+            self._commit(op, step)
+        self._count_down(issued)
+        self._previous = started
+        self._machine.cycle += 1
+
+    def _start_due(self) -> list[Operation]:
+        due = [each for each in self._waiting if not each.delay]
+        self._waiting = [each for each in self._waiting if each.delay]
+        started = [Operation(self._machine, d.instruction, d.word, scheduled=True) for d in due if d.instruction]
+        for op in started:
+            self._machine.execute(op)
+        return started
+
+    def _finish(self, first: Operation, meaning: Meaning) -> Operation:
+        # Marked as scheduled because an instruction that is under way cannot stall.
+        op = Operation(self._machine, first.instruction, first.word, scheduled=True)
+        op.latency = 1
+        meaning(op)
+        return op
+
+    def _count_down(self, issued: Operation | None) -> None:
+        if (issued and issued.unit) or not any(each.counts_instructions for each in self._waiting):
+            for each in self._waiting:
+                each.delay -= 1
+        for new in issued.schedules if issued else ():
+            self._waiting = [each for each in self._waiting if (each.unit, each.delay) != (new.unit, new.delay)]
+            if new.instruction:
+                self._waiting.append(new)
+
+    def _check_neighbours(self, started: list[Operation]) -> None:
+        for earlier, _ in self._previous:
+            for op in started:
+                if earlier.forbids and op.unit and op.name != "SFPNOP" and (reason := earlier.forbids(op)):
+                    message = f"{op.name} runs in the cycle after {earlier.name} ({earlier.word.where}): {reason}"
+                    op.hazard("missing-gap", message)
+        busy = {op.unit: op for op in started if op.name != "SFPNOP"}
+        simple = busy.get("simple")
+        if simple and "round" in busy and (simple["vd"] == MACRO_REGISTER) == (busy["round"]["vd"] == MACRO_REGISTER):
+            message = f"{simple.name} and {busy['round'].name} share a cycle, so just one of them must write L16"
+            simple.hazard("unit-conflict", message)
+        if simple and simple.second_cycle and "mad" in busy:
+            simple.hazard("unit-conflict", f"{simple.name} needs the unit that runs {busy['mad'].name} in this cycle")
+
+    def _commit(self, op: Operation, step: Step) -> None:
+        machine, state = self._machine, self._machine.state
+        for name, (values, where) in op.writes.items():
+            step.writes[name] = values if where is None else lanewise(ite, where, values, state.vectors[name])
+            state.set_vector(name, step.writes[name])
+            self._results[name] = (machine.cycle + op.latency, op)
+        for position, cell in op.cells.items():
+            machine.dst.write(*position, cell)
+        step.cells |= op.cells
+        for name, value in op.settings.items():
+            state.set(name, value)
+        for hazard in op.hazards:
+            machine.report(hazard)
+
+
+def _check_writes(together: list[Operation]) -> None:
+    for one, other in combinations(together, 2):
+        for name in sorted(one.writes.keys() & other.writes.keys()):
+            other.hazard("unit-conflict", f"{one.name} ({one.word.where}) and {other.name} write {name} in one cycle")

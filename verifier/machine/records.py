@@ -1,0 +1,43 @@
+"""What a run leaves behind for reports."""
+
+from msgspec import Struct
+
+from verifier.machine.dst import Position
+from verifier.machine.state import Vector
+from verifier.program import Word
+from verifier.terms import TRUE, Term
+
+
+class Hazard(Struct, frozen=True):
+    rule: str
+    message: str
+    word: Word
+    condition: Term = TRUE  # The inputs for which the rule is broken.
+
+
+class Step(Struct):
+    """One executed instruction."""
+
+    word: Word  # For a replayed instruction, the recorded word; for a scheduled one, its SFPLOADMACRO.
+    mnemonic: str
+    text: str
+    cycle: int
+    writes: dict[str, Vector]  # The new content of each register (or the flags) that it wrote.
+    cells: dict[Position, Term]  # The new content of each Dst cell that it wrote.
+    replay: Word | None = None  # The REPLAY that issued it.
+    scheduled: bool = False  # By a load macro, so it took no issue slot.
+
+
+class Cost(Struct, frozen=True):
+    instructions: int
+    loads: int
+    stores: int
+    cycles: int
+
+    def __sub__(self, earlier: "Cost") -> "Cost":
+        return Cost(
+            self.instructions - earlier.instructions,
+            self.loads - earlier.loads,
+            self.stores - earlier.stores,
+            self.cycles - earlier.cycles,
+        )

@@ -1,0 +1,81 @@
+"""SFPLOADMACRO: a load that schedules one instruction on each of four other units."""
+
+from verifier.machine import addressing
+from verifier.machine.decode import Instruction
+from verifier.machine.operation import Instructions, Operation
+from verifier.machine.pipeline import MACRO_REGISTER, Scheduled
+from verifier.machine.sfpu import transfer
+from verifier.machine.sfpu.config import OPTIONS, SEQUENCES, TEMPLATES, macro_setting, names_template
+from verifier.machine.sfpu.operands import NO_TEMPLATE_WRITES
+
+INSTRUCTIONS = Instructions()
+
+_UNITS = ("simple", "mad", "round", "store")  # Each has one byte of a sequence.
+# The byte: bits 2..0 choose the instruction, bits 5..3 are its delay, and then come these two flags.
+_USE_L16, _OTHER_OPERAND = 0x40, 0x80
+
+
+def is_template(op: Operation) -> bool:
+    if not names_template(op):
+        return False
+    turned_off = set(op.lane_bit(NO_TEMPLATE_WRITES))
+    if len(turned_off) > 1:
+        raise op.unsupported(f"{op.name} becomes a template in some lanes only, which is not modelled")
+    return not turned_off.pop()
+
+
+def store_template(op: Operation) -> None:
+    op.settings[TEMPLATES[op["vd"] % 16 - 12]] = op.word.bits
+    if "modifier" in op.fields:
+        addressing.apply_modifier(op)
+    if op.name == "SFPSWAP" and "swap-template" in op.chip.errata:
+        op.forbids = lambda other: "" if _repeatable(other) else "after a swap template it runs twice"
+
+
+def _repeatable(op: Operation) -> bool:
+    if op.name == "SFPLOADI" or names_template(op):
+        return True
+    return not (op.reads & op.writes.keys() or op.second_cycle or op.schedules or addressing.COUNTER in op.settings)
+
+
+@INSTRUCTIONS("SFPLOADMACRO")
+def load_macro(op: Operation) -> None:
+    """The address's lowest bit is the register's highest."""
+    macro, address = op["vd"] >> 2, transfer.address(op)
+    vd = (address & 1) << 2 | op["vd"] & 3
+    transfer.load_into(op, vd)
+    sequence = macro_setting(op, SEQUENCES[macro])
+    options = macro_setting(op, OPTIONS) if sequence else 0
+    for position, unit in enumerate(_UNITS):
+        byte = sequence >> 8 * position & 0xFF
+        instruction = _choose(op, unit, byte & 7)
+        if instruction and instruction.name == "SFPSTORE":
+            source = MACRO_REGISTER if byte & _USE_L16 else instruction.fields["vd"] if byte & _OTHER_OPERAND else vd
+            mode = op.mode if options >> 4 + macro & 1 else options & 15
+            instruction = Instruction("SFPSTORE", unit, {"vd": source, "mode": mode, "address": address})
+        elif instruction and instruction.name != "SFPNOP":
+            instruction = _redirect(instruction, byte, vd)
+        if byte & 0x3F:
+            op.schedules.append(Scheduled(unit, instruction, op.word, byte >> 3 & 7, bool(options >> 8 + position & 1)))
+
+
+def _choose(op: Operation, unit: str, choice: int) -> Instruction | None:
+    """An instruction that the unit cannot run does nothing there, but the store unit must be given a store."""
+    instruction = None
+    if choice == 3:
+        instruction = Instruction("SFPSTORE", "store", {"vd": 0})
+    elif choice >= 4:
+        instruction = op.machine.decoder(macro_setting(op, TEMPLATES[choice - 4]))
+    if choice == 0 or (instruction and instruction.unit == unit):
+        return instruction
+    if choice == 1 or unit == "store":
+        op.undefined(f"choice {choice} for the {unit} unit")
+        return None
+    return Instruction("SFPNOP", unit, {})
+
+
+def _redirect(template: Instruction, byte: int, vd: int) -> Instruction:
+    """The loaded register replaces one source and, unless L16 does, the destination."""
+    own = template.fields["vd"] % 16
+    sources = {"vb": vd, "vc": template.fields.get("vc", own)} if byte & _OTHER_OPERAND else {"vc": vd}
+    return template.changed(vd=MACRO_REGISTER if byte & _USE_L16 else vd, template_vd=own, **sources)

@@ -1,0 +1,129 @@
+"""Instructions that move whole values between registers and between lanes."""
+
+from collections.abc import Sequence
+
+from verifier.machine.operation import Instructions, Operation, lanewise
+from verifier.machine.pipeline import MACRO_REGISTER
+from verifier.machine.sfpu import config
+from verifier.machine.sfpu.bitwise import shifted
+from verifier.machine.sfpu.operands import INDEX_TRACKING, REVERSE_SWAPS, named_vb, negated, sorts_first
+from verifier.machine.state import Vector, register
+from verifier.terms import FALSE, Term, const
+from verifier.terms.operators import signed
+
+INSTRUCTIONS = Instructions()
+
+LAST_ROTATED = "last rotated vector"
+# SFPSWAP's mode -> the rows of lanes in which VD takes the minimum.
+_MINIMUM_ROWS = {1: (0, 1, 2, 3), 2: (0, 1), 3: (0, 2), 4: (0, 3), 5: (0,), 6: (1,), 7: (2,), 8: (3,), 9: ()}
+# Without an interlock, these cannot run in the cycle after a move between lanes.
+_NOT_AFTER_LANE_MOVES = {
+    *("SFPABS", "SFPAND", "SFPCAST", "SFPDIVP2", "SFPEXEXP", "SFPEXMAN", "SFPIADD", "SFPLZ", "SFPMOV", "SFPNOT"),
+    *("SFPOR", "SFPSETEXP", "SFPSETMAN", "SFPSETSGN", "SFPSHFT", "SFP_STOCH_RND", "SFPXOR"),
+}
+_LANE_MOVES = (2, 3, 4)  # Modes of SFPSHFT2.
+
+
+@INSTRUCTIONS("SFPMOV")
+def move(op: Operation) -> None:
+    if op.mode & 8:
+        op.write(op["vd"], config.read_back(op, op["vc"]))
+    elif op.mode == 2:
+        op.write(op["vd"], op.read(op["vc"]), op.state.all_lanes)
+    else:
+        op.write(op["vd"], op.map(negated if op.mode & 1 else lambda value: value, op.read(op["vc"])))
+
+
+@INSTRUCTIONS("SFPSWAP")
+def swap(op: Operation) -> None:
+    """Compares in its first cycle and moves in its second."""
+    if op["vd"] == MACRO_REGISTER:
+        raise op.unsupported("a load macro schedules SFPSWAP into L16, which is not modelled")
+    c, d = (op.read(op[field], watched=not op.mode) for field in ("vc", "vd"))
+    exchange = op.enabled
+    if op.mode:
+        if op.mode not in _MINIMUM_ROWS:
+            op.undefined()
+        rows = _MINIMUM_ROWS.get(op.mode, ())
+        wanted = [(at // 8 in rows) != reverse for at, reverse in enumerate(op.lane_bit(REVERSE_SWAPS))]
+        below = op.map(sorts_first, c, d)
+        exchange = lanewise(lambda on, below, wanted: on & (below if wanted else ~below), exchange, below, wanted)
+    op.exclusive = True
+    op.second_cycle = lambda second: _exchange(second, exchange)
+    op.forbids = lambda other: "the swap still holds that unit" if other.unit in ("simple", "round") else ""
+
+
+def _exchange(op: Operation, exchange: Vector) -> None:
+    vc, vd, tracking = op["vc"], op["vd"], op.lane_bit(INDEX_TRACKING)
+    # Register -> where it takes its value from, in lanes without index tracking and in lanes with it.
+    plain = {vc: vd, vd: vc}
+    tracked = {target: source for target, source in plain.items() if target < 4}
+    tracked |= {4 + vc % 4: 4 + vd % 4, 4 + vd % 4: 4 + vc % 4}
+    routes = [tracked if on else plain for on in tracking]
+    in_use = [(plain, tracked)[on] for on in sorted(set(tracking))]
+    old = {source: op.read(source) for route in in_use for source in route.values()}
+    for target in sorted({target for route in in_use for target in route}):
+        sources = [route.get(target) for route in routes]
+        values = [old[source][at] if source is not None else const(0, 32) for at, source in enumerate(sources)]
+        where = [FALSE if source is None else on for source, on in zip(sources, exchange, strict=True)]
+        op.write(target, values, tuple(where))
+
+
+@INSTRUCTIONS("SFPTRANSP")
+def transpose(op: Operation) -> None:
+    """In each group of four registers, row j of register i and row i of register j change places."""
+    old = [op.read(number) for number in range(8)]
+    for number in range(8):
+        group, row = number // 4 * 4, number % 4
+        op.write(number, [value for source in old[group : group + 4] for value in source[8 * row : 8 * row + 8]])
+
+
+@INSTRUCTIONS("SFPSHFT2")
+def shuffle(op: Operation) -> None:
+    if op.mode in _LANE_MOVES:
+        _move_lanes(op)
+        return
+    op.latency = 1
+    if op.mode == 0:
+        _shift_registers(op, op.broadcast(0))
+    elif op.mode == 1:
+        _shift_registers(op, op.read(0)[8:] + op.broadcast(0)[:8])
+    else:
+        if op.mode > 6:
+            op.undefined()
+        if op.has("interlock") and not op.scheduled:
+            op.read(op["vd"])  # The interlock watches this register in place of the one that is read.
+        amounts = op.broadcast(signed(op["imm"], 12)) if op.mode == 6 else op.read(op["vc"])
+        op.write(op["vd"], op.map(shifted, op.read(named_vb(op), watched=False), amounts))
+
+
+def _shift_registers(op: Operation, last: Sequence[Term], *, watched: bool = True) -> None:
+    for number, values in enumerate([*(op.read(source, watched=watched) for source in (1, 2, 3)), last]):
+        op.write(number, values)
+
+
+def _move_lanes(op: Operation) -> None:
+    """Each row of eight lanes moves right by one."""
+    source = wrapped = op.read(op["vc"], watched=False)
+    leftover = "lane-shift-leftover" in op.chip.errata
+    if op.mode == 4:
+        wrapped = op.vector(LAST_ROTATED) if leftover else op.broadcast(0)
+    elif leftover:
+        op.write_vector(LAST_ROTATED, source)
+    moved = [source[at - 1] if at % 8 else wrapped[at + 7] for at in range(op.chip.lanes)]
+    if op.mode == 2:
+        _shift_registers(op, moved, watched=False)
+    else:
+        op.write(op["vd"], moved)
+    op.exclusive = op.has("interlock")
+    op.forbids = lambda other: _clash_with_lane_move(op, other)
+
+
+def _clash_with_lane_move(op: Operation, other: Operation) -> str:
+    if op.has("interlock"):
+        return "a scheduled move between lanes needs an idle cycle"
+    if other.name in _NOT_AFTER_LANE_MOVES or (other.name == "SFPSHFT2" and other.mode not in _LANE_MOVES):
+        return "a move between lanes needs a gap before this instruction"
+    if op.mode == 2 and any(register(number) in other.writes for number in (1, 2, 3)):
+        return "L1 to L3 are still being moved"
+    return ""
