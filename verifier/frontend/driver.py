@@ -1,36 +1,53 @@
 """The way through the front end: find the headers, compile, run."""
 
+import time
+
+from msgspec.structs import replace
+
 from verifier.errors import InputError, UnsupportedError
 from verifier.frontend import limits
 from verifier.frontend.build import Build
-from verifier.frontend.compiler import compile_kernel
+from verifier.frontend.cache import load_program, program_key, save_program
+from verifier.frontend.compiler import choose_compiler, compile_kernel, read_elf
 from verifier.frontend.harness import snippets
-from verifier.frontend.trees import COMMON, find_headers, resolve_source
-from verifier.frontend.zig import Zig
+from verifier.frontend.stacks import Stacks
+from verifier.frontend.trees import COMMON, find_headers, find_source
 from verifier.machine.chip import Chip
 from verifier.program import Program
 
 
 def build_program(build: Build, chip: Chip, *, use_cache: bool = True) -> Program:
+    """Raises InputError or UnsupportedError, with a message that starts with the build's origin."""
     try:
-        return _build(build, chip)
+        return _build(build, chip, use_cache)
     except UnsupportedError as error:
         raise UnsupportedError(f"{build.origin}: {error}") from None
     except (InputError, OSError) as error:
         raise InputError(f"{build.origin}: {error}") from None
 
 
-def _build(build: Build, chip: Chip) -> Program:
-    from verifier.frontend.image import Image
-    from verifier.frontend.lines import Lines
-    from verifier.frontend.stacks import Stacks
-    from verifier.frontend.streams import run_program
-
+def _build(build: Build, chip: Chip, use_cache: bool) -> Program:
     if not 1 <= build.chunks <= limits.CHUNKS:
         raise InputError(f"the number of chunks must be from 1 to {limits.CHUNKS:,}, not {build.chunks}")
+    if "\0" in "".join((build.folder, build.source, build.tree, build.compiler, build.elf, *build.includes)):
+        raise InputError("a path holds a NUL character")
     headers = find_headers(build, chip)
-    source = resolve_source(build, chip) if build.source else None
-    compiler = Zig(headers.target)
-    image = Image(compile_kernel(build, chip, headers, source, compiler).elf)
-    stacks = Stacks(Lines(image.elf), snippets(build), (*headers.library, COMMON, compiler.home), source)
-    return run_program(image, stacks, build.chunks)
+    started = time.time_ns()
+    source = find_source(build, chip, headers) if build.source else None
+    compiler = choose_compiler(build, chip, headers)
+    binary = compiler.program.stat()
+    elf = build.path(build.elf) if build.elf else None
+    key = program_key(
+        replace(build, origin=""), chip.instructions, headers, source, elf, compiler.program, binary.st_mtime_ns
+    )
+    if use_cache and (program := load_program(key)):
+        return program
+    from verifier.frontend.streams import run_compiled  # The emulator and the ELF reader are slow to import.
+
+    compiled = read_elf(elf) if elf else compile_kernel(build, chip, headers, source, compiler)
+    stacks = Stacks(snippets(build), (*headers.library, COMMON, compiler.home, compiler.headers), source)
+    program = run_compiled(compiled, str(elf or "the compiled program"), stacks, build.chunks)
+    if use_cache:
+        search = (*headers.folders, compiler.headers)
+        save_program(key, program, [*compiled.included, *stacks.files], search, compiler.home, started)
+    return program

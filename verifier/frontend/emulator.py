@@ -53,7 +53,8 @@ class Fault(Exception):
 
 
 class Emulator:
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: Image, fill: int) -> None:
+        """`fill` is the byte that the stack and the registers hold at first."""
         self.code = {site: word for part in image.sections if part.executable for site, word in part.words()}
         stub_bytes = STUB_BYTES * sum(map(needs_stub, self.code.values()))
         self._stubs = Stubs(_free_space(image.sections, image.call, stub_bytes))
@@ -70,6 +71,9 @@ class Emulator:
         core.mem_map(_EXIT, _PAGE, unicorn.UC_PROT_EXEC)
         core.mmio_map(_OVERFLOW_PROBE, _PAGE, None, None, self._on_overflow, None)
         core.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._on_bad_access)
+        core.mem_write(_STACK, bytes([fill]) * limits.STACK_BYTES)
+        for register in range(riscv.UC_RISCV_REG_X1, riscv.UC_RISCV_REG_X31 + 1):
+            core.reg_write(register, fill * 0x01010101)
         core.reg_write(riscv.UC_RISCV_REG_MSTATUS, 1 << 13)  # Turns floating point on.
         core.reg_write(riscv.UC_RISCV_REG_GP, image.global_pointer)
         core.reg_write(riscv.UC_RISCV_REG_SP, _STACK + limits.STACK_BYTES)

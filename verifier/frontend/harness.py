@@ -32,7 +32,10 @@ def write_harness(folder: Path, build: Build, chip: Chip, headers: Headers, sour
         lines.append(_include(source))
     lines.append("using namespace ckernel; using namespace ckernel::sfpu;")
     for symbol, (name, text) in zip((INIT, CALL), snippets(build).items(), strict=True):
-        lines += [f'extern "C" void {symbol}(uint32_t chunk) {{', f'#line 1 "{name}"', text, ";}"]
+        place = f'#line 1 "{name}"'
+        # SFPI has a DataLayout too, which many headers make visible.
+        scope = "using ckernel::DataLayout;" if re.search(r"(?<![:\w])DataLayout::(TILE|ROW_MAJOR)", text) else ""
+        lines += [place, f'extern "C" void {symbol}(uint32_t chunk) {{ {scope}', place, text, ";}"]
     (folder / MAIN).write_text("\n".join(lines) + "\n", "utf-8", "surrogateescape")
 
 

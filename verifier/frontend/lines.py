@@ -8,12 +8,7 @@ from typing import Any
 
 from elftools.dwarf.ranges import BaseAddressEntry
 
-
-@dataclass(frozen=True)
-class Frame:
-    file: str
-    line: int
-    function: str
+from verifier.program import Location
 
 
 @dataclass(frozen=True)
@@ -45,7 +40,7 @@ class Lines:
         self._addresses = sorted(rows)
         self._rows = [("", 0), *(rows[address] for address in self._addresses)]
 
-    def frames(self, address: int) -> list[Frame]:
+    def frames(self, address: int) -> list[Location]:
         """Innermost first; empty if the tables do not cover the address."""
         path, scopes = [], self._functions
         while scope := next((scope for scope in scopes if any(address in span for span in scope.ranges)), None):
@@ -53,9 +48,9 @@ class Lines:
             scopes = scope.inner
         frames, place = [], self._rows[bisect_right(self._addresses, address)]
         for scope in reversed(path):
-            frames.append(Frame(*place, scope.name))
+            frames.append(Location(*place, scope.name))
             place = scope.called_from
-        return [frame for frame in frames or [Frame(*place, "")] if frame.line]
+        return [frame for frame in frames or [Location(*place, "")] if frame.line]
 
 
 def _file_names(program: Any, unit: Any) -> list[str]:

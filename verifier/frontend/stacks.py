@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from verifier.frontend import limits
-from verifier.frontend.lines import Frame, Lines
+from verifier.frontend.harness import MAIN
 from verifier.program import Location
 
 # Among a tree's headers, those that hold kernels rather than the helpers which kernels call.
@@ -13,26 +13,26 @@ _KERNEL_HEADER = re.compile(r"ckernel_sfpu_(?!load_config).*")
 
 
 class Stacks:
-    def __init__(self, lines: Lines, snippets: dict[str, str], library: Iterable[Path], source: Path | None) -> None:
-        self._lines, self._snippets, self._library, self._source = lines, snippets, tuple(library), source
+    def __init__(self, snippets: dict[str, str], library: Iterable[Path], source: Path | None) -> None:
+        self._snippets, self._library, self._source = snippets, tuple(library), source
         self._texts = {name: text.split("\n") for name, text in snippets.items()}
-        self._located: dict[Frame, tuple[int, Location]] = {}
+        self._located: dict[Location, tuple[int, Location]] = {}
 
-    def of(self, addresses: Iterable[int]) -> tuple[Location, ...]:
-        """Takes the instruction's address, then those of the calls that led to it.
+    def of(self, frames: Iterable[Location]) -> tuple[Location, ...]:
+        """Takes an instruction's own line, then those of the calls that led to it.
 
         Returns the lines in kernels. Failing those, the manifest's own line; failing that, the lines in helpers.
         """
-        ranked = [self._locate(frame) for address in addresses for frame in self._lines.frames(address)]
+        ranked = [self._locate(frame) for frame in frames if not frame.file.endswith(MAIN)]
         best = min((rank for rank, _ in ranked), default=0)
         return tuple(location for rank, location in ranked if rank == best)
 
     @property
     def files(self) -> list[Path]:
         """Those that lines were quoted from."""
-        return [Path(name) for name in self._texts if name not in self._snippets]
+        return [Path(name) for name in self._texts if name not in self._snippets and self._texts[name]]
 
-    def _locate(self, frame: Frame) -> tuple[int, Location]:
+    def _locate(self, frame: Location) -> tuple[int, Location]:
         if frame not in self._located:
             if frame.file in self._snippets:
                 rank, name = 1, frame.file

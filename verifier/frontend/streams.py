@@ -2,21 +2,59 @@
 
 import struct
 import time
+from collections.abc import Callable, Iterable
+from itertools import zip_longest
 
-from verifier.errors import InputError
+from verifier.errors import InputError, UnsupportedError
 from verifier.frontend import limits
+from verifier.frontend.compiler import Compiled
 from verifier.frontend.emulator import TOO_MANY_WORDS, Emulator, Fault, Log
 from verifier.frontend.image import Image
 from verifier.frontend.instrument import ENTER, LEAVE, is_tensix, tensix_bits
+from verifier.frontend.lines import Lines
 from verifier.frontend.stacks import Stacks
 from verifier.program import Location, Program, Stream, Word
 
 Callers = tuple[int, ...]  # The addresses of the calls in progress, innermost first.
+Locate = Callable[[Iterable[int]], tuple[Location, ...]]
+
+_UNINITIALISED = "the instructions depend on a variable that is read before it is set"
 
 
-def run_program(image: Image, stacks: Stacks, chunks: int) -> Program:
-    emulator = Emulator(image)
-    decoder = _Decoder(emulator.code, stacks)
+def run_compiled(compiled: Compiled, name: str, stacks: Stacks, chunks: int) -> Program:
+    try:
+        image = Image(compiled.elf)
+        lines = Lines(image.elf)
+    except (InputError, UnsupportedError) as error:
+        raise type(error)(f"{name}: {error}") from None
+    except Exception as error:  # The ELF reader raises all kinds on a damaged file.
+        raise InputError(f"{name} is not a whole ELF file: {error}") from None
+
+    def locate(addresses: Iterable[int]) -> tuple[Location, ...]:
+        return stacks.of(frame for address in addresses for frame in lines.frames(address))
+
+    program = _run(image, locate, chunks, fill=0xFF)
+    if compiled.zeroed_elf:
+        try:
+            zeroed = _run(Image(compiled.zeroed_elf), lambda _: (), chunks, fill=0)
+        except (InputError, UnsupportedError) as error:
+            raise InputError(f"{_UNINITIALISED}: if it is zero, the program stops at {error}") from None
+        _compare(program, zeroed)
+    return program
+
+
+def _compare(program: Program, other: Program) -> None:
+    pairs = dict.fromkeys(zip(program.schedule, other.schedule, strict=True))
+    for ours, theirs in ((program.init, other.init), *((program.calls[i], other.calls[j]) for i, j in pairs)):
+        for word, twin in zip_longest(ours, theirs):
+            if word is None or twin is None or word.bits != twin.bits:
+                where = "".join(f"{last.where}: " for last in ([word] if word else ours[-1:]))
+                raise InputError(f"{where}{_UNINITIALISED}")
+
+
+def _run(image: Image, locate: Locate, chunks: int, fill: int) -> Program:
+    emulator = Emulator(image, fill)
+    decoder = _Decoder(emulator.code, locate)
     deadline = time.thread_time() + limits.RUN_SECONDS
     streams: dict[Stream, int] = {}
     seen: dict[Log, int] = {}
@@ -36,7 +74,7 @@ def run_program(image: Image, stacks: Stacks, chunks: int) -> Program:
             if time.thread_time() > deadline:
                 raise InputError(f"running {chunk + 1} of {chunks} chunks passed the limit of {limits.RUN_SECONDS} s")
     except Fault as fault:
-        stack = stacks.of((fault.address, *decoder.decode(fault.log, issue=False)[1]))
+        stack = locate((fault.address, *decoder.decode(fault.log, issue=False)[1]))
         where = f"{stack[0]}" if stack else f"address {fault.address:#x}"
         when = f" (in chunk {len(schedule)})" if schedule else ""
         quote = f"\n    {stack[0].text}" if stack and stack[0].text else ""
@@ -45,8 +83,8 @@ def run_program(image: Image, stacks: Stacks, chunks: int) -> Program:
 
 
 class _Decoder:
-    def __init__(self, code: dict[int, int], stacks: Stacks) -> None:
-        self._code, self._stacks = code, stacks
+    def __init__(self, code: dict[int, int], locate: Locate) -> None:
+        self._code, self._locate = code, locate
         self._located: dict[tuple[int, Callers], tuple[Location, ...]] = {}
         self._words: dict[tuple[int, int, Callers, str], Word] = {}
 
@@ -72,6 +110,6 @@ class _Decoder:
 
     def _word(self, site: int, value: int, callers: Callers, overflow: str) -> Word:
         if (site, callers) not in self._located:
-            self._located[site, callers] = self._stacks.of((site, *callers))
+            self._located[site, callers] = self._locate((site, *callers))
         bits = tensix_bits(self._code[site]) if is_tensix(self._code[site]) else value
         return Word(bits, self._located[site, callers], overflow)

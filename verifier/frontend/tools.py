@@ -18,10 +18,6 @@ _MESSAGE_BYTES = 1 << 16
 class ToolError(InputError):
     """The tool ended by itself and rejected its input."""
 
-    def __init__(self, output: str) -> None:
-        super().__init__(_summary(output))
-        self.output = output
-
 
 def run_tool(command: Sequence[str | Path], folder: Path) -> str:
     """Returns the tool's messages."""
@@ -48,7 +44,7 @@ def run_tool(command: Sequence[str | Path], folder: Path) -> str:
             f"{limits.COMPILER_MEMORY >> 30} GB: does a template or macro expand without end?"
         )
     if tool.returncode:
-        raise ToolError(output)
+        raise ToolError(_summary(output))
     return output
 
 

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 import msgspec
@@ -24,6 +25,7 @@ class Target(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     defines: tuple[str, ...]
     zig_defines: tuple[str, ...] = ()  # What the vendor's compiler defines by itself.
     sfpi_cpus: tuple[str, ...] = ()  # The chip's `-mcpu` in the releases of the vendor's compiler.
+    sfpi_architecture: str = ""  # Its `-march` in SFPI 6, for when the driver cannot be asked.
     llk_folder: str = ""
     metal_folders: tuple[str, ...] = ()
 
@@ -59,13 +61,16 @@ def find_headers(build: Build, chip: Chip) -> Headers:
 
 def resolve_source(build: Build, chip: Chip) -> Path:
     """The file that `source` names: beside the manifest, else on the include path."""
-    headers = find_headers(build, chip)
+    return find_source(build, chip, find_headers(build, chip))
+
+
+def find_source(build: Build, chip: Chip, headers: Headers) -> Path:
     if found := headers.find(build.source):
         return found.resolve()
     names = {path.name for folder in headers.folders for path in folder.glob("*.h")}
-    hint = unknown_name("source", build.source, names).partition(" (known")[0].partition(";")[2]
+    hint = "".join(f"; did you mean '{name}'?" for name in get_close_matches(build.source, names, n=1, cutoff=0.8))
     where = f" or in the tree '{build.tree}' for {chip.name}" if build.tree else ""
-    raise InputError(f"cannot find source '{build.source}' in {headers.own[0]}{where}{hint and ';' + hint}")
+    raise InputError(f"cannot find source '{build.source}' in {headers.own[0]}{where}{hint}")
 
 
 def _target(chip: Chip) -> Target:

@@ -25,5 +25,24 @@
 #include <sfpi.h>
 
 constexpr bool DST_ACCUM_MODE = DST_32BIT;
+#ifndef APPROX
+constexpr bool APPROX = false;
+#endif
 
 #include <sfpu/ckernel_sfpu_load_config.h>
+#if __has_include(<llk_sfpu_types.h>)
+#include <llk_sfpu_types.h>
+#endif
+
+#ifdef TENSIX_VERIFY_WHOLE_PRELUDE
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include <ckernel_sfpu.h>
+#include <cmath_common.h>
+
+#define ALWI inline __attribute__((always_inline))
+using namespace sfpi;
+#endif

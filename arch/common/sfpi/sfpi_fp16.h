@@ -1,0 +1,4 @@
+// Older trees include this part of SFPI by name.
+#pragma once
+
+#include "sfpi_vectors.h"

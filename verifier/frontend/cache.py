@@ -1,0 +1,105 @@
+"""Keeps programs on disk, together with the state of every file that could change them."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from verifier import store
+from verifier.frontend.trees import COMMON
+from verifier.paths import PACKAGE
+from verifier.program import Location, Program, Stream, Word
+
+_KIND = "programs"
+_INCLUDE = re.compile(rb'include(?:_next)?[ \t(]*[<"]([^>"\n\0]+)')  # Matches __has_include too.
+
+
+class _Watch(msgspec.Struct):
+    files: list[str]
+    # A new file with one of these names, in one of these folders, might be included in place of another.
+    folders: list[str]
+    names: list[str]
+
+    def candidates(self) -> list[Path]:
+        by_head: dict[str, list[str]] = {}
+        for name in self.names:
+            by_head.setdefault(name.partition("/")[0], []).append(name)
+        found = []
+        for folder in self.folders:
+            with suppress(OSError):  # One listing a folder is much quicker than one look-up a name.
+                heads = sorted(by_head.keys() & {".", "..", "", *os.listdir(folder)})  # noqa: PTH208
+                found += [path for head in heads for name in by_head[head] if (path := Path(folder, name)).is_file()]
+        return found
+
+    def state(self) -> str:
+        return store.digest(*(_content(Path(file)) for file in self.files), *map(bytes, self.candidates()))
+
+
+class _Entry(msgspec.Struct):
+    """Words and stacks repeat, so each is stored once and referred to by number."""
+
+    watch: _Watch
+    state: str
+    stacks: list[tuple[Location, ...]]
+    words: list[tuple[int, int, str]]
+    streams: list[list[int]]  # That of `init` first.
+    schedule: tuple[int, ...]
+
+
+def program_key(*settings: object) -> str:
+    return store.digest(_own_code(), ascii(settings).encode())
+
+
+def load_program(key: str) -> Program | None:
+    if (data := store.load(_KIND, key)) is None:
+        return None
+    entry = msgspec.msgpack.decode(data, type=_Entry)
+    if entry.watch.state() != entry.state:
+        return None
+    words = [Word(bits, entry.stacks[stack], overflow) for bits, stack, overflow in entry.words]
+    init, *calls = (tuple(map(words.__getitem__, stream)) for stream in entry.streams)
+    return Program(init, tuple(calls), entry.schedule)
+
+
+def save_program(
+    key: str, program: Program, read: Sequence[Path], search: Iterable[Path], system: Path, started: int
+) -> None:
+    """`read` has the files that the build read. Those under `system` are vouched for by the key."""
+    files = sorted({path for path in read if not path.is_relative_to(system)})
+    names = {os.fsdecode(name) for path in files for name in _INCLUDE.findall(_content(path))}
+    names |= {"/".join(path.parts[-depth:]) for path in read for depth in (1, 2, 3) if depth < len(path.parts)}
+    folders = {*search, *(path.parent for path in files)}
+    watch = _Watch([str(path) for path in files], sorted(map(str, folders)), sorted(names))
+    state = watch.state()
+    with suppress(OSError, UnicodeEncodeError):
+        # A file that changed during the build may have been compiled as it was before.
+        if all(path.stat().st_ctime_ns < started for path in (*files, *watch.candidates())):
+            entry = _Entry(watch, state, *_tabulate((program.init, *program.calls)), program.schedule)
+            store.save(_KIND, key, msgspec.msgpack.encode(entry))
+
+
+def _tabulate(
+    streams: Iterable[Stream],
+) -> tuple[list[tuple[Location, ...]], list[tuple[int, int, str]], list[list[int]]]:
+    stacks: dict[tuple[Location, ...], int] = {}
+    words: dict[Word, int] = {}
+    numbered = [[words.setdefault(word, len(words)) for word in stream] for stream in streams]
+    rows = [(word.bits, stacks.setdefault(word.stack, len(stacks)), word.overflow) for word in words]
+    return list(stacks), rows, numbered
+
+
+def _content(path: Path) -> bytes:
+    with suppress(OSError):
+        if path.is_file():
+            return b"+" + path.read_bytes()
+    return b"missing"
+
+
+@cache
+def _own_code() -> bytes:
+    files = [*sorted(Path(__file__).parent.glob("*.py")), PACKAGE / "program.py", COMMON / "harness/link.ld"]
+    return store.digest(*map(_content, files)).encode()
