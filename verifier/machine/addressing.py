@@ -50,7 +50,10 @@ def first_row(op: Operation, address: int, bits: int) -> int:
     if bits == 32:
         op.require("dst32")
     rows, row = op.chip.dst_rows * 16 // bits, address % op.chip.dst_rows & ~3
-    if not 0 <= address < rows:
+    # An operand of 1024 - n is also how kernels write -n, to go back to rows that they have used.
+    steps_back = op["address"] >> 9 == 1 and address >= op.chip.dst_rows and row in op.machine.dst.visited
+    op.machine.dst.visited.add(row)
+    if not (0 <= address < rows or steps_back):
         op.hazard("dst-range", f"{op.name} addresses row {address & ~3}, but Dst has {rows} rows of {bits}-bit cells")
     # The 32-bit rows past the end all fall on the upper half of Dst.
     return row if row < rows else row % rows | rows // 2

@@ -32,6 +32,7 @@ class Dst:
         self.bits = bits
         self.rows = chip.dst_rows * 16 // bits
         self.columns = chip.dst_columns
+        self.visited: set[int] = set()  # The first row of each load and store so far.
         self._zeroed = zeroed
         self.forget(prefix)
 
@@ -42,7 +43,7 @@ class Dst:
 
     def fork(self) -> "Dst":
         twin = copy(self)
-        twin._cells = self.cells()
+        twin._cells, twin.visited = self.cells(), set(self.visited)
         return twin
 
     def cells(self) -> dict[Position, Term]:

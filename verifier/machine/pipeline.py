@@ -99,10 +99,10 @@ class Pipeline:
         started = [(op, self._step(op)) for op in self._start_due()]
         if issued:
             started.append((issued, self._step(issued, replay)))
-        self._check_neighbours([op for op, _ in started])
+        self._check_gaps([op for op, _ in started])
+        if len(started) > 1:
+            _check_sharing([op for op, _ in started])
         finishing = [(self._finish(op, op.second_cycle), step) for op, step in self._previous if op.second_cycle]
-        if len(finishing) + len(started) > 1:
-            _check_writes([op for op, _ in finishing + started])
         for op, step in finishing + started:
             self._commit(op, step)
         self._count_down(issued)
@@ -133,19 +133,12 @@ class Pipeline:
             if new.instruction:
                 self._waiting.append(new)
 
-    def _check_neighbours(self, started: list[Operation]) -> None:
+    def _check_gaps(self, started: list[Operation]) -> None:
         for earlier, _ in self._previous:
             for op in started:
                 if earlier.forbids and op.unit and op.name != "SFPNOP" and (reason := earlier.forbids(op)):
                     message = f"{op.name} runs in the cycle after {earlier.name} ({earlier.word.where}): {reason}"
                     op.hazard("missing-gap", message)
-        busy = {op.unit: op for op in started if op.name != "SFPNOP"}
-        simple = busy.get("simple")
-        if simple and "round" in busy and (simple["vd"] == MACRO_REGISTER) == (busy["round"]["vd"] == MACRO_REGISTER):
-            message = f"{simple.name} and {busy['round'].name} share a cycle, so just one of them must write L16"
-            simple.hazard("unit-conflict", message)
-        if simple and simple.second_cycle and "mad" in busy:
-            simple.hazard("unit-conflict", f"{simple.name} needs the unit that runs {busy['mad'].name} in this cycle")
 
     def _commit(self, op: Operation, step: Step) -> None:
         machine, state = self._machine, self._machine.state
@@ -162,7 +155,15 @@ class Pipeline:
             machine.report(hazard)
 
 
-def _check_writes(together: list[Operation]) -> None:
-    for one, other in combinations(together, 2):
+def _check_sharing(started: list[Operation]) -> None:
+    """The rules for instructions that start in one cycle."""
+    busy = {op.unit: op for op in started if op.name != "SFPNOP"}
+    simple = busy.get("simple")
+    if simple and "round" in busy and (simple["vd"] == MACRO_REGISTER) == (busy["round"]["vd"] == MACRO_REGISTER):
+        message = f"{simple.name} and {busy['round'].name} share a cycle, so just one of them must write L16"
+        simple.hazard("unit-conflict", message)
+    if simple and simple.second_cycle and "mad" in busy:
+        simple.hazard("unit-conflict", f"{simple.name} needs the unit that runs {busy['mad'].name} in this cycle")
+    for one, other in combinations(started, 2):
         for name in sorted(one.writes.keys() & other.writes.keys()):
             other.hazard("unit-conflict", f"{one.name} ({one.word.where}) and {other.name} write {name} in one cycle")

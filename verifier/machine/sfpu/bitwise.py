@@ -102,7 +102,7 @@ def absolute_value(op: Operation) -> None:
 
 @INSTRUCTIONS("SFPEXEXP")
 def extract_exponent(op: Operation) -> None:
-    result = _unary(op, lambda c: exponent(c).zext(32) - (0 if op.mode & 1 else 127))
+    result = _unary(op, lambda c: exponent(c).zext(c.width) - (0 if op.mode & 1 else 127))
     _update_flags(op, bool(op.mode & 2), lambda value: value.sign, result)
 
 

@@ -13,6 +13,7 @@ INSTRUCTIONS = Instructions()
 _UNITS = ("simple", "mad", "round", "store")  # Each has one byte of a sequence.
 # The byte: bits 2..0 choose the instruction, bits 5..3 are its delay, and then come these two flags.
 _USE_L16, _OTHER_OPERAND = 0x40, 0x80
+_NEEDS_OPTIONS = 0x3F383838  # Only stores and delays depend on the options.
 
 
 def is_template(op: Operation) -> bool:
@@ -45,7 +46,7 @@ def load_macro(op: Operation) -> None:
     vd = (address & 1) << 2 | op["vd"] & 3
     transfer.load_into(op, vd)
     sequence = macro_setting(op, SEQUENCES[macro])
-    options = macro_setting(op, OPTIONS) if sequence else 0
+    options = macro_setting(op, OPTIONS) if sequence & _NEEDS_OPTIONS else 0
     for position, unit in enumerate(_UNITS):
         byte = sequence >> 8 * position & 0xFF
         instruction = _choose(op, unit, byte & 7)

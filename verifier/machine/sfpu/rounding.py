@@ -15,8 +15,7 @@ def _shorten(value: Term, threshold: Term, dropped: int) -> Term:
     up = value.bits(dropped - 1, 0).uge(threshold.bits(22, 23 - dropped))
     kept = value.bits(31, dropped)
     infinity = concat(value.bits(31, 23), const(0, 23 - dropped))
-    kept = ite(exponent(value).eq(0), 0, ite(exponent(value).eq(255), infinity, kept + up.zext(kept.width)))
-    return kept
+    return ite(exponent(value).eq(0), 0, ite(exponent(value).eq(255), infinity, kept + up.zext(kept.width)))
 
 
 @function(32, 23)
