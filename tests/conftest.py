@@ -1,4 +1,63 @@
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
 from hypothesis import settings
+
+from verifier.cli import main
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+    report: dict | None
+
+    def results(self, **wanted):
+        return [r for r in self.report["results"] if all(r[key] == value for key, value in wanted.items())]
+
+    def result(self, property, **wanted):
+        (found,) = self.results(property=property, **wanted)
+        return found
+
+    def verdicts(self, **wanted):
+        results = self.results(**wanted)
+        verdicts = {result["property"]: result["verdict"] for result in results}
+        assert len(verdicts) == len(results), "name one kernel, chip and format"
+        return verdicts
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """Writes files, given as {name: text}, into an empty current folder, and returns that folder."""
+    folder = tmp_path / "project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+
+    def write(files):
+        for name, text in files.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(text, encoding="utf-8")
+        return folder
+
+    return write
+
+
+@pytest.fixture
+def cli(tmp_path, capsys):
+    """Runs a command line. Commands that write reports write them to `tmp_path / "out"`."""
+
+    def run(*args):
+        args, out = [str(arg) for arg in args], tmp_path / "out"
+        reports = args[0] in ("check", "diff", "pool") and "--out" not in args
+        capsys.readouterr()
+        status = main([*args, "--out", str(out)] if reports else args)
+        report = json.loads((out / "report.json").read_text("utf-8")) if reports else None
+        return Outcome(status, *capsys.readouterr(), report)
+
+    return run

@@ -88,11 +88,13 @@ class _Network:
         for view in views:
             table(view, self._order).confirm()
         for test, (view, selectors, _) in self._tests.items():
-            a, b = ends = selectors[0], selectors[-1]
-            meaning = table(view, self._order).formula(
-                self._at_most(a, b), self._at_most(b, a), lambda which, cut, ends=ends: self._reaches(cut)[ends[which]], test
-            )
-            yield test.eq(meaning)
+            yield test.eq(self._meaning(table(view, self._order), selectors[0], selectors[-1], test))
+
+    def _meaning(self, table: Table, a: Term, b: Term, otherwise: Term) -> Term:
+        def reaches(which: int, cut: int) -> Term:
+            return self._reaches(cut)[b if which else a]
+
+        return table.formula(self._at_most(a, b), self._at_most(b, a), reaches, otherwise)
 
     def _at_most(self, a: Term, b: Term) -> Term:
         return TRUE if a is b else var(f"order {self._name}: {self._number[a]} <= {self._number[b]}", 1)

@@ -10,6 +10,7 @@ from verifier.terms.function import expand_functions
 
 # Chips and variants often pose the very same query. Holds the digests of those that had no solution.
 unsatisfiable: set[bytes] = set()
+_LOGIC = (None, op.NOT, op.AND, op.OR, op.XOR, op.ITE)
 
 
 def solve(condition: Term, seconds: float = 60, *, opaque_functions: bool = False) -> dict[Term, int] | None:
@@ -65,7 +66,7 @@ def _script(order: list[Term]) -> str:
             bindings.append(f"(let (({name} {_expression(term.op, term, [names[arg] for arg in term.args])}))")
     if functions:
         logic, check = "QF_UFBV", "(check-sat)"
-    elif all(term.width == 1 for term in order):
+    elif all(term.width == 1 and term.op in _LOGIC for term in order):
         logic, check = "QF_BV", "(check-sat-using sat)"
     else:
         logic, check = "QF_BV", "(check-sat)"
@@ -76,6 +77,8 @@ def _script(order: list[Term]) -> str:
 def _expression(operator: op.Operator, term: Term, operands: list[str]) -> str:
     if operator is op.ITE or (operator.logical and term.width == 1):
         return f"({operator.logical} {' '.join(operands)})"
-    vectors = [f"(ite {name} #b1 #b0)" if arg.width == 1 else name for name, arg in zip(operands, term.args, strict=True)]
+    vectors = [
+        f"(ite {name} #b1 #b0)" if arg.width == 1 else name for name, arg in zip(operands, term.args, strict=True)
+    ]
     text = operator.smt(term.shape, *vectors)
     return f"(= {text} #b1)" if term.width == 1 and not operator.predicate else text

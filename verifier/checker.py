@@ -1,0 +1,129 @@
+"""Poses all the properties of one kernel, on one chip and in one format, and gathers their results."""
+
+import time
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import astuple
+
+from verifier import comparison
+from verifier.errors import InputError, unknown_name
+from verifier.execution import Execution, Runs
+from verifier.ledger import Ledger
+from verifier.manifest import blaming
+from verifier.options import Options
+from verifier.results import Cost, Result
+from verifier.terms import FALSE
+
+if TYPE_CHECKING:
+    from verifier.kernel_job import KernelJob
+
+INVARIANT = "chunk-invariant"
+ENTRY_STATE = "the kernel starts as the launch code leaves the chip; Dst and the data registers are arbitrary"
+_BUILT_IN = ("frame", "hazard-free", "equivalent", "chips-agree")
+_TIMEOUTS_FOR_ALL_CHUNKS = 4
+
+
+def check_kernel(job: "KernelJob", options: Options) -> list[Result]:
+    with blaming(job.subjects["kernel"].build.origin):
+        return _Check(job, options).results()
+
+
+class _Check:
+    def __init__(self, job: "KernelJob", options: Options) -> None:
+        self._job, self._subject = job, job.subjects["kernel"]
+        self._ledger = Ledger(options, job.regressions)
+        # Another chip's leftovers are its own; another kernel on this chip starts from the very same state.
+        self._runs = {
+            role: Runs(subject, f"{subject.chip.name} " if role == "chips-agree" else "")
+            for role, subject in job.subjects.items()
+        }
+        self._assumptions = dict.fromkeys([ENTRY_STATE])
+        self._costs: dict[str, Cost] = {}
+        self._spec_properties: dict[str, None] = {}
+        self._writers: comparison.Writers = {}
+
+    def results(self) -> list[Result]:
+        options, chunks = self._ledger.options, self._distinct_chunks()
+        deadline = time.monotonic() + _TIMEOUTS_FOR_ALL_CHUNKS * options.timeout
+        for done, chunk in enumerate(chunks):
+            if done > 2 and options.only != "fuzz" and time.monotonic() > deadline:
+                self._leave_all_open(f"time ran out after {done} of {len(chunks)} distinct chunks; lower `chunks`")
+                break
+            self._decide(chunk, -(-options.cases // len(chunks)))
+        if (bound := self._subject.build.chunks) > 1:
+            self._assumptions[f"chunks 0 to {bound - 1} ({len(chunks)} distinct steps, by induction)"] = None
+        self._require_invariant()
+        properties = [name for name in self._ledger.accounts if name != comparison.SCRATCH]
+        possible = {*properties, *self._spec_properties, "chips-agree"}
+        for name in self._job.known.keys() - possible:
+            raise InputError(f"`known`: {unknown_name('property', name, possible)}")
+        return [self._result(name) for name in properties]
+
+    def _distinct_chunks(self) -> list[int]:
+        first = {}
+        for chunk in reversed(range(self._subject.build.chunks)):
+            first[tuple(runs.situation(chunk) for runs in self._runs.values())] = chunk
+        return sorted(first.values())
+
+    def _decide(self, chunk: int, cases: int) -> None:
+        runs = {role: Execution(runs, chunk, name_all_cells=len(self._runs) > 1) for role, runs in self._runs.items()}
+        own = runs.pop("kernel")
+        problem = own.kernel.problem
+        self._spec_properties.update(dict.fromkeys(claim.property for claim in problem.claims))
+        for name in self._spec_properties.keys() & {*_BUILT_IN, comparison.SCRATCH}:
+            raise InputError(f"a spec may not claim '{name}', which is checked for it")
+        if self._job.comparison_only:
+            problem.claims.clear()
+        elif self._subject.spec:
+            problem.claims += own.frame_claims()
+        problem.claims += own.hazard_claims()
+        for role, other in runs.items():
+            comparison.add_claims(role, own, other, self._writers, with_scratch=self._job.comparison_only)
+            self._assumptions.update(dict.fromkeys(other.kernel.notes))
+        self._assumptions.update(dict.fromkeys(own.kernel.notes))
+
+        # A run that stopped short shows nothing, but for the hazards that it had certainly hit by then.
+        stopped = {role: other.unsupported for role, other in runs.items()}
+        stopped[comparison.SCRATCH] = stopped.get("equivalent", "")
+        claims, problem.claims = problem.claims, []
+        for claim in claims:
+            reason = own.unsupported or stopped.get(claim.property)
+            if reason:
+                self._ledger.account(claim).leave_open(reason, "unsupported")
+            if not reason or (claim.word and claim.holds is FALSE):
+                problem.claims.append(claim)
+        self._ledger.decide(problem, cases)
+        self._costs = {
+            role: Cost(*astuple(run.cost)) for role, run in (runs | {"kernel": own}).items() if not run.unsupported
+        }
+
+    def _leave_all_open(self, reason: str) -> None:
+        for parts in self._ledger.accounts.values():
+            for account in parts.values():
+                account.leave_open(reason)
+
+    def _require_invariant(self) -> None:
+        """A chunked spec's steps assume its invariant, so they prove nothing without it."""
+        spec, accounts = self._subject.spec, self._ledger.accounts
+        if not (spec and spec.chunked) or self._job.comparison_only:
+            return
+        if INVARIANT not in self._spec_properties:
+            raise InputError(f"the chunked spec '{spec.name}' must claim '{INVARIANT}'")
+        if (verdict := accounts[INVARIANT][""].verdict) != "proved":
+            for account in (accounts[name][""] for name in self._spec_properties):
+                if account.verdict == "proved":
+                    account.leave_open(f"its induction rests on {INVARIANT}, which is {verdict}")
+
+    def _result(self, property: str) -> Result:
+        other = self._job.subjects.get(property)
+        chips = [self._subject.chip, *([other.chip] if other else [])]
+        details: dict[str, Any] = self._ledger.summary(property)
+        details["assumptions"] = list(dict.fromkeys([*self._assumptions, *(a for c in chips for a in c.assumptions)]))
+        if other:
+            details["against"] = other.kernel if property == "equivalent" else other.chip.name
+            details |= comparison.breakdown(self._ledger, property, self._writers)
+        if property == "equivalent":
+            details |= {"cost": self._costs.get("kernel"), "reference_cost": self._costs.get(property)}
+            if lender := self._subject.chip.latencies_from:
+                details["notes"] = [f"{self._job.chip} has no latencies of its own: cycles use those of {lender}"]
+        return self._job.result(property, **details)

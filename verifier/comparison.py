@@ -1,0 +1,128 @@
+"""Compares two runs output by output, and says where and when they differ."""
+
+from contextlib import suppress
+from itertools import combinations, groupby
+from typing import Any
+
+from verifier.claims import Claim, Place
+from verifier.errors import InputError
+from verifier.execution import WHOLE_DST, Execution
+from verifier.ledger import Account, Ledger
+from verifier.prover.prove import find_witness
+from verifier.prover.solver import UndecidedError
+from verifier.results import Counterexample, Part
+from verifier.spec import rank
+from verifier.spec.layouts import TILE_ROWS
+from verifier.terms import TRUE, all_of, variables
+
+SCRATCH = "scratch"  # Not a property: its claims are shown as parts of `equivalent`, and do not count.
+Writers = dict[str, set[str]]  # For each Dst row, the kernels that change it.
+_TIE_SECONDS, _MOST_TIED = 5, 80
+
+
+def add_claims(property: str, own: Execution, other: Execution, writers: Writers, *, with_scratch: bool) -> None:
+    problem, outputs = own.kernel.problem, own.kernel.outputs
+    names = [run.subject.kernel if property == "equivalent" else run.subject.chip.name for run in (other, own)]
+    problem.sides[property] = problem.sides[SCRATCH] = names[0], names[1]
+    problem.inputs = other.kernel.problem.inputs | problem.inputs
+    known = set(problem.assumptions)
+    problem.assumptions += [term for term in other.kernel.problem.assumptions if term not in known]
+    for name, grid in outputs.items():
+        theirs = other.kernel.outputs.get(name)
+        if theirs is None or theirs.format != grid.format:
+            raise InputError(f"{names[0]} has no {grid.format.name} output '{name}'; set `chips_agree = false`")
+        for at in grid:
+            if at in theirs.places:
+                problem.claims.append(
+                    Claim(property, grid[at].eq(theirs[at]), grid.places[at], grid[at], theirs[at], part=name)
+                )
+    if outputs and not with_scratch:
+        return
+    declared = {place.cell for grid in outputs.values() for place in grid.places.values()}
+    changed = {name: set(run.changed) for name, run in zip(names, (other, own), strict=True)}
+    cells = sorted({*own.changed, *other.changed} - declared)
+    for cell in cells:
+        (place, ours), (_, theirs_term) = own.kernel.cell(own.machine, cell), own.kernel.cell(other.machine, cell)
+        row = str(cell[0])
+        writers.setdefault(row, set()).update(name for name in names if cell in changed[name])
+        problem.claims.append(
+            Claim(SCRATCH if outputs else property, ours.eq(theirs_term), place, ours, theirs_term, part=row)
+        )
+    if not cells and not outputs:
+        problem.claims.append(Claim(property, TRUE, part="all of Dst"))
+
+
+def breakdown(ledger: Ledger, property: str, writers: Writers) -> dict[str, Any]:
+    """The verdict on each output, and the most telling counterexample, as arguments for `Job.result`."""
+    parts = _parts(ledger, property, writers)
+    differing = sorted(
+        (part for part in parts if part.counterexample), key=lambda p: (not p.only_on_ties, bool(p.note))
+    )
+    if property == "equivalent" and SCRATCH in ledger.accounts:
+        parts += _parts(ledger, SCRATCH, writers)
+    return {"parts": parts} | ({"counterexample": differing[0].counterexample} if differing else {})
+
+
+def _parts(ledger: Ledger, property: str, writers: Writers) -> list[Part]:
+    accounts = ledger.accounts[property]
+    rows = sorted(int(name) for name in accounts if name in writers)
+    spans = [(name, [name]) for name in accounts if name not in writers]
+
+    def likeness(numbered: tuple[int, int]) -> object:
+        """Equal along a run of neighbouring rows that fare alike."""
+        position, row = numbered
+        return row - position, row // TILE_ROWS, accounts[str(row)].verdict, writers[str(row)], on_ties[str(row)]
+
+    counted = property != SCRATCH and ledger.options.only in (None, "prove")
+    on_ties = {name: counted and _only_on_ties(account) for name, account in accounts.items()}
+    for _, run in groupby(enumerate(rows), likeness):
+        members = [row for _, row in run]
+        (tile, first), last = divmod(members[0], TILE_ROWS), members[-1] % TILE_ROWS
+        span = f"row {first}" if first == last else f"rows {first}-{last}"
+        spans.append((f"tile {tile}, Dst {span}", [str(row) for row in members]))
+    parts = []
+    for name, (first_member, *_) in spans:
+        account, written_by = accounts[first_member], writers.get(first_member, ())
+        parts.append(
+            Part(
+                name,
+                account.verdict,
+                scratch=property == SCRATCH,
+                note=f"only {min(written_by)} writes here, as scratch rows often are" if len(written_by) == 1 else "",
+                only_on_ties=on_ties[first_member],
+                counterexample=account.failure.counterexample if account.failure and property != SCRATCH else None,
+            )
+        )
+    return parts
+
+
+def _family(name: str, cell: tuple[int, int] | None) -> tuple[str, int]:
+    """Values that can tie with each other: those of one input, or with no spec those of one tile."""
+    return name, cell[0] // TILE_ROWS if cell and name == WHOLE_DST else 0
+
+
+def _tied(example: Counterexample) -> set[tuple[str, int]]:
+    deciding = [value for value in example.inputs if value.deciding and value.cell]
+    return {
+        _family(v.name, v.cell) for a, b in combinations(deciding[:_MOST_TIED], 2) if a.bits == b.bits for v in (a, b)
+    }
+
+
+def _only_on_ties(account: Account) -> bool:
+    """Whether a refuted comparison is proved once the values that tie in its counterexample must all differ."""
+    if not account.failure or not (families := _tied(account.failure.counterexample)):
+        return False
+    with suppress(UndecidedError):
+        for problem, template, position in account.claims:
+            counter = template.counter(position)
+            places: list[tuple[Any, Place]] = [
+                (v, problem.inputs[v]) for v in variables([counter]) if v in problem.inputs
+            ]
+            ranks = [rank(v, place.format) for v, place in places if _family(place.name, place.cell) in families]
+            if len(ranks) > _MOST_TIED:
+                return False
+            distinct = all_of(a.ne(b) for a, b in combinations(ranks, 2) if a.width == b.width)
+            if find_witness(counter & distinct, _TIE_SECONDS).witness is not None:
+                return False
+        return True
+    return False

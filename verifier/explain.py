@@ -1,0 +1,90 @@
+"""Makes a counterexample of a failing input: shrinks it, runs it concretely, and finds the line at fault."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from verifier.claims import Claim, Place, Problem
+from verifier.formats import Format
+from verifier.fuzzer.shrink import shrink
+from verifier.program import Location, Word
+from verifier.provenance import Provenance
+from verifier.results import Counterexample, Fault, Value
+from verifier.templates import Template
+from verifier.terms import FALSE, Term, evaluate, variables, walk
+from verifier.terms.formula import inline
+
+
+@dataclass
+class Failure:
+    problem: Problem
+    template: Template
+    position: int  # Of the claim in the template.
+    witness: dict[Term, int]
+    deciding: set[Term] | None = None  # Set if the input needs no shrinking.
+
+    @cached_property
+    def counterexample(self) -> Counterexample:
+        problem, claim = self.problem, self.template.claims[self.position]
+        counter = self.template.counter(self.position)
+        inputs, deciding = (
+            (self.witness, self.deciding) if self.deciding is not None else shrink(problem, counter, self.witness)
+        )
+        sides = [inline([term])[0] if term is not None else None for term in (claim.expected, claim.actual)]
+        shown = [counter, *[term for term in sides if term is not None]]
+        values = evaluate(walk(shown), inputs)
+        assert values[counter], "a counterexample must fail when it is run"
+
+        read = sorted(variables(shown), key=lambda v: (v not in problem.inputs, problem.inputs.get(v, (v.name,))[:3]))
+        example = Counterexample(
+            summary=claim.message,
+            inputs=[
+                _value(v.name, problem.inputs.get(v), problem.format_of(v), values[v], v in deciding) for v in read
+            ],
+            sides=problem.sides.get(claim.property, ("expected", "actual")),
+            chunk=problem.chunk,
+        )
+        word = claim.word
+        if word:
+            example.faults = self._faults(claim)
+        elif claim.place:
+            example.expected, example.actual = [
+                None if term is None else _value("", claim.place, claim.place.format, values[term]) for term in sides
+            ]
+            example.summary = _summary(example)
+            if problem.machine and sides[1] is not None:
+                word, example.path = Provenance(problem.machine.steps, values).blame(
+                    sides[1], sides[0], claim.place.cell
+                )
+        if word and word.stack:
+            example.location, *example.callers = word.stack
+        return example
+
+    def _faults(self, failed: Claim) -> list[Fault]:
+        """The broken rule, and all others that any input breaks."""
+        certain = [c for c in self.problem.claims if c.word and c.property == failed.property and c.holds is FALSE]
+        distinct = dict.fromkeys((claim.message, _line(claim.word)) for claim in (failed, *certain))
+        return [Fault(*fault) for fault in distinct]
+
+
+def _line(word: Word | None) -> Location | None:
+    return word.stack[0] if word and word.stack else None
+
+
+def _value(name: str, place: Place | None, format: Format, bits: int, deciding: bool = False) -> Value:
+    if place is None:
+        return Value(name, format.hex(bits), format.show(bits), format.name, deciding=deciding)
+    return Value(
+        place.name, format.hex(bits), format.show(bits), format.name, place.row, place.channel, place.cell, deciding
+    )
+
+
+def _summary(example: Counterexample) -> str:
+    assert example.actual
+    deciding = [value for value in example.inputs if value.deciding]
+    when = ""
+    if len(deciding) == 2 and deciding[0].bits == deciding[1].bits:
+        when = f" when {deciding[0].label} and {deciding[1].label} tie at {deciding[0].number}"
+    elif 1 <= len(deciding) <= 2:
+        when = f" when {' and '.join(f'{value.label} is {value.number}' for value in deciding)}"
+    instead = f", not {example.expected.number}," if example.expected else ""
+    return f"{example.actual.label} is {example.actual.number}{instead if when else instead.rstrip(',')}{when}"

@@ -1,0 +1,1 @@
+"""Searches for failing inputs with hypothesis and numpy, and shrinks them."""

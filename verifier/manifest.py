@@ -1,0 +1,205 @@
+"""Reads `verify.toml` files."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from verifier.errors import InputError, unknown_name
+from verifier.formats import format_named
+from verifier.frontend import Build
+from verifier.jobs import Output, Subject
+from verifier.library import Spec, specs
+from verifier.machine.chip import Chip, load_chip
+
+NAME = "verify.toml"
+LARGEST_BYTES = 1 << 20
+DEFAULT_CHUNKS, MOST_CHUNKS = 4096, 1 << 16
+# Each kind of table, and the module whose `jobs(manifest, name, wanted)` plans one table of that kind.
+SECTIONS = {
+    "kernel": "verifier.kernel_job",
+    "sequence": "verifier.leaks.job",
+    "pool": "verifier.pooling.job",
+    "selection": "verifier.selection.job",
+}
+
+Table = TypeVar("Table", bound=Struct)
+
+
+class Entry(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """A `[kernel.NAME]` table as it applies to one chip."""
+
+    chips: Annotated[tuple[str, ...], Meta(min_length=1)]
+    formats: Annotated[tuple[str, ...], Meta(min_length=1)] = ("bf16",)
+    source: str = ""
+    call: str = ""
+    init: str = ""
+    tree: str = ""
+    defines: dict[str, str | int | bool] | list[str] = {}
+    includes: tuple[str, ...] = ()
+    compiler: str = ""
+    elf: str = ""
+    chunks: Annotated[int, Meta(ge=2, le=MOST_CHUNKS)] = DEFAULT_CHUNKS
+    spec: dict[str, Any] | None = None
+    outputs: dict[str, Output] = {}
+    assume: tuple[str, ...] = ()
+    known: dict[str, str] = {}
+    equivalent_to: str = ""
+    chips_agree: bool = True
+
+
+@contextmanager
+def blaming(place: object) -> Iterator[None]:
+    """Puts the place in front of any error in the user's input."""
+    try:
+        yield
+    except (InputError, msgspec.ValidationError) as error:
+        text = str(error).replace("`$.", "`")
+        raise InputError(text if text.startswith(str(place)) else f"{place}: {text}") from None
+
+
+def convert(table: Any, kind: type[Table]) -> Table:
+    for key in table.keys() - kind.__struct_fields__ if isinstance(table, dict) else ():
+        raise InputError(unknown_name("key", key, kind.__struct_fields__))
+    return msgspec.convert(table, kind)
+
+
+class Manifest:
+    def __init__(self, path: Path, tables: dict[str, Any] | None = None) -> None:
+        """Reads the file, unless its tables are given."""
+        self.path, self.folder = path, path.parent
+        self._chips: dict[str, Chip] = {}
+        with blaming(path):
+            tables = _read(path) if tables is None else dict(tables)
+            self._defaults = msgspec.convert(tables.pop("defaults", {}), dict[str, Any])
+            for section in tables.keys() - SECTIONS:
+                raise InputError(unknown_name("table", section, [*SECTIONS, "defaults"]))
+            self.sections = msgspec.convert(tables, dict[str, dict[str, dict[str, Any]]])
+            if not any(self.sections.values()):
+                raise InputError("it has no [kernel.NAME] table")
+
+    def place(self, name: str, section: str = "kernel") -> str:
+        return f"{self.path}: [{section}.{name}]"
+
+    def chip(self, name: str) -> Chip:
+        if name not in self._chips:
+            self._chips[name] = load_chip(name, [self.folder])
+        return self._chips[name]
+
+    @cached_property
+    def specs(self) -> dict[str, Spec]:
+        return specs(self.folder)
+
+    def entry(self, name: str, chip: str = "") -> Entry:
+        """The defaults, then the kernel's table, then its `on` table for the chip."""
+        kernels = self.sections.get("kernel", {})
+        if name not in kernels:
+            raise InputError(unknown_name("kernel", name, kernels))
+        layers, named_chips = [], set()
+        for table in (self._defaults, kernels[name]):
+            per_chip = msgspec.convert(table.get("on", {}), dict[str, dict[str, Any]])
+            layers += [{key: value for key, value in table.items() if key != "on"}, per_chip.get(chip, {})]
+            named_chips = set(per_chip)
+        merged: dict[str, Any] = {}
+        for layer in layers:
+            merged = _overlay(merged, layer)
+        entry = convert(merged, Entry)
+        for unused in named_chips - set(entry.chips):
+            raise InputError(f"`on`: {unknown_name('chip', unused, entry.chips)}")
+        return entry
+
+    def subject(self, name: str, chip: str, format: str) -> Subject:
+        entry = self.entry(name, chip)
+        if not (entry.call or entry.elf):
+            raise InputError("the key `call` is missing")
+        arguments = dict(entry.spec or {})
+        spec = None if entry.spec is None else self._spec(arguments.pop("name", None), arguments)
+        if spec and entry.outputs:
+            raise InputError("`outputs` is for kernels with no `spec`, which declares its own")
+        model, width = self.chip(chip), format_named(format).width
+        if width == 32 and "dst32" not in model.features:
+            raise InputError(f"{format} needs the feature dst32, which {model.name} lacks")
+        build = Build(
+            origin=self.place(name),
+            folder=str(self.folder),
+            source=entry.source,
+            call=entry.call,
+            init=entry.init,
+            tree=entry.tree,
+            defines=_defines(entry.defines),
+            includes=entry.includes,
+            dst_bits=width,
+            chunks=entry.chunks if (spec and spec.chunked) or re.search(r"\bchunk\b", entry.call) else 1,
+            compiler=entry.compiler,
+            elf=entry.elf,
+        )
+        return Subject(
+            kernel=name,
+            chip=model,
+            format=format,
+            build=build,
+            spec=spec,
+            arguments=arguments,
+            outputs=entry.outputs,
+            assume=entry.assume,
+        )
+
+    def _spec(self, name: object, arguments: dict[str, Any]) -> Spec:
+        if not isinstance(name, str):
+            raise InputError('`spec` needs a name, as in { name = "max_with_index", rows = 9 }')
+        if name not in self.specs:
+            raise InputError(unknown_name("spec", name, self.specs))
+        self.specs[name].check_arguments(arguments)
+        return self.specs[name]
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > LARGEST_BYTES:
+            raise InputError(f"a manifest may have {LARGEST_BYTES:,} bytes at most")
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(str(error)) from None
+
+
+def _overlay(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    """Keys replace, but a `spec` that gives no other name adds to the one below it."""
+    below, above = base.get("spec"), layer.get("spec")
+    if isinstance(above, str):
+        layer = layer | {"spec": (above := {"name": above})}
+    if isinstance(below, dict) and isinstance(above, dict) and above.get("name") in (None, below.get("name")):
+        return base | layer | {"spec": below | above}
+    return base | layer
+
+
+def _defines(defines: dict[str, str | int | bool] | list[str]) -> dict[str, str]:
+    if isinstance(defines, list):
+        return {name: value if equals else "1" for name, equals, value in (text.partition("=") for text in defines)}
+    return {name: str(int(value) if isinstance(value, bool) else value) for name, value in defines.items()}
+
+
+def find_manifests(paths: Iterable[Path]) -> list[Path]:
+    """The named files, and each verify.toml below the named folders but for hidden ones and virtual environments."""
+    found = []
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        below = list(_search(path)) if path.is_dir() else [path]
+        if not below:
+            raise InputError(f"{path.resolve()}: no {NAME} in or below this folder")
+        found += below
+    return list(dict.fromkeys(Path(os.path.abspath(path)) for path in found))  # noqa: PTH100 (keeps symbolic links)
+
+
+def _search(top: Path) -> Iterator[Path]:
+    for folder, children, files in os.walk(top):
+        children[:] = [] if "pyvenv.cfg" in files else sorted(name for name in children if not name.startswith("."))
+        if NAME in files:
+            yield Path(folder, NAME)

@@ -1,0 +1,147 @@
+"""Compiles the kernels of some jobs, then runs those whose results are not in the cache."""
+
+import gc
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from verifier import store
+from verifier.errors import InputError, UnsupportedError
+from verifier.frontend import Build, build_program
+from verifier.jobs import Job, Subject
+from verifier.machine.chip import Chip
+from verifier.options import Options
+from verifier.paths import PACKAGE
+from verifier.program import Program
+from verifier.results import Result
+from verifier.workers import cluster_workers, default_count, is_lost, local_workers
+
+Progress = Callable[[str, int, int], None]  # What is going on, how much of it is done, how much there is.
+_BUILD_SECONDS = 3600  # The front end has tighter limits of its own, but a first build may download a wheel.
+_ENCODER = msgspec.msgpack.Encoder()
+
+
+def _silent(*_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runner:
+    options: Options
+    workers: int | None = None
+    use_cache: bool = True
+    scheduler: str | None = None
+    progress: Progress = _silent
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise InputError(f"jobs must be at least 1, not {self.workers}")
+
+    def run(self, jobs: Sequence[Job]) -> list[Result]:
+        jobs = self.compile(jobs)
+        keys = [store.digest(engine_digest().encode(), _ENCODER.encode((job, self.options))) for job in jobs]
+        results = {number: self._recall(job, key) for number, (job, key) in enumerate(zip(jobs, keys, strict=True))}
+        todo = {number: jobs[number] for number, found in results.items() if not found}
+        for number, found in self._execute(todo):
+            results[number] = found
+            if self._cacheable(jobs[number]) and all(result.verdict != "unknown" for result in found):
+                store.save("results", keys[number], _ENCODER.encode(found))
+        return [result for found in results.values() for result in found]
+
+    def compile(self, jobs: Sequence[Job]) -> list[Job]:
+        """The jobs with a program, or the reason why there is none, in each subject."""
+
+        def key(subject: Subject) -> bytes:
+            return _ENCODER.encode((subject.build, subject.chip.name))
+
+        subjects = {key(s): s for job in jobs for s in job.subjects.values() if not (s.program or s.unsupported)}
+        built: dict[bytes, dict[str, Any]] = {}
+        with local_workers(self._count(len(subjects))) as submit:
+            futures = {
+                submit(_compile, (s.build, s.chip, self.use_cache), _BUILD_SECONDS): k for k, s in subjects.items()
+            }
+            for future, name in self._finished("compiling", futures):
+                if (error := future.exception()) and is_lost(error):
+                    raise InputError(f"{subjects[name].build.origin}: the front end crashed: {error}")
+                built[name] = future.result()
+        return [
+            replace(job, subjects={role: replace(s, **built.get(key(s), {})) for role, s in job.subjects.items()})
+            for job in jobs
+        ]
+
+    def _count(self, tasks: int) -> int:
+        return max(1, min(self.workers or default_count(), tasks))
+
+    def _cacheable(self, job: Job) -> bool:
+        return self.use_cache and all(subject.spec.pure for subject in job.subjects.values() if subject.spec)
+
+    def _recall(self, job: Job, key: str) -> list[Result]:
+        data = store.load("results", key) if self._cacheable(job) else None
+        return [replace(r, cached=True) for r in msgspec.msgpack.decode(data, type=list[Result])] if data else []
+
+    def _execute(self, jobs: dict[int, Job]) -> Iterator[tuple[int, list[Result]]]:
+        if not jobs:
+            return
+        import_module("verifier.checker")  # Once, before the workers fork.
+        # Solvers have their own limits. This one is for a spec that never returns.
+        seconds = 600 + 50 * self.options.timeout + self.options.cases / 100 + 7200 * (self.options.exhaust > 16)
+        with cluster_workers(self.scheduler) if self.scheduler else local_workers(self._count(len(jobs))) as submit:
+            for last_try in (False, True):
+                futures = {submit(_run, (job, self.options, engine_digest()), seconds): n for n, job in jobs.items()}
+                lost = {}
+                for future, number in self._finished("checking", futures):
+                    error = future.exception()
+                    if not (error and is_lost(error)):
+                        yield number, future.result()
+                    elif last_try or isinstance(error, TimeoutError):
+                        yield number, [jobs[number].result("all", "unknown", reason=f"its worker was lost: {error}")]
+                    else:
+                        lost[number] = jobs[number]
+                jobs = lost
+
+    def _finished(self, activity: str, futures: dict[Future[Any], Any]) -> Iterator[tuple[Future[Any], Any]]:
+        pending = set(futures)
+        while pending:
+            self.progress(activity, len(futures) - len(pending), len(futures))
+            done, pending = wait(pending, timeout=1, return_when=FIRST_COMPLETED)
+            yield from ((future, futures[future]) for future in done)
+
+
+@cache
+def engine_digest() -> str:
+    """Changes with any line of the package, and with the libraries that decide verdicts."""
+    versions = [version(name).encode() for name in ("z3-solver", "numpy", "hypothesis")]
+    files = sorted(path for path in PACKAGE.rglob("*.py") if not path.is_relative_to(PACKAGE / "data"))
+    return store.digest(*versions, *[path.read_bytes() for path in files])
+
+
+def _compile(build: Build, chip: Chip, use_cache: bool) -> dict[str, Program | str]:
+    try:
+        return {"program": build_program(build, chip, use_cache=use_cache)}
+    except UnsupportedError as error:
+        return {"unsupported": str(error)}
+
+
+_one_job_at_a_time = threading.Lock()  # Jobs share the table of terms, and a Dask worker may have many threads.
+
+
+def _run(job: Job, options: Options, client_digest: str) -> list[Result]:
+    from verifier.terms import forget
+
+    if client_digest != engine_digest():
+        raise InputError("a worker has another release of tensix-verify, z3-solver, numpy or hypothesis than this one")
+    with _one_job_at_a_time:
+        gc.disable()  # Terms form no cycles, and there are so many that collecting would take a third of the time.
+        try:
+            return job.run(options)
+        finally:
+            forget()
+            gc.enable()

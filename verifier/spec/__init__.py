@@ -1,0 +1,57 @@
+"""All that a spec is written with. See docs/specs.md."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from verifier.errors import InputError
+from verifier.formats import BF16, FP32, INT32, UINT16, UINT32, Format, format_named
+from verifier.spec.kernel import Grid, Kernel
+from verifier.spec.numbers import flush, is_finite, is_nan, is_subnormal, is_zero, rank
+from verifier.terms import FALSE, TRUE, Term, all_of, any_of, concat, const, ite
+from verifier.terms.formula import formula
+
+__all__ = [
+    "BF16",
+    "FALSE",
+    "FP32",
+    "INT32",
+    "TRUE",
+    "UINT16",
+    "UINT32",
+    "Format",
+    "Grid",
+    "InputError",
+    "Kernel",
+    "Term",
+    "all_of",
+    "any_of",
+    "chunked_spec",
+    "concat",
+    "const",
+    "flush",
+    "format_named",
+    "formula",
+    "is_finite",
+    "is_nan",
+    "is_subnormal",
+    "is_zero",
+    "ite",
+    "rank",
+    "spec",
+]
+
+Spec = TypeVar("Spec", bound=Callable[..., None])
+
+
+def spec(function: Spec) -> Spec:
+    """Marks a function of a `Kernel` as a spec. A manifest gives its other arguments by name."""
+    return function
+
+
+def chunked_spec(function: Spec) -> Spec:
+    """Marks a spec of one step of a kernel that is called for chunk after chunk.
+
+    Unless `first_chunk` is set, it declares what earlier chunks left behind as inputs. It claims as `chunk-invariant`
+    that the step leaves the same behind; by induction its other properties then hold for every chunk.
+    """
+    return function

@@ -1,0 +1,102 @@
+"""A manifest's `assume` lines, such as "finite(value)" or "0 <= a < 256", applied to each element of the inputs."""
+
+import ast
+import struct
+from collections.abc import Callable, Mapping
+from itertools import pairwise
+
+from verifier.errors import InputError, unknown_name
+from verifier.formats import Format
+from verifier.spec import numbers
+from verifier.terms import Term, all_of, any_of, const, ite
+from verifier.terms.formula import formula
+
+Element = tuple[Term, Format]
+
+_TESTS: dict[str, Callable[[Term, Format], Term]] = {
+    "finite": numbers.is_finite,
+    "nan": numbers.is_nan,
+    "subnormal": numbers.is_subnormal,
+    "zero": numbers.is_zero,
+    "negative": lambda value, format: value.sign & format.signed,
+}
+_COMPARISONS: dict[type[ast.cmpop], Callable[[Term, Term], Term]] = {
+    ast.Lt: Term.ult,
+    ast.LtE: Term.ule,
+    ast.Gt: Term.ugt,
+    ast.GtE: Term.uge,
+    ast.Eq: Term.eq,
+    ast.NotEq: Term.ne,
+}
+
+
+class Assumption:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        try:
+            self._tree = ast.parse(text.strip(), mode="eval").body
+        except (SyntaxError, ValueError) as error:
+            raise InputError(f"assume {text!r}: {error}") from None
+        called = {node.func for node in ast.walk(self._tree) if isinstance(node, ast.Call)}
+        self.names = sorted({n.id for n in ast.walk(self._tree) if isinstance(n, ast.Name) and n not in called})
+        if not self.names:
+            raise InputError(f"assume {text!r}: it names no input")
+
+    def over(self, inputs: list[tuple[str, Format]]) -> Callable[[list[Term]], Term]:
+        """The condition on one element of each of these inputs."""
+
+        @formula
+        def condition(terms: list[Term]) -> Term:
+            elements = {name: (term, format) for (name, format), term in zip(inputs, terms, strict=True)}
+            try:
+                return _condition(self._tree, elements)
+            except InputError as error:
+                raise InputError(f"assume {self.text!r}: {error}") from None
+
+        return condition
+
+
+def _condition(node: ast.expr, elements: Mapping[str, Element]) -> Term:
+    match node:
+        case ast.BoolOp(op=operator, values=values):
+            return (all_of if isinstance(operator, ast.And) else any_of)(_condition(v, elements) for v in values)
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return ~_condition(operand, elements)
+        case ast.Call(func=ast.Name(id=test), args=[ast.Name(id=name)], keywords=[]):
+            if test not in _TESTS:
+                raise InputError(unknown_name("test", test, _TESTS))
+            return _TESTS[test](*elements[name])
+        case ast.Compare(left=left, ops=operators, comparators=rest) if all(type(o) in _COMPARISONS for o in operators):
+            pairs = zip(operators, pairwise([left, *rest]), strict=True)
+            return all_of(_compare(type(operator), sides, elements) for operator, sides in pairs)
+    raise InputError(f"`{ast.unparse(node)}` is not a comparison, a test such as finite(x), or and/or/not of them")
+
+
+def _compare(operator: type[ast.cmpop], sides: tuple[ast.expr, ast.expr], elements: Mapping[str, Element]) -> Term:
+    """As in IEEE 754: the zeros are equal, subnormals are not zero, and only != holds for a NaN."""
+    formats = {elements[side.id][1] for side in sides if isinstance(side, ast.Name)}
+    if len(formats) != 1:
+        raise InputError("a comparison needs an input on one side, and a number or an input of its format on the other")
+    format = formats.pop()
+    values = [elements[side.id][0] if isinstance(side, ast.Name) else _number(side, format) for side in sides]
+    holds = _COMPARISONS[operator](*[_key(value, format) for value in values])
+    unordered = any_of(numbers.is_nan(value, format) for value in values)
+    return holds | unordered if operator is ast.NotEq else holds & ~unordered
+
+
+def _key(value: Term, format: Format) -> Term:
+    if not format.is_float:
+        return numbers.rank(value, format)
+    top = 1 << format.width - 1
+    return ite(value.sign, top - (value ^ top), value + top)
+
+
+def _number(node: ast.expr, format: Format) -> Term:
+    try:
+        number = ast.literal_eval(node)
+        bits = format.encode(number)
+    except (ValueError, TypeError, OverflowError, struct.error):
+        raise InputError(f"`{ast.unparse(node)}` is not an input's name or a {format.name} number") from None
+    if format.decode(bits) != number:
+        raise InputError(f"{format.name} cannot hold {number}: it would become {format.decode(bits)}")
+    return const(bits, format.width)

@@ -1,0 +1,85 @@
+"""Splits a problem into parts that share no variable, and finds those that differ only in their variables."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from verifier.claims import Claim, Problem
+from verifier.groups import Groups
+from verifier.terms import Term, all_of, walk
+from verifier.terms.formula import inline
+
+
+@dataclass
+class Template:
+    """One such part. It stands for all of its instances: the same graph, node for node, on other variables."""
+
+    claims: list[Claim]
+    assumptions: list[Term]
+    instances: list[list[Term]] = field(default_factory=list)
+
+    @property
+    def variables(self) -> list[Term]:
+        return self.instances[0]
+
+    @cached_property
+    def conditions(self) -> list[Term]:
+        """What each claim says, with formulas written out."""
+        return inline([claim.holds for claim in self.claims])
+
+    @cached_property
+    def premises(self) -> list[Term]:
+        return inline(self.assumptions)
+
+    def counter(self, position: int) -> Term:
+        """True for the counterexamples of one claim."""
+        return all_of(self.premises) & ~self.conditions[position]
+
+
+def outline(roots: Sequence[Term], kind: Callable[[Term], Hashable] = lambda _: None) -> tuple[Hashable, list[Term]]:
+    """A key that two graphs share only if they differ in nothing but variables of one kind; and the variables."""
+    order = walk(roots)
+    number = dict(zip(order, range(len(order)), strict=True)).__getitem__
+    nodes = [
+        (term.op, term.width, term.low, *map(number, term.args))
+        if term.op
+        else (term.width, term.value, term.name and kind(term))
+        for term in order
+    ]
+    return (tuple(nodes), tuple(map(number, roots))), [term for term in order if term.name]
+
+
+def templates(problem: Problem) -> list[Template]:
+    unique: dict[Hashable, Claim] = {}
+    for claim in problem.claims:
+        unique.setdefault((claim.property, claim.part, claim.holds), claim)
+    claims = unique.values()
+    groups = Groups()
+    anchor: dict[Term, Term] = {}  # Any one variable under each node.
+    for term in walk([*(claim.holds for claim in claims), *problem.assumptions]):
+        below = [term] if term.name else [anchor[arg] for arg in term.args if arg in anchor]
+        if below:
+            anchor[term] = below[0]
+            if below.count(below[0]) < len(below):
+                groups.join(below)
+
+    parts: dict[Term, Template] = {}
+
+    def part_of(term: Term) -> Template:
+        return parts.setdefault(groups.leader(anchor.get(term, term)), Template([], []))
+
+    for claim in claims:
+        part_of(claim.holds).claims.append(claim)
+    for assumption in problem.assumptions:
+        part_of(assumption).assumptions.append(assumption)
+
+    def kind(variable: Term) -> Hashable:
+        place = problem.inputs.get(variable)
+        return place and (place.name, place.position)
+
+    distinct: dict[Hashable, Template] = {}
+    for part in parts.values():
+        key, variables = outline([*(claim.holds for claim in part.claims), *part.assumptions], kind)
+        labels = tuple((claim.property, claim.part) for claim in part.claims)
+        distinct.setdefault((labels, key), part).instances.append(variables)
+    return list(distinct.values())

@@ -1,0 +1,76 @@
+"""Lets a spec build a formula once and use it for every channel."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from verifier.terms.function import Function
+from verifier.terms.term import Term, rebuild, substitute, var, variables, walk
+
+Parameters = ParamSpec("Parameters")
+Terms = TypeVar("Terms", bound=Term | tuple[Term, ...])
+
+
+class _Shorthand(Function):
+    """Unlike a plain function, it is always written out before a claim is fuzzed or proved."""
+
+    def __init__(self, parameters: list[Term], body: Term) -> None:
+        def formula(*operands: Term) -> Term:
+            return substitute([self.body], dict(zip(parameters, operands, strict=True)))[0]
+
+        super().__init__(formula, *[parameter.width for parameter in parameters])
+        self.body, self.written_out = inline([body])[0], formula
+
+
+def formula(build: Callable[Parameters, Terms]) -> Callable[Parameters, Terms]:
+    """Decorates a pure function of terms, lists of terms and plain values that returns a term or a tuple of terms.
+
+    It changes no result. The function runs once for each mix of widths and plain values, and not once for each call.
+    """
+    known: dict[Hashable, tuple[list[_Shorthand], bool]] = {}
+    call: Callable[..., Any] = build
+
+    def define(args: Sequence[Any], keywords: dict[str, Any]) -> tuple[list[_Shorthand], bool]:
+        parameters: list[Term] = []
+
+        def parameter(term: Term) -> Term:
+            parameters.append(var(f"parameter {len(parameters)}", term.width))
+            return parameters[-1]
+
+        result = call(*[_map(parameter, arg) for arg in args], **{k: _map(parameter, v) for k, v in keywords.items()})
+        bodies = [result] if isinstance(result, Term) else list(result)
+        if captured := set(variables(bodies)) - set(parameters):
+            raise TypeError(f"formula {build.__name__} uses {captured.pop().name}, which is not one of its arguments")
+        return [_Shorthand(parameters, body) for body in bodies], isinstance(result, Term)
+
+    @wraps(build)
+    def apply(*args: Any, **keywords: Any) -> Any:
+        operands: list[Term] = []
+
+        def width(term: Term) -> Hashable:
+            operands.append(term)
+            return Term, term.width
+
+        shapes = [_map(width, arg, tuple) for arg in (*args, *keywords.values())]
+        key = (*keywords, *shapes)
+        if key not in known:
+            known[key] = define(args, keywords)
+        shorthands, single = known[key]
+        return shorthands[0](*operands) if single else tuple([shorthand(*operands) for shorthand in shorthands])
+
+    return apply
+
+
+def _map(change: Callable[[Term], Any], arg: Any, sequence: Callable[[list[Any]], Any] = list) -> Any:
+    if isinstance(arg, list):
+        return sequence([_map(change, item, sequence) for item in arg])
+    return change(arg) if isinstance(arg, Term) else arg
+
+
+def inline(roots: Sequence[Term]) -> list[Term]:
+    """The roots with every formula written out."""
+    new: dict[Term, Term] = {}
+    for term in walk(roots):
+        args = tuple([new[arg] for arg in term.args])
+        new[term] = term.op.written_out(*args) if isinstance(term.op, _Shorthand) else rebuild(term, args)
+    return [new[root] for root in roots]
