@@ -4,9 +4,22 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from verifier.errors import InputError
-from verifier.formats import BF16, FP32, INT32, UINT16, UINT32, Format, format_named
+from verifier.formats import BF16, FP32, INT32, UINT16, UINT32, Format
+from verifier.spec.conversion import convert
 from verifier.spec.kernel import Grid, Kernel
-from verifier.spec.numbers import flush, is_finite, is_nan, is_subnormal, is_zero, rank
+from verifier.spec.layouts import format_named
+from verifier.spec.numbers import (
+    RELATIONS,
+    choose,
+    compare,
+    extreme,
+    flush,
+    is_finite,
+    is_nan,
+    is_subnormal,
+    is_zero,
+    rank,
+)
 from verifier.terms import FALSE, TRUE, Term, all_of, any_of, concat, const, ite
 from verifier.terms.formula import formula
 
@@ -15,6 +28,7 @@ __all__ = [
     "FALSE",
     "FP32",
     "INT32",
+    "RELATIONS",
     "TRUE",
     "UINT16",
     "UINT32",
@@ -25,9 +39,13 @@ __all__ = [
     "Term",
     "all_of",
     "any_of",
+    "choose",
     "chunked_spec",
+    "compare",
     "concat",
     "const",
+    "convert",
+    "extreme",
     "flush",
     "format_named",
     "formula",

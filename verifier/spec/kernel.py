@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterator
 
 from verifier.claims import Claim, Place, Problem
 from verifier.errors import InputError, unknown_name
-from verifier.formats import UINT16, UINT32, Format, format_named
+from verifier.formats import UINT16, UINT32, Format
 from verifier.machine.machine import Machine
-from verifier.spec.layouts import COLUMNS, LAYOUTS, TILE_ROWS, from_cell, to_cell
-from verifier.terms import TRUE, Term, var
+from verifier.machine.sfpu.fma import multiply_add, multiply_add_ieee
+from verifier.spec.layouts import COLUMNS, LAYOUTS, SIGN_MAGNITUDE, TILE_ROWS, format_named, from_cell, to_cell
+from verifier.spec.numbers import same
+from verifier.terms import TRUE, Function, Term, var
+from verifier.terms.formula import formula
 
 At = tuple[int, int]  # Row and channel.
+_FACE = {(row, column) for row in range(16) for column in range(COLUMNS)}
 
 
 class Grid:
@@ -37,9 +41,19 @@ class Grid:
         """Claims that a condition holds. If it does not, the report shows this element, beside `expected`."""
         self._problem.claims.append(Claim(property, TRUE.like(holds), self.places[at], self[at], expected))
 
-    def expect(self, property: str, at: At, expected: Term | int) -> None:
-        """Claims that this element has exactly these bits."""
-        self.claim(property, at, self[at].eq(expected), expected=self[at].like(expected))
+    def expect(self, property: str, at: At, expected: Term | int, *, order: str | None = None) -> None:
+        """Claims that this element has exactly these bits or, given an order, that it ties with them in that order."""
+        expected = self[at].like(expected)
+        self.claim(property, at, _same(self[at], expected, self.format, order), expected=expected)
+
+    def expect_each(self, property: str, function: Callable[..., Term], *of: "Grid", order: str | None = None) -> None:
+        """Expects each element to be a function of the elements at the same place in other grids."""
+        shared = formula(function)
+        for at in self:
+            self.expect(property, at, shared(*[grid[at] for grid in of]), order=order)
+
+
+_same = formula(same)
 
 
 class Kernel:
@@ -62,7 +76,7 @@ class Kernel:
         name: str,
         tile: int,
         *,
-        rows: int = 32,
+        rows: int | None = None,
         channels: int | None = None,
         layout: str = "tile",
         format: Format | str | None = None,
@@ -78,7 +92,10 @@ class Kernel:
                 raise InputError(f"inputs '{self._taken[place.cell]}' and '{name}' overlap in Dst row {place.cell[0]}")
             terms[row, channel] = value = var(f"{name}[{row}][{channel}]", place.format.width)
             self.problem.inputs[value] = place
-            self._machine.dst.write(*place.cell, to_cell(value, place.format, self.format.width))
+            old = self._machine.dst.read(*place.cell)
+            self._machine.dst.write(*place.cell, to_cell(value, place.format, old, self._machine.chip))
+            if place.format is SIGN_MAGNITUDE:
+                self.assume(value.ne(1 << 31), f"{name} is not -0")
         return self.inputs.setdefault(name, Grid(self.problem, places, terms))
 
     def output(
@@ -86,7 +103,7 @@ class Kernel:
         name: str,
         tile: int,
         *,
-        rows: int = 32,
+        rows: int | None = None,
         channels: int | None = None,
         layout: str = "tile",
         format: Format | str | None = None,
@@ -96,8 +113,34 @@ class Kernel:
             raise InputError(f"output '{name}' is declared twice")
         places = self._places(name, tile, rows, channels, layout, format, None)
         self.run()
-        terms = {at: from_cell(self._machine.dst.read(*place.cell), place.format) for at, place in places.items()}
+        if rows is None and {(row % TILE_ROWS, column) for row, column in self._changed(tile)} == _FACE:
+            raise InputError(
+                f"the call writes only the first face of '{name}'. Check that face with `rows = 16, channels = 16`,"
+                " or run all four through the vendor's launcher"
+            )
+        dst, chip = self._machine.dst, self._machine.chip
+        terms = {at: from_cell(dst.read(*place.cell), place.format, chip) for at, place in places.items()}
         return self.outputs.setdefault(name, Grid(self.problem, places, terms))
+
+    def keep_rest(self, property: str, output: Grid) -> None:
+        """Claims that the kernel changes nothing in an output's tiles but the output itself."""
+        cells = {place.cell for place in output.places.values()}
+        for tile in sorted({row // TILE_ROWS for row, _ in cells}):
+            for cell in sorted(self._changed(tile) - cells):
+                (place, now), (_, before) = self.cell(self._machine, cell), self.cell(self._before, cell)
+                self.problem.claims.append(Claim(property, now.eq(before), place, now, before))
+
+    def _changed(self, tile: int) -> set[tuple[int, int]]:
+        cells, before = self._machine.dst.cells().items(), self._before.dst
+        return {cell for cell, term in cells if cell[0] // TILE_ROWS == tile and term is not before.read(*cell)}
+
+    @property
+    def multiply_add(self) -> Function:
+        """The chip's own a * b + c on fp32. It rounds to nearest even, and takes subnormals as zero."""
+        chip = self._machine.chip
+        if chip.register_bits != 32:
+            raise InputError(f"{chip.name} has no fp32 arithmetic, so its float results cannot be stated exactly")
+        return multiply_add_ieee if "ieee_specials" in chip.features else multiply_add
 
     def scratch(self, *tiles: int) -> None:
         """Lets the kernel change more tiles than those of its inputs and outputs."""
@@ -111,18 +154,19 @@ class Kernel:
 
     def run(self) -> None:
         if not self._ran:
-            self._ran = True
+            self._ran, self._before = True, self._machine.fork()
             self._run()
 
     def cell(self, machine: Machine, cell: tuple[int, int]) -> tuple[Place, Term]:
         """A Dst cell that the spec does not name, read in the kernel's format."""
-        return Place("dst", *cell, self.format, cell), from_cell(machine.dst.read(*cell), self.format)
+        value = from_cell(machine.dst.read(*cell), self.format, machine.chip)
+        return Place("dst", *cell, self.format, cell), value
 
     def _places(
         self,
         name: str,
         tile: int,
-        rows: int,
+        rows: int | None,
         channels: int | None,
         layout: str,
         format: Format | str | None,
@@ -131,7 +175,7 @@ class Kernel:
         if layout not in LAYOUTS:
             raise InputError(unknown_name("layout", layout, LAYOUTS))
         widest, dst_row = LAYOUTS[layout]
-        channels = widest if channels is None else channels
+        rows, channels = 32 if rows is None else rows, widest if channels is None else channels
         if not all(type(number) is int for number in (tile, rows, channels)):
             raise InputError(
                 f"'{name}' needs whole numbers for its tile, rows and channels: {tile!r}, {rows!r}, {channels!r}"
@@ -144,6 +188,8 @@ class Kernel:
             raise InputError(f"'{name}' takes Dst rows {first} to {last}, but Dst has {self._machine.dst.rows} rows")
         self.tiles.update(range(tile, last // TILE_ROWS + 1))
         kind = format_named(format) if isinstance(format, str) else format or self.format
+        if kind.width > self.format.width:
+            raise InputError(f"{kind.name} does not fit the 16-bit Dst that the format {self.format.name} selects")
         return {
             (row, channel): Place(
                 name,

@@ -3,13 +3,18 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from verifier.errors import InputError
-from verifier.formats import Format
+from verifier.errors import InputError, unknown_name
+from verifier.formats import FORMATS, Format
+from verifier.machine.chip import Chip
 from verifier.machine.dst import raw, unraw
+from verifier.machine.sfpu.operands import flip_representation
 from verifier.terms import Term, concat, const
 
 TILE_ROWS = 64  # Dst rows from one tile to the next, in either view.
 COLUMNS = 16
+# A spec sees these as two's complement. Dst holds a sign and a magnitude, and -0 stands for -2^31.
+SIGN_MAGNITUDE = Format("sign_magnitude", 32, signed=True)
+_ELEMENT_FORMATS = FORMATS | {SIGN_MAGNITUDE.name: SIGN_MAGNITUDE}
 
 
 class Layout(NamedTuple):
@@ -25,20 +30,29 @@ LAYOUTS = {
 }
 
 
-def _spare_bits(format: Format, dst_bits: int) -> int:
-    if format.width > dst_bits:
-        raise InputError(f"{format.name} does not fit a Dst of {dst_bits} bits")
-    return dst_bits - format.width
+def format_named(name: str) -> Format:
+    if name not in _ELEMENT_FORMATS:
+        raise InputError(unknown_name("format", name, _ELEMENT_FORMATS))
+    return _ELEMENT_FORMATS[name]
 
 
-def to_cell(value: Term, format: Format, dst_bits: int) -> Term:
-    """In a wider cell, a float takes the high bits and an integer the low ones; the rest is zero."""
-    if spare := _spare_bits(format, dst_bits):
-        return concat(value, const(0, spare)) if format.is_float else value.zext(dst_bits)
-    return unraw(value) if dst_bits == 16 and not format.is_float else value
+def to_cell(value: Term, format: Format, old: Term, chip: Chip) -> Term:
+    """The cell once an input has arrived in it. A narrow integer takes the low half and leaves the rest as it was."""
+    if format is SIGN_MAGNITUDE:
+        return flip_representation(value)
+    if spare := old.width - format.width:
+        return concat(value, const(0, spare)) if format.is_float else concat(old.bits(31, format.width), value)
+    return unraw(value) if _reordered(format, chip) else value
 
 
-def from_cell(cell: Term, format: Format) -> Term:
-    if spare := _spare_bits(format, cell.width):
-        return cell.bits(cell.width - 1, spare) if format.is_float else cell.bits(format.width - 1, 0)
-    return raw(cell) if cell.width == 16 and not format.is_float else cell
+def from_cell(cell: Term, format: Format, chip: Chip) -> Term:
+    """The output that a cell holds. The packer takes a narrow format, float or integer, from the high half."""
+    if format is SIGN_MAGNITUDE:
+        return flip_representation(cell)
+    high = cell.bits(cell.width - 1, cell.width - format.width)
+    return raw(high) if _reordered(format, chip) else high
+
+
+def _reordered(format: Format, chip: Chip) -> bool:
+    """Cells are kept in a float's order of bits, but 16-bit integers are stored as they are."""
+    return format.width == 16 and not format.is_float and "plain_dst" not in chip.features

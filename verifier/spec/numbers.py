@@ -1,10 +1,15 @@
 """What a term's bits mean as a number of some format."""
 
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
 from verifier.errors import InputError, unknown_name
 from verifier.formats import Format
 from verifier.terms import FALSE, Term, concat, const, ite
 
+Option = TypeVar("Option")
 ORDERS = ("hardware", "torch")
+RELATIONS = {"eq": Term.eq, "ne": Term.ne, "lt": Term.ult, "le": Term.ule, "gt": Term.ugt, "ge": Term.uge}
 
 
 def _magnitude(value: Term) -> Term:
@@ -54,3 +59,34 @@ def rank(value: Term, format: Format, order: str = "hardware") -> Term:
     flushed = flush(value, format)
     ranked = flushed ^ (flushed.ashr(format.width - 1) | top)
     return ranked if order == "hardware" else ite(is_nan(value, format), -1, ite(is_zero(flushed, format), top, ranked))
+
+
+def same(a: Term, b: Term, format: Format, order: str | None) -> Term:
+    """Whether two values tie in the order. With no order, whether their bits are equal."""
+    return a.eq(b) if order is None else rank(a, format, order).eq(rank(b, format, order))
+
+
+def compare(relation: str, a: Term, b: Term, format: Format) -> Term:
+    """As in IEEE 754, where only "ne" holds for a NaN and the zeros are equal. Subnormals count as zero."""
+    holds = choose("relation", relation, RELATIONS)(rank(a, format, "torch"), rank(b, format, "torch"))
+    unordered = is_nan(a, format) | is_nan(b, format)
+    return holds | unordered if relation == "ne" else holds & ~unordered
+
+
+def extreme(which: str, values: Sequence[Term], format: Format, order: str = "hardware") -> Term:
+    """The "max" or "min" of the values. In the order "torch", a NaN wins both."""
+    beats = choose("extreme", which, {"max": Term.ugt, "min": Term.ult})
+    best = values[0]
+    for value in values[1:]:
+        wins = beats(rank(value, format, order), rank(best, format, order))
+        if order == "torch":
+            wins = is_nan(value, format) | (wins & ~is_nan(best, format))
+        best = ite(wins, value, best)
+    return best
+
+
+def choose(what: str, name: str, options: Mapping[str, Option]) -> Option:
+    """The option that a manifest names, or an error that lists them all."""
+    if not isinstance(name, str) or name not in options:
+        raise InputError(unknown_name(what, str(name), options))
+    return options[name]
