@@ -26,6 +26,7 @@ from verifier.workers import cluster_workers, default_count, is_lost, local_work
 
 Progress = Callable[[str, int, int], None]  # What is going on, how much of it is done, how much there is.
 _BUILD_SECONDS = 3600  # The front end has tighter limits of its own, but a first build may download a wheel.
+_TERMS_KEPT = 250_000  # The next job is often the same kernel on another chip, which then finds its graph built.
 _ENCODER = msgspec.msgpack.Encoder()
 
 
@@ -143,5 +144,5 @@ def _run(job: Job, options: Options, client_digest: str) -> list[Result]:
         try:
             return job.run(options)
         finally:
-            forget()
+            forget(beyond=_TERMS_KEPT)
             gc.enable()

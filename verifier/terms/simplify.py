@@ -59,7 +59,7 @@ def _extract(term: Term, low: int, width: int) -> Term | None:
 def _concat(_: Operator, *args: Term) -> Term:
     """Flattens, and joins neighbouring constants and neighbouring slices of one term."""
     parts: list[Term] = []
-    for part in (part for arg in args for part in _parts(arg)):
+    for part in [part for arg in args for part in _parts(arg)]:
         last = parts[-1] if parts else None
         if last is not None and last.value is not None and part.value is not None:
             parts[-1] = concat(last, part)
@@ -88,6 +88,8 @@ def _constant_end(a: Term, b: Term) -> int:
 
 
 def _split(a: Term, b: Term, cut: int) -> tuple[Term, Term, Term, Term]:
+    if len(a.args) == len(b.args) == 2 and a.op is b.op is op.CONCAT and a.args[1].width == b.args[1].width == cut:
+        return a.args[0], b.args[0], a.args[1], b.args[1]
     top = a.width - 1
     return a.bits(top, cut), b.bits(top, cut), a.bits(cut - 1, 0), b.bits(cut - 1, 0)
 
@@ -213,8 +215,10 @@ def _ite(_: Operator, condition: Term, a: Term, b: Term) -> Term | None:
     # A 16-bit value that travels through 32-bit registers is still chosen as 16 bits.
     if cut := _constant_end(a, b):
         a_high, b_high, a_low, b_low = _split(a, b, cut)
-        if a_high is b_high or a_low is b_low:
-            return concat(ite(condition, a_high, b_high), ite(condition, a_low, b_low))
+        if a_high is b_high:
+            return apply(op.CONCAT, (a_high, apply(op.ITE, (condition, a_low, b_low), cut)), a.width)
+        if a_low is b_low:
+            return apply(op.CONCAT, (apply(op.ITE, (condition, a_high, b_high), a.width - cut), a_low), a.width)
     return None
 
 

@@ -185,8 +185,10 @@ def node(operator: Operator | Function, args: tuple[Term, ...], width: int, low:
 FALSE, TRUE = const(0, 1), const(1, 1)
 
 
-def forget() -> None:
-    """Frees the graph between jobs. Terms that outlive this keep their meaning and only lose sharing."""
+def forget(*, beyond: int = 0) -> None:
+    """Frees the graph between jobs, if it has more nodes than `beyond`. Terms that outlive this only lose sharing."""
+    if len(_interned) <= beyond:
+        return
     _interned.clear()
     _interned.update({(0, 1): FALSE, (1, 1): TRUE})
     simplify.results.clear()
@@ -194,6 +196,8 @@ def forget() -> None:
 
 def ite(condition: Term, then: Term | int, otherwise: Term | int) -> Term:
     """`then` where the condition holds, else `otherwise`. At least one of the two must be a term."""
+    if type(then) is type(otherwise) is Term and then.width == otherwise.width and condition.width == 1:
+        return simplify.apply(op.ITE, (condition, then, otherwise), then.width)
     typed = then if isinstance(then, Term) else otherwise
     if not isinstance(typed, Term):
         raise TypeError("ite() cannot tell the width of two plain integers: wrap one in const(value, width)")
