@@ -56,7 +56,7 @@ def first_row(op: Operation, address: int, bits: int) -> int:
     if not (0 <= address < rows or steps_back):
         op.hazard("dst-range", f"{op.name} addresses row {address & ~3}, but Dst has {rows} rows of {bits}-bit cells")
     # The 32-bit rows past the end all fall on the upper half of Dst.
-    return row if row < rows else row % rows | rows // 2
+    return row if row < rows else rows // 2 + row % (rows // 2)
 
 
 def apply_modifier(op: Operation) -> None:

@@ -22,6 +22,10 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
     feature: str = ""  # What a chip must have to run the instruction.
     unit: str = ""  # The part of the vector unit that runs it; empty for instructions of other units.
 
+    def __post_init__(self) -> None:
+        if any(high < low for high, low in self.fields.values()):
+            raise ValueError("a field is written [highest bit, lowest bit]")
+
     def encode(self, *operands: int) -> int:
         placed = zip(operands, self.fields.values(), strict=True)
         return self.opcode << 24 | sum(value % (2 << high - low) << low for value, (high, low) in placed)
@@ -55,7 +59,7 @@ class Chip(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     lanes: Count
     registers: Count  # Those that any instruction may write.
     register_bits: Count
-    dst_rows: Count  # In the 16-bit view.
+    dst_rows: Annotated[int, Meta(ge=64, le=4096, multiple_of=64)]  # In the 16-bit view.
     dst_columns: Count
     stack_depth: Count
     replay_slots: Count = 32
@@ -128,6 +132,7 @@ def _load(path: Path, folders: Sequence[Path], heirs: tuple[Path, ...]) -> Chip:
         chip = _changed(msgspec.convert(table, Chip, str_keys=True), changes)
         if not path.is_relative_to(ARCH):
             _check_names(chip)
+            _check_fit(chip)
         if "latencies" in own:
             return chip
         lender = base or _nearest(chip)
@@ -172,6 +177,20 @@ def _check_names(chip: Chip) -> None:
     ):
         for name in set(names) - valid:
             raise InputError(unknown_name(kind, name, valid))
+
+
+def _check_fit(chip: Chip) -> None:
+    """The semantics take the shape of the registers and the names of the operands for granted."""
+    model = _nearest(chip)
+    for key in ("lanes", "registers", "register_bits", "dst_columns"):
+        if getattr(chip, key) != getattr(model, key):
+            raise InputError(f"the semantics '{chip.semantics}' need {key} = {getattr(model, key)}")
+    for name, encoding in model.instructions.items():
+        own = chip.instructions.get(name)
+        if own is None or (own.unit, own.fields.keys()) != (encoding.unit, encoding.fields.keys()):
+            raise InputError(f"{name} must be listed with unit '{encoding.unit}' and fields {list(encoding.fields)}")
+    if len({encoding.opcode for encoding in chip.instructions.values()}) < len(chip.instructions):
+        raise InputError("two instructions have the same opcode")
 
 
 def _nearest(chip: Chip) -> Chip:

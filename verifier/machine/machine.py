@@ -57,6 +57,7 @@ class Machine:
         for instruction, word, replayed_by in replay.expand(self, stream):
             self.pipeline.issue(instruction, word, replayed_by)
         self.pipeline.drain()
+        del self.pipeline  # It refers back to the machine, which would then outlive its last user.
         if self._stack_depth() != depth:
             last = next(step for step in reversed(self.steps[first_step:]) if STACK in step.writes)
             message = f"the flag stack ends with {self._stack_depth()} entries, but began with {depth}"
@@ -127,30 +128,18 @@ class Machine:
         op.require(self.chip.instructions[op.name].feature)
         if op.name not in self._meanings:
             raise op.unsupported(f"{op.name} is not modelled here")
-        self._drop_undefined_mode_bits(op)
+        if rule := self.chip.modes.get(op.name):
+            # The hardware ignores the bits that mean nothing.
+            offered = [bits for feature, bits in rule.features.items() if op.mode & bits and op.offers(feature)]
+            if op.mode & ~rule.bits & ~sum(rule.features.values()):
+                op.undefined()
+            op.mode &= rule.bits | sum(offered)
         self._meanings[op.name](op)
-
-    def _drop_undefined_mode_bits(self, op: Operation) -> None:
-        rule = self.chip.modes.get(op.name)
-        if rule is None:
-            return
-        defined = rule.bits
-        for feature, bits in rule.features.items():
-            if op.mode & bits:
-                self.features_used.add(feature)
-                if op.has(feature):
-                    defined |= bits
-                else:
-                    op.undefined(f"mode {op.mode} (it needs the feature '{feature}')")
-        if op.mode & ~rule.bits & ~sum(rule.features.values()):
-            op.undefined()
-        op.mode &= defined
 
 
 def needs(chip: Chip, stream: Iterable[Word], dst_bits: int = 16) -> set[str]:
     """The features that the words use, whether or not the chip has them."""
     named = {encoding.feature for encoding in chip.instructions.values()} | {"dst32", "index_tracking"}
-    named = named.union(*(rule.features for rule in chip.modes.values()))
     machine = Machine(replace(chip, features=(*chip.features, *named)), dst_bits)
     machine.run(stream)
     return machine.features_used

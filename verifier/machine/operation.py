@@ -71,6 +71,14 @@ class Operation:
     def require(self, feature: str) -> None:
         self.machine.require(feature, self.name, self.word)
 
+    def offers(self, feature: str) -> bool:
+        """For a mode that needs a feature. Without it the instruction still runs, but not as meant."""
+        self.machine.features_used.add(feature)
+        if not self.has(feature):
+            message = f"{self.instruction.text} needs the feature '{feature}', which {self.chip.name} lacks"
+            self.hazard("undefined-mode", message)
+        return self.has(feature)
+
     def setting(self, name: str) -> Any:
         return self.state.setting(name, self.word)
 
@@ -80,9 +88,8 @@ class Operation:
 
     def vector(self, name: str, *, watched: bool = True) -> Vector:
         """`watched` is false for the reads that a chip's interlock overlooks."""
-        self.machine.pipeline.check_read(self, name, watched)
         self.reads.add(name)
-        return self.state.vector(name, self.word)
+        return self.machine.pipeline.read(self, name, watched)
 
     def read(self, number: int, *, watched: bool = True) -> Vector:
         name = register(number)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from verifier.machine.decode import Instruction
 from verifier.machine.operation import Meaning, Operation, Stall, lanewise
 from verifier.machine.records import Hazard, Step
+from verifier.machine.state import Vector
 from verifier.program import Word
 from verifier.terms import ite
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from verifier.machine.machine import Machine
 
 MACRO_REGISTER = 16  # Only scheduled instructions reach it.
+MACRO_UNITS = ("simple", "mad", "round", "store")
+MACRO_OPTIONS = "macro options"
 
 
 @dataclass
@@ -26,7 +29,12 @@ class Scheduled:
     instruction: Instruction | None
     word: Word
     delay: int
-    counts_instructions: bool  # The delay is in vector instructions issued, not in cycles.
+
+
+class _Result(NamedTuple):
+    ready: int  # The first cycle in which it can be read.
+    writer: Operation
+    replaces: Vector
 
 
 class Pipeline:
@@ -36,7 +44,7 @@ class Pipeline:
         self._machine = machine
         self._waiting: list[Scheduled] = []
         self._previous: list[tuple[Operation, Step]] = []  # What ran in the last cycle.
-        self._results: dict[str, tuple[int, Operation]] = {}  # When each slow result can be read, and its writer.
+        self._results: dict[str, _Result] = {}  # The latest write to each register.
         self._free_at = 0  # The cycle from which the vector unit takes instructions again.
 
     def issue(self, instruction: Instruction, word: Word, replay: Word | None) -> None:
@@ -49,9 +57,7 @@ class Pipeline:
         if op.name == "STALLWAIT" and op["wait"] & op.chip.config.wait_for_sfpu:
             self.drain()
         if rival := next((due for due in self._waiting if due.unit == op.unit and not due.delay), None):
-            op.hazard(
-                "unit-conflict", f"{op.name} is dropped: {rival.word.where} scheduled work for its unit and cycle"
-            )
+            op.hazard("unit-conflict", f"{op.name} is dropped: the load macro at {rival.word.where} has taken its unit")
         else:
             try:
                 self._machine.execute(op)
@@ -65,37 +71,45 @@ class Pipeline:
     def drain(self) -> None:
         """Lets cycles pass until the vector unit is idle."""
         while self._waiting or any(op.second_cycle for op, _ in self._previous):
-            if stuck := next((each for each in self._waiting if each.counts_instructions and each.delay), None):
-                message = "scheduled work still waits for further vector instructions: end the kernel with SFPNOPs"
-                self._machine.report(Hazard("unfinished-macro", message, stuck.word))
-                for each in self._waiting:
-                    each.counts_instructions = False
-            self._run_cycle()
-        ready = [cycle for cycle, _ in self._results.values()]
+            if stuck := self._counting_instructions():
+                message = "scheduled work still waits for further vector instructions: add SFPNOPs"
+                self._machine.report(Hazard("unfinished-macro", message, stuck[-1].word))
+            self._run_cycle(draining=True)
+        ready = [result.ready for result in self._results.values()]
         self._machine.cycle = max([self._machine.cycle, self._free_at, *ready])
         self._previous = []
 
-    def check_read(self, reader: Operation, name: str, watched: bool) -> None:
-        if name not in self._results or self._results[name][0] <= self._machine.cycle:
-            return
-        ready, writer = self._results[name]
+    def read(self, reader: Operation, name: str, watched: bool) -> Vector:
+        """A read that comes too early is a hazard. Only with load macros is it known to give the old value."""
+        values, result = reader.state.vector(name, reader.word), self._results.get(name)
+        if result is None or result.ready <= self._machine.cycle:
+            return values
+        writer = result.writer
         if reader.scheduled or writer.scheduled:
-            reason = "nothing stalls for a load macro's instructions"
+            values, reason = result.replaces, "nothing stalls for a load macro's instructions"
         elif not reader.has("interlock"):
             reason = f"{reader.chip.name} does not stall for it"
         elif not watched:
             reason = f"{reader.chip.name}'s interlock overlooks this read"
         else:
             raise Stall
-        message = f"{reader.name} reads {name} {ready - self._machine.cycle} cycle(s) before the result of"
-        reader.hazard("early-read", f"{message} {writer.name} ({writer.word.where}) is ready, and {reason}")
+        message = f"{reader.name} reads {name} before the result of {writer.name} ({writer.word.where}) is ready"
+        reader.hazard("early-read", f"{message}, and {reason}: wait {result.ready - self._machine.cycle} more cycle(s)")
+        return values
+
+    def _counting_instructions(self) -> list[Scheduled]:
+        """The waiting work whose delay is counted in vector instructions issued, not in cycles."""
+        kinds = self._machine.state.settings.get(MACRO_OPTIONS, 0) >> 8
+        return [each for each in self._waiting if each.delay and kinds >> MACRO_UNITS.index(each.unit) & 1]
 
     def _step(self, op: Operation, replay: Word | None = None) -> Step:
         step = Step(op.word, op.name, op.instruction.text, self._machine.cycle, {}, {}, replay, op.scheduled)
         self._machine.steps.append(step)
         return step
 
-    def _run_cycle(self, issued: Operation | None = None, replay: Word | None = None) -> None:
+    def _run_cycle(
+        self, issued: Operation | None = None, replay: Word | None = None, *, draining: bool = False
+    ) -> None:
         started = [(op, self._step(op)) for op in self._start_due()]
         if issued:
             started.append((issued, self._step(issued, replay)))
@@ -103,9 +117,11 @@ class Pipeline:
         if len(started) > 1:
             _check_sharing([op for op, _ in started])
         finishing = [(self._finish(op, op.second_cycle), step) for op, step in self._previous if op.second_cycle]
+        if self._waiting and (draining or (issued and issued.unit) or not self._counting_instructions()):
+            for each in self._waiting:
+                each.delay -= 1
         for op, step in finishing + started:
             self._commit(op, step)
-        self._count_down(issued)
         self._previous = started
         self._machine.cycle += 1
 
@@ -124,15 +140,6 @@ class Pipeline:
         meaning(op)
         return op
 
-    def _count_down(self, issued: Operation | None) -> None:
-        if (issued and issued.unit) or not any(each.counts_instructions for each in self._waiting):
-            for each in self._waiting:
-                each.delay -= 1
-        for new in issued.schedules if issued else ():
-            self._waiting = [each for each in self._waiting if (each.unit, each.delay) != (new.unit, new.delay)]
-            if new.instruction:
-                self._waiting.append(new)
-
     def _check_gaps(self, started: list[Operation]) -> None:
         for earlier, _ in self._previous:
             for op in started:
@@ -143,9 +150,9 @@ class Pipeline:
     def _commit(self, op: Operation, step: Step) -> None:
         machine, state = self._machine, self._machine.state
         for name, (values, where) in op.writes.items():
+            self._results[name] = _Result(machine.cycle + op.latency, op, state.vectors[name])
             step.writes[name] = values if where is None else lanewise(ite, where, values, state.vectors[name])
             state.set_vector(name, step.writes[name])
-            self._results[name] = (machine.cycle + op.latency, op)
         for position, cell in op.cells.items():
             machine.dst.write(*position, cell)
         step.cells |= op.cells
@@ -153,6 +160,10 @@ class Pipeline:
             state.set(name, value)
         for hazard in op.hazards:
             machine.report(hazard)
+        for new in op.schedules:
+            self._waiting = [each for each in self._waiting if (each.unit, each.delay) != (new.unit, new.delay)]
+            if new.instruction:
+                self._waiting.append(new)
 
 
 def _check_sharing(started: list[Operation]) -> None:

@@ -103,7 +103,7 @@ def complement(op: Operation) -> None:
 
 @INSTRUCTIONS("SFPENCC")
 def enable(op: Operation) -> None:
-    immediate = const(op["imm"], 2)
+    immediate = const(op.narrow("imm", 2), 2)
     if op.mode & 2:
         op.write_vector(PREDICATION, (immediate.bit(0),) * op.chip.lanes)
     elif op.mode & 1:

@@ -15,7 +15,7 @@ from verifier.machine.sfpu.operands import (
     sorts_first,
     with_sign,
 )
-from verifier.machine.state import FLAGS, PREDICATION, Vector
+from verifier.machine.state import FLAGS, PREDICATION, Vector, register
 from verifier.terms import FALSE, Term, concat, const, ite
 from verifier.terms.operators import signed
 
@@ -37,7 +37,7 @@ def _binary(op: Operation, formula: Callable[[Term, Term], Term], *, watched: bo
 
 def _update_flags(op: Operation, tested: bool, test: Callable[[Term], Term], values: Vector) -> None:
     """Mode bit 3 inverts the flags, whether or not they were just set."""
-    if op["vd"] < op.chip.registers and (tested or op.mode & 8):
+    if register(op["vd"]) in op.state.scratch and (tested or op.mode & 8):
         flags = op.map(test, values) if tested else op.vector(FLAGS)
         op.set_flags(lanewise(Term.__invert__, flags) if op.mode & 8 else flags)
 

@@ -4,7 +4,8 @@ import operator
 from collections.abc import Sequence
 
 from verifier.machine.operation import Instructions, Operation
-from verifier.machine.sfpu.operands import INDEX_TRACKING, NO_TEMPLATE_WRITES, REVERSE_SWAPS
+from verifier.machine.pipeline import MACRO_OPTIONS
+from verifier.machine.sfpu.operands import INDEX_TRACKING, NO_TEMPLATE_WRITES
 from verifier.machine.state import LANE_CONFIG, Vector, register
 from verifier.terms import FALSE, Term, const
 
@@ -13,8 +14,7 @@ INSTRUCTIONS = Instructions()
 DEFAULT_CONSTANTS = {11: 0xBF800000, 12: 0x3B000000, 13: 0xBF2CC4C7, 14: 0xBEB08FF9}
 TEMPLATES = [f"macro template {number}" for number in range(4)]
 SEQUENCES = [f"macro sequence {number}" for number in range(4)]
-OPTIONS = "macro options"
-MACRO_SETTINGS = [*TEMPLATES, *SEQUENCES, OPTIONS]  # In the order of their destination numbers.
+MACRO_SETTINGS = [*TEMPLATES, *SEQUENCES, MACRO_OPTIONS]  # In the order of their destination numbers.
 _COMBINE = {2: operator.or_, 4: operator.and_, 6: operator.xor}
 _RANDOM, _LANE_CONFIG = 9, 15
 
@@ -52,7 +52,7 @@ def configure(op: Operation) -> None:
         _configure_lanes(op, _known(op, columns), _known(op, [value.bits(17, 0) for value in values]))
     elif target < len(MACRO_SETTINGS):
         name = MACRO_SETTINGS[target]
-        values = tuple([value.bits(11, 0) for value in values]) if name == OPTIONS else values
+        values = tuple([value.bits(11, 0) for value in values]) if name == MACRO_OPTIONS else values
         _configure_macro(op, name, _known(op, columns), _known(op, values))
     else:
         op.undefined(f"destination {target}")
@@ -73,9 +73,8 @@ def _configure_lanes(op: Operation, columns: list[int], values: list[int]) -> No
         (combine(before, value) if combine else value) | before & kept if chosen else before
         for before, value, chosen in zip(old[:8], values, columns, strict=True)
     ]
-    for bit, feature in ((INDEX_TRACKING, "index_tracking"), (REVERSE_SWAPS, "swap")):
-        if any(bits & bit for bits in new):
-            op.require(feature)
+    if any(bits & INDEX_TRACKING for bits in new):
+        op.require("index_tracking")
     op.settings[LANE_CONFIG] = tuple(new) * (op.chip.lanes // 8)
     if any((before ^ after) & NO_TEMPLATE_WRITES for before, after in zip(old[:8], new, strict=True)):
         op.forbids = lambda other: "it may or may not become a template" if names_template(other) else ""
@@ -84,7 +83,7 @@ def _configure_lanes(op: Operation, columns: list[int], values: list[int]) -> No
 def _configure_macro(op: Operation, name: str, columns: list[int], values: list[int]) -> None:
     if not all(columns) or len(set(values)) > 1:
         raise op.unsupported("SFPCONFIG gives lanes different load-macro settings, which is not modelled")
-    combine = _COMBINE.get(op.mode & 6) if name == OPTIONS else None
+    combine = _COMBINE.get(op.mode & 6) if name == MACRO_OPTIONS else None
     op.settings[name] = combine(macro_setting(op, name), values[0]) if combine else values[0]
     if name in TEMPLATES:
         op.forbids = lambda other: "either may end up in the template" if names_template(other) else ""

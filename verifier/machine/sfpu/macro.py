@@ -3,15 +3,14 @@
 from verifier.machine import addressing
 from verifier.machine.decode import Instruction
 from verifier.machine.operation import Instructions, Operation
-from verifier.machine.pipeline import MACRO_REGISTER, Scheduled
+from verifier.machine.pipeline import MACRO_OPTIONS, MACRO_REGISTER, MACRO_UNITS, Scheduled
 from verifier.machine.sfpu import transfer
-from verifier.machine.sfpu.config import OPTIONS, SEQUENCES, TEMPLATES, macro_setting, names_template
+from verifier.machine.sfpu.config import SEQUENCES, TEMPLATES, macro_setting, names_template
 from verifier.machine.sfpu.operands import NO_TEMPLATE_WRITES
 
 INSTRUCTIONS = Instructions()
 
-_UNITS = ("simple", "mad", "round", "store")  # Each has one byte of a sequence.
-# The byte: bits 2..0 choose the instruction, bits 5..3 are its delay, and then come these two flags.
+# A sequence has a byte for each unit: bits 2..0 choose the instruction, 5..3 are its delay, then come two flags.
 _USE_L16, _OTHER_OPERAND = 0x40, 0x80
 _NEEDS_OPTIONS = 0x3F383838  # Only stores and delays depend on the options.
 
@@ -46,8 +45,8 @@ def load_macro(op: Operation) -> None:
     vd = (address & 1) << 2 | op["vd"] & 3
     transfer.load_into(op, vd)
     sequence = macro_setting(op, SEQUENCES[macro])
-    options = macro_setting(op, OPTIONS) if sequence & _NEEDS_OPTIONS else 0
-    for position, unit in enumerate(_UNITS):
+    options = macro_setting(op, MACRO_OPTIONS) if sequence & _NEEDS_OPTIONS else 0
+    for position, unit in enumerate(MACRO_UNITS):
         byte = sequence >> 8 * position & 0xFF
         instruction = _choose(op, unit, byte & 7)
         if instruction and instruction.name == "SFPSTORE":
@@ -57,7 +56,7 @@ def load_macro(op: Operation) -> None:
         elif instruction and instruction.name != "SFPNOP":
             instruction = _redirect(instruction, byte, vd)
         if byte & 0x3F:
-            op.schedules.append(Scheduled(unit, instruction, op.word, byte >> 3 & 7, bool(options >> 8 + position & 1)))
+            op.schedules.append(Scheduled(unit, instruction, op.word, byte >> 3 & 7))
 
 
 def _choose(op: Operation, unit: str, choice: int) -> Instruction | None:

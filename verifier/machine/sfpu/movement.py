@@ -6,7 +6,7 @@ from verifier.machine.operation import Instructions, Operation, lanewise
 from verifier.machine.pipeline import MACRO_REGISTER
 from verifier.machine.sfpu import config
 from verifier.machine.sfpu.bitwise import shifted
-from verifier.machine.sfpu.operands import INDEX_TRACKING, REVERSE_SWAPS, named_vb, negated, sorts_first
+from verifier.machine.sfpu.operands import INDEX_TRACKING, REVERSE_SWAPS, named_vb, negated, old_vd, sorts_first
 from verifier.machine.state import Vector, register
 from verifier.terms import FALSE, Term, const
 from verifier.terms.operators import signed
@@ -39,7 +39,7 @@ def swap(op: Operation) -> None:
     """Compares in its first cycle and moves in its second."""
     if op["vd"] == MACRO_REGISTER:
         raise op.unsupported("a load macro schedules SFPSWAP into L16, which is not modelled")
-    c, d = (op.read(op[field], watched=not op.mode) for field in ("vc", "vd"))
+    c, d = (op.read(number, watched=not op.mode) for number in (op["vc"], old_vd(op)))
     exchange = op.enabled
     if op.mode:
         if op.mode not in _MINIMUM_ROWS:
@@ -56,7 +56,7 @@ def swap(op: Operation) -> None:
 def _exchange(op: Operation, exchange: Vector) -> None:
     vc, vd, tracking = op["vc"], op["vd"], op.lane_bit(INDEX_TRACKING)
     # Register -> where it takes its value from, in lanes without index tracking and in lanes with it.
-    plain = {vc: vd, vd: vc}
+    plain = {vd: vc, vc: old_vd(op)}  # A load macro can make the two targets one; then the second stands.
     tracked = {target: source for target, source in plain.items() if target < 4}
     tracked |= {4 + vc % 4: 4 + vd % 4, 4 + vd % 4: 4 + vc % 4}
     routes = [tracked if on else plain for on in tracking]
@@ -94,7 +94,9 @@ def shuffle(op: Operation) -> None:
         if op.has("interlock") and not op.scheduled:
             op.read(op["vd"])  # The interlock watches this register in place of the one that is read.
         amounts = op.broadcast(signed(op["imm"], 12)) if op.mode == 6 else op.read(op["vc"])
-        op.write(op["vd"], op.map(shifted, op.read(named_vb(op), watched=False), amounts))
+        # In mode 6 the immediate is the amount, and its low bits name the register as well.
+        source = op.fields.get("vb", op["imm"] & 15) if op.mode == 6 else named_vb(op)
+        op.write(op["vd"], op.map(shifted, op.read(source, watched=False), amounts))
 
 
 def _shift_registers(op: Operation, last: Sequence[Term], *, watched: bool = True) -> None:

@@ -24,8 +24,8 @@ def old_vd(op: Operation) -> int:
 
 
 def named_vb(op: Operation) -> int:
-    """The register that the low bits of the immediate name, unless a load macro has put in its own."""
-    return op.fields.get("vb", op["imm"] & 15)
+    """The register that the immediate names, unless a load macro has put in its own."""
+    return op["vb"] if "vb" in op.fields else op.narrow("imm", 4)
 
 
 def exponent(value: Term) -> Term:

@@ -49,12 +49,10 @@ def round_shifted_magnitude(value: Term, shift: Term, threshold: Term, limit: Te
 def _thresholds(op: Operation) -> Vector:
     """The generator steps whether or not its value is used."""
     rounding = op["rounding"]
-    if rounding == 2:
-        op.machine.features_used.add("round_to_zero")
-    if rounding == 0 or (rounding == 2 and op.has("round_to_zero")):
+    if rounding == 0 or (rounding == 2 and op.offers("round_to_zero")):
         op.state.draws += 1
         return (const(0x7FFFFF if rounding else 0x400000, 23),) * op.chip.lanes
-    if rounding != 1:
+    if rounding > 2:
         op.undefined(f"rounding mode {rounding}")
     return lanewise(mantissa, op.arbitrary("random"))
 
