@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import unicorn
-from unicorn import riscv_const as riscv
+from unicorn import riscv_const
 
 from verifier.errors import InputError, UnsupportedError
 from verifier.frontend import limits
 from verifier.frontend.build import NEEDS_COMPILER
 from verifier.frontend.image import Image, Section
-from verifier.frontend.instrument import RECORD_BYTES, STUB_BYTES, Stubs, needs_stub, reads_hardware
+from verifier.frontend.instrument import RECORD_BYTES, STUB_BYTES, Stubs, needs_stub, refusal
+from verifier.frontend.lockstep import Lockstep
+from verifier.frontend.riscv import decode, is_tensix, signed
 
 TOO_MANY_WORDS = f"one call issues more than the limit of {limits.WORDS_PER_CALL:,} instructions: an endless loop?"
 
@@ -61,6 +63,7 @@ class Emulator:
         self._core = core = unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
         self._error: tuple[InputError | UnsupportedError, int] | None = None
         self._overflows: list[tuple[int, str]] = []
+        self._writable = [part for part in image.sections if part.writable]
         sections = [
             Section(part.start, self._stubs.rewrite(part), executable=True) if part.executable else part
             for part in image.sections
@@ -71,29 +74,32 @@ class Emulator:
         core.mem_map(_EXIT, _PAGE, unicorn.UC_PROT_EXEC)
         core.mmio_map(_OVERFLOW_PROBE, _PAGE, None, None, self._on_overflow, None)
         core.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._on_bad_access)
+        for part in sections:
+            if part.executable:  # It has been rewritten, so it would read as something else than on the chip.
+                core.hook_add(unicorn.UC_HOOK_MEM_READ, self._on_bad_access, begin=part.start, end=part.end - 1)
         core.mem_write(_STACK, bytes([fill]) * limits.STACK_BYTES)
-        for register in range(riscv.UC_RISCV_REG_X1, riscv.UC_RISCV_REG_X31 + 1):
+        for register in range(riscv_const.UC_RISCV_REG_X1, riscv_const.UC_RISCV_REG_X31 + 1):
             core.reg_write(register, fill * 0x01010101)
-        core.reg_write(riscv.UC_RISCV_REG_MSTATUS, 1 << 13)  # Turns floating point on.
-        core.reg_write(riscv.UC_RISCV_REG_GP, image.global_pointer)
-        core.reg_write(riscv.UC_RISCV_REG_SP, _STACK + limits.STACK_BYTES)
+        core.reg_write(riscv_const.UC_RISCV_REG_MSTATUS, 1 << 13)  # Turns floating point on.
+        core.reg_write(riscv_const.UC_RISCV_REG_GP, image.global_pointer)
+        core.reg_write(riscv_const.UC_RISCV_REG_SP, _STACK + limits.STACK_BYTES)
 
     def run(self, function: int, argument: int = 0) -> Log:
         core = self._core
         self._overflows.clear()
-        core.reg_write(riscv.UC_RISCV_REG_A0, argument)
-        core.reg_write(riscv.UC_RISCV_REG_RA, _EXIT)
-        core.reg_write(riscv.UC_RISCV_REG_TP, _LOG)
+        core.reg_write(riscv_const.UC_RISCV_REG_A0, argument)
+        core.reg_write(riscv_const.UC_RISCV_REG_RA, _EXIT)
+        core.reg_write(riscv_const.UC_RISCV_REG_TP, _LOG)
         try:
             core.emu_start(function, _EXIT, count=limits.STEPS_PER_CALL)
             if self._here() != _EXIT:
                 self._stop(InputError(f"still running after {limits.STEPS_PER_CALL:,} steps: an endless loop?"))
         except unicorn.UcError:
-            if reads_hardware(self.code.get(self._here(), 0)):
-                self._stop(UnsupportedError("the core's control and status registers are not modelled"))
+            if reason := refusal(self.code.get(self._here(), 0)):
+                self._stop(UnsupportedError(reason))
             self._stop(
                 InputError(
-                    "the program trapped: a failed assertion, an index out of bounds, a null pointer, a division by zero, "
+                    "the program trapped: a failed assertion, an index out of bounds, a division by zero, "
                     "a shift by 32 or more, or a missing `return`"
                 )
             )
@@ -101,6 +107,29 @@ class Emulator:
         if self._error:
             raise Fault(*self._error, log)
         return log
+
+    def variables(self) -> list[bytes] | None:
+        """The contents of writable memory, but for the stack; None if there is too much to compare cheaply."""
+        if sum(len(part.data) for part in self._writable) > 1 << 16:
+            return None
+        return [self._core.mem_read(part.start, len(part.data)) for part in self._writable]
+
+    def arguments_like(self, function: int, argument: int, count: int) -> list[int]:
+        """Runs the function, and returns arguments below `count` with which it would have done just the same."""
+        core = self._core
+        stack = range(_STACK, _STACK + limits.STACK_BYTES)
+        lockstep = Lockstep(argument, count, stack, lambda number: core.reg_read(riscv_const.UC_RISCV_REG_X0 + number))
+
+        def on_instruction(_core: object, address: int, _size: int, _data: object) -> None:
+            if address in self.code and not is_tensix(self.code[address]):
+                lockstep.before(decode(self.code[address]))
+
+        hook = core.hook_add(unicorn.UC_HOOK_CODE, on_instruction, begin=min(self.code), end=max(self.code))
+        core.ctl_flush_tb()  # Code that is already translated would miss the hook.
+        self.run(function, argument)
+        core.hook_del(hook)
+        core.ctl_flush_tb()
+        return list(map(int, lockstep.alike.nonzero()[0]))
 
     def _map(self, sections: list[Section]) -> None:
         pages: dict[int, int] = {}
@@ -116,26 +145,30 @@ class Emulator:
             self._core.mem_write(part.start, part.data)
 
     def _here(self) -> int:
-        return self._stubs.site_of(self._core.reg_read(riscv.UC_RISCV_REG_PC))
+        return self._stubs.site_of(self._core.reg_read(riscv_const.UC_RISCV_REG_PC))
 
     def _logged(self) -> int:
-        return min(max(int(self._core.reg_read(riscv.UC_RISCV_REG_TP)) - _LOG, 0), _LOG_BYTES)
+        return min(max(int(self._core.reg_read(riscv_const.UC_RISCV_REG_TP)) - _LOG, 0), _LOG_BYTES)
 
     def _stop(self, error: InputError | UnsupportedError) -> None:
         self._error = self._error or (error, self._here())
 
     def _on_overflow(self, _core: object, offset: int, _size: int, value: int, _data: object) -> None:
         position, width = divmod(offset // 4, 32)
-        shown = value - (value >> 31 << 32)
-        message = f"operand {position + 1} is {shown} ({value:#x}), which does not fit its {width}-bit field"
+        message = (
+            f"operand {position + 1} is {signed(value, 32)} ({value:#x}), which does not fit its {width}-bit field"
+        )
         self._overflows.append((self._logged() // RECORD_BYTES, message))
 
     def _on_bad_access(self, _core: object, access: int, address: int, _size: int, _value: int, _data: object) -> bool:
         self._stop(_explain(access, address))
+        self._core.emu_stop()
         return False
 
 
 def _explain(access: int, address: int) -> InputError | UnsupportedError:
+    if access == unicorn.UC_MEM_READ:
+        return InputError(f"wild pointer: the program reads its own code at {address:#010x}")
     if access in (unicorn.UC_MEM_FETCH_UNMAPPED, unicorn.UC_MEM_FETCH_PROT):
         return InputError(f"wild pointer: the program jumps to {address:#010x}")
     verb = "writes" if access in (unicorn.UC_MEM_WRITE_UNMAPPED, unicorn.UC_MEM_WRITE_PROT) else "reads"

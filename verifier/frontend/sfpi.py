@@ -16,7 +16,7 @@ from verifier.frontend.trees import Target
 
 # The optimisation options are those of the vendor's own builds.
 _OPTIONS = """-quiet -O3 -ffast-math -g1 -gdwarf-4 -mno-relax -fno-crossjumping -fno-tree-tail-merge -w -fmax-errors=1
-    -ftemplate-backtrace-limit=4 -D_GNU_SOURCE -MD kernel.d"""
+    -ftemplate-backtrace-limit=4 -MD kernel.d"""
 
 
 class Sfpi:

@@ -7,11 +7,13 @@ from itertools import zip_longest
 
 from verifier.errors import InputError, UnsupportedError
 from verifier.frontend import limits
+from verifier.frontend.chunks import chunk_logs
 from verifier.frontend.compiler import Compiled
 from verifier.frontend.emulator import TOO_MANY_WORDS, Emulator, Fault, Log
 from verifier.frontend.image import Image
-from verifier.frontend.instrument import ENTER, LEAVE, is_tensix, tensix_bits
+from verifier.frontend.instrument import ENTER, LEAVE
 from verifier.frontend.lines import Lines
+from verifier.frontend.riscv import is_tensix, tensix_bits
 from verifier.frontend.stacks import Stacks
 from verifier.program import Location, Program, Stream, Word
 
@@ -62,8 +64,7 @@ def _run(image: Image, locate: Locate, chunks: int, fill: int) -> Program:
     try:
         init = tuple(word for entry in image.initialisers for word in decoder.decode(emulator.run(entry))[0])
         total = 0
-        for chunk in range(chunks):  # In order and on one core, since a kernel may keep count in a static variable.
-            log = emulator.run(image.call, chunk)
+        for log in chunk_logs(emulator, image.call, chunks):
             if log not in seen:
                 stream, _ = decoder.decode(log)
                 seen[log] = streams.setdefault(stream, len(streams))
@@ -72,7 +73,9 @@ def _run(image: Image, locate: Locate, chunks: int, fill: int) -> Program:
             if total > limits.DISTINCT_WORDS:
                 raise InputError(f"the chunks differ in more than {limits.DISTINCT_WORDS:,} instructions: use fewer")
             if time.thread_time() > deadline:
-                raise InputError(f"running {chunk + 1} of {chunks} chunks passed the limit of {limits.RUN_SECONDS} s")
+                raise InputError(
+                    f"running {len(schedule)} of {chunks} chunks passed the limit of {limits.RUN_SECONDS} s"
+                )
     except Fault as fault:
         stack = locate((fault.address, *decoder.decode(fault.log, issue=False)[1]))
         where = f"{stack[0]}" if stack else f"address {fault.address:#x}"

@@ -51,7 +51,7 @@ def find_headers(build: Build, chip: Chip) -> Headers:
     ours = (ARCH / chip.support / "include", COMMON / "include")
     if not build.tree:
         return Headers(target, own, ours, vendor=False)
-    is_release = "==" in build.tree and not build.path(build.tree).is_dir()
+    is_release = bool(set(build.tree) & set("=<>")) and not build.path(build.tree).is_dir()
     root = wheel_headers(build.tree) if is_release else _folder(build, build.tree)
     if not target.llk_folder and (root / "common/inc/sfpu").is_dir():
         # Grayskull's repository needs firmware headers that were never released, so only its kernels are used.

@@ -15,9 +15,9 @@ _CODE = """--target=riscv32-linux-musl -march=rv32imfd -mabi=ilp32 -mno-relax -O
 _LINES = """-mllvm -enable-tail-merge=false -mllvm -simplifycfg-sink-common=false
     -mllvm -simplifycfg-hoist-common=false"""
 # Undefined behaviour traps or keeps its plain meaning, so that the optimiser cannot pick an outcome.
-_CHECKS = """-fsanitize=array-bounds,null,return,unreachable,integer-divide-by-zero,shift-exponent -fsanitize-trap=all
+_CHECKS = """-fsanitize=array-bounds,return,unreachable,integer-divide-by-zero,shift-exponent -fsanitize-trap=all
     -fwrapv -fno-strict-aliasing -fno-finite-loops -fno-delete-null-pointer-checks"""
-_MESSAGES = """-Wno-everything -Werror=uninitialized -Werror=sometimes-uninitialized
+_MESSAGES = """-Wno-everything -Wtrivial-auto-var-init -Werror=uninitialized -Werror=sometimes-uninitialized
     -Werror=null-character -ferror-limit=1 -ftemplate-depth=512 -fmacro-backtrace-limit=1 -ftemplate-backtrace-limit=4"""
 # What `zig c++` would pass. Calling `zig clang` avoids zig's own cache, which grows with every build.
 _LIBRARY_FOLDERS = "libcxx/include include libc/include/riscv32-linux-musl libc/include/generic-musl"
@@ -38,7 +38,7 @@ class Zig:
         self._defines = [*target.zig_defines, *(f"_LIBCPP_{define}" for define in _LIBRARY_DEFINES.split())]
 
     def compile(self, folder: Path, options: list[str]) -> list[str]:
-        """Returns the object file, and a second if there are variables that might be read before they are set."""
+        """Returns the object file, and a second if the first depends on how unset variables are filled."""
         library = (f"-isystem{self.home / 'lib' / name}" for name in _LIBRARY_FOLDERS.split())
         fixed = [*f"{_CODE} {_LINES} {_CHECKS} {_MESSAGES}".split(), "-nostdinc", *library]
         command = [self.program, "clang", *fixed, *(f"-D{define}" for define in self._defines), *options, "-c", MAIN]
@@ -47,7 +47,8 @@ class Zig:
         if "auto-var-init" not in run_tool([*command, *fill, "-MD", "-o", "kernel.o"], folder):
             return ["kernel.o"]
         run_tool([*command, "-ftrivial-auto-var-init=zero", "-o", "zeroed.o"], folder)
-        return ["kernel.o", "zeroed.o"]
+        same = (folder / "kernel.o").read_bytes() == (folder / "zeroed.o").read_bytes()
+        return ["kernel.o"] if same else ["kernel.o", "zeroed.o"]
 
     def link(self, folder: Path, object_file: str, options: list[str]) -> None:
         run_tool([self.program, "ld.lld", "--threads=1", object_file, *options], folder)

@@ -15,6 +15,35 @@ asm(R"(
 )");
 #endif
 
+#ifdef __clang__  // The vendor's compiler has a library for these.
+namespace tensix_verify {
+
+[[gnu::noinline]] inline uint64_t divide(uint64_t top, uint64_t bottom, bool remainder) {
+    uint64_t quotient = 0;
+    for (int bit = 63; bit >= 0; --bit) {
+        if (top >> bit >= bottom) {
+            top -= bottom << bit;
+            quotient |= 1ull << bit;
+        }
+    }
+    return remainder ? top : quotient;
+}
+
+inline int64_t divide_signed(int64_t top, int64_t bottom, bool remainder) {
+    const uint64_t size = divide(top < 0 ? -top : top, bottom < 0 ? -bottom : bottom, remainder);
+    return (top < 0) != (bottom < 0 && !remainder) ? -size : size;
+}
+
+}  // namespace tensix_verify
+
+extern "C" {
+uint64_t __udivdi3(uint64_t top, uint64_t bottom) { return tensix_verify::divide(top, bottom, false); }
+uint64_t __umoddi3(uint64_t top, uint64_t bottom) { return tensix_verify::divide(top, bottom, true); }
+int64_t __divdi3(int64_t top, int64_t bottom) { return tensix_verify::divide_signed(top, bottom, false); }
+int64_t __moddi3(int64_t top, int64_t bottom) { return tensix_verify::divide_signed(top, bottom, true); }
+}
+#endif
+
 // In assembly, so that they neither clash with a header's declarations nor are optimised into calls of themselves.
 asm(R"(
 .pushsection .text.tensix_verify_runtime, "ax"

@@ -1,7 +1,9 @@
 // Comes before a kernel that has a tree, and stands in for what the vendor's build generates and includes.
 #pragma once
 
+#ifdef __clang__
 #include <sys/types.h>
+#endif
 
 #include <cstdint>
 #include <limits>
@@ -15,8 +17,9 @@
 #include "issue.h"
 
 #include <tensix.h>
-// Older trees write `uint short`, which clang takes only from a macro.
-#define uint unsigned
+#ifdef __clang__
+#define uint unsigned  // Older trees write `uint short`, which clang takes only from a macro.
+#endif
 
 #include <ckernel.h>
 #include <ckernel_defs.h>
