@@ -1,8 +1,7 @@
 """Results that combine the elements of a column or of a row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import reduce as fold
-from itertools import accumulate
 
 from verifier.spec import (
     FP32,
@@ -14,6 +13,7 @@ from verifier.spec import (
     const,
     convert,
     extreme,
+    flush,
     formula,
     spec,
 )
@@ -61,25 +61,30 @@ def reduce(
             result.expect("value", (row, channel), expected, order=order)
 
 
-def adder(k: Kernel) -> tuple[Format, Callable[[Term, Term], Term]]:
-    """The format in which sums are formed, and how. Floats use the chip's fp32 adder; a store cuts them short."""
-    if k.format.is_float:
-        return FP32, lambda a, b: k.multiply_add(a, FP32.encode(1), b)
-    return k.format, Term.__add__
+def add(k: Kernel, a: Term, b: Term) -> Term:
+    """Of two registers. Floats use the chip's fp32 adder."""
+    return k.multiply_add(a, FP32.encode(1), b) if k.format.is_float else a + b
 
 
-resize = formula(convert)
+def loaded(value: Term, format: Format) -> Term:
+    return convert(value, format, FP32) if format.is_float else value
+
+
+@formula
+def stored(total: Term, format: Format) -> Term:
+    """A store cuts a float short."""
+    return flush(total.bits(total.width - 1, total.width - format.width), format)
 
 
 @spec
 def cumsum(k: Kernel, a: int = 0, rows: int = 32) -> None:
     """Each element becomes the sum of its column down to it, added from the top."""
-    wide, add = adder(k)
     source, result = k.input("a", a, rows=rows), k.output("out", a, rows=rows)
     for channel in result.channels:
-        values = [resize(value, k.format, wide) for value in source.column(channel)]
-        for row, total in enumerate(list(accumulate(values, add, initial=const(0, wide.width)))[1:]):
-            result.expect("value", (row, channel), resize(total, wide, k.format, "toward_zero"), order="torch")
+        total = loaded(const(0, k.format.width), k.format)
+        for row in result.rows:
+            total = add(k, total, loaded(source[row, channel], k.format))
+            result.expect("value", (row, channel), stored(total, k.format), order="torch")
 
 
 @spec
@@ -87,12 +92,10 @@ def scatter_add(k: Kernel, targets: Sequence[int], a: int = 0, out: int = 1) -> 
     """Row r of `a` is added to row targets[r] of `out`, from the top. A target outside the tile skips the row."""
     if not isinstance(targets, list) or len(targets) > 32:
         raise InputError("`targets` must be a list of up to 32 row numbers")
-    wide, add = adder(k)
     source, before = k.input("a", a), k.input("before", out)
     result = k.output("out", out, rows=32)
     for row, channel in result:
         total = before[row, channel]
         for value in (source[r, channel] for r, target in enumerate(targets) if target == row):
-            total = add(resize(value, k.format, wide), resize(total, k.format, wide))
-            total = resize(total, wide, k.format, "toward_zero")
+            total = stored(add(k, loaded(value, k.format), loaded(total, k.format)), k.format)
         result.expect("value", (row, channel), total, order="torch")

@@ -1,20 +1,23 @@
 """Tries the ways of proving a claim, cheapest first."""
 
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
-
+from verifier.prover.algebra import merge_equal_polynomials
+from verifier.prover.exact import without_exact_floats
+from verifier.prover.exhaustion import BLOCK_BITS, bits_read, exhaust
+from verifier.prover.merging import cut, functions, merge_equal_terms
 from verifier.prover.ordering import impossible_by_order
+from verifier.prover.premises import narrowed, own_premises
 from verifier.prover.smt import solve
 from verifier.prover.solver import UndecidedError
-from verifier.terms import Evaluator, Function, Term, evaluate, variables, walk
-from verifier.terms.operators import Batch, dtype, ones
+from verifier.terms import FALSE, Term, evaluate, substitute, variables, walk
+from verifier.terms import operators as op
 
-ALWAYS_EXHAUSTED_BITS = 16
+_QUICK_SECONDS = 0.5
 _SECONDS_BEFORE_EXHAUSTION = 5
+_MOST_NARROWED = 8  # Variables. More would leave each too few bits.
 
 
 class Answer(NamedTuple):
@@ -22,60 +25,86 @@ class Answer(NamedTuple):
     witness: dict[Term, int] | None  # None proves that there is none.
 
 
-def find_witness(condition: Term, seconds: float, *, exhaust_bits: int = ALWAYS_EXHAUSTED_BITS) -> Answer:
-    """An input that makes the condition true, or the proof that none does. Raises UndecidedError."""
-    deadline = time.monotonic() + seconds
+def find_witness(condition: Term, seconds: float, *, exhaust_bits: int = BLOCK_BITS) -> Answer:
+    """An input that makes the condition true, or the proof that none does. Raises UndecidedError.
+
+    An exhaustion, which `exhaust_bits` allows, runs to its end whatever the time.
+    """
     if condition.value is not None:
         return Answer("simplification", {} if condition.value else None)
-    order = walk([condition])
-    bits = sum(term.width for term in order if term.name)
-    if bits <= ALWAYS_EXHAUSTED_BITS:
-        return _exhaust(condition)
-    if bits <= exhaust_bits:
-        with suppress(UndecidedError):
-            return _with_solver(order, min(deadline, time.monotonic() + _SECONDS_BEFORE_EXHAUSTION))
-        return _exhaust(condition)
-    return _with_solver(order, deadline)
-
-
-def _with_solver(order: list[Term], deadline: float) -> Answer:
-    condition = order[-1]
-
-    def holds(witness: dict[Term, int]) -> bool:
-        return bool(evaluate(order, witness)[condition])
-
-    def share(fraction: float) -> float:
-        return fraction * (deadline - time.monotonic())
-
-    with suppress(UndecidedError):
-        if impossible_by_order(condition, share(1 / 2)):
-            return Answer("z3, order abstraction", None)
-    if any(isinstance(term.op, Function) for term in order):
-        with suppress(UndecidedError):
-            witness = solve(condition, share(1 / 4), opaque_functions=True)
-            if witness is None or holds(witness):
-                return Answer("z3, opaque arithmetic", witness)
-    witness = solve(condition, share(1))
-    if witness is not None and not holds(witness):
+    answer = _Search(condition, seconds).run(exhaust_bits)
+    if answer.witness is not None and not _holds(condition, answer.witness):
         raise UndecidedError("the solver's counterexample did not replay")
-    return Answer("z3, bit-vectors", witness)
+    return answer
 
 
-def _exhaust(condition: Term) -> Answer:
-    inputs = variables([condition])
-    bits = sum(term.width for term in inputs)
-    evaluator, method = Evaluator(inputs, [condition]), f"exhaustion of all 2^{bits} inputs"
-    for numbers in _counting(bits):
-        values, low = [], 0
-        for term in inputs:
-            values.append((numbers >> low & ones(term.width)).astype(dtype(term.width)))
-            low += term.width
-        (hits,) = evaluator(values)
-        if hits.any():
-            return Answer(method, {term: int(batch[hits.argmax()]) for term, batch in zip(inputs, values, strict=True)})
-    return Answer(method, None)
+def _holds(condition: Term, witness: dict[Term, int]) -> bool:
+    return bool(evaluate(walk([condition]), witness)[condition])
 
 
-def _counting(bits: int) -> Iterator[Batch]:
-    block = np.arange(1 << min(bits, ALWAYS_EXHAUSTED_BITS), dtype=np.uint32)
-    return (block + np.uint32(start) for start in range(0, 1 << bits, len(block)))
+class _Search:
+    def __init__(self, condition: Term, seconds: float) -> None:
+        self._condition, self._deadline = condition, time.monotonic() + seconds
+        self._rewrites: list[str] = []  # Those that changed the condition, though never its value.
+
+    def run(self, exhaust_bits: int) -> Answer:
+        if len(bits_read(self._condition)) <= BLOCK_BITS:
+            return self._exhaust({})
+        self._rewrite("exact float arithmetic", without_exact_floats(self._condition))
+        if any(term.op in (op.ADD, op.MUL) for term in walk([self._condition])):
+            self._rewrite("polynomial identities", merge_equal_polynomials(self._condition))
+        if self._condition is FALSE:
+            return self._answer(None)
+        ranges = self._ranges()
+        bits = len(bits_read(substitute([self._condition], ranges)[0]))
+        if bits > exhaust_bits:
+            return self._solve()
+        if bits > BLOCK_BITS:
+            self._deadline = min(self._deadline, time.monotonic() + _SECONDS_BEFORE_EXHAUSTION)
+            with suppress(UndecidedError):
+                return self._solve()
+        return self._exhaust(ranges)
+
+    def _share(self, fraction: float) -> float:
+        return fraction * (self._deadline - time.monotonic())
+
+    def _rewrite(self, name: str, condition: Term) -> None:
+        if condition is not self._condition:
+            self._condition = condition
+            self._rewrites.append(name)
+
+    def _answer(self, witness: dict[Term, int] | None, *methods: str) -> Answer:
+        return Answer(", ".join([*methods, *self._rewrites]), witness)
+
+    def _ranges(self) -> dict[Term, Term]:
+        """Narrower forms of the variables, where assumptions allow no other values."""
+        if len(variables([self._condition])) <= _MOST_NARROWED:
+            with suppress(UndecidedError):
+                return {v: narrowed(v, fact, self._share(1 / 8)) for v, fact in own_premises(self._condition).items()}
+        return {}
+
+    def _exhaust(self, ranges: dict[Term, Term]) -> Answer:
+        (condition,) = substitute([self._condition], ranges)
+        witness = exhaust(condition)
+        if witness is not None:
+            values = evaluate(walk(ranges.values()), witness)
+            witness |= {variable: values[term] for variable, term in ranges.items()}
+        return self._answer(witness, f"exhaustion of all 2^{len(bits_read(condition))} inputs")
+
+    def _solve(self) -> Answer:
+        with suppress(UndecidedError):
+            if impossible_by_order(self._condition, self._share(1 / 2)):
+                return self._answer(None, "z3, order abstraction")
+        if calls := functions(walk([self._condition])):
+            with suppress(UndecidedError):
+                if solve(cut(self._condition, calls), self._share(1 / 8)) is None:
+                    return self._answer(None, "z3, opaque arithmetic")
+        with suppress(UndecidedError):
+            return self._answer(solve(self._condition, min(_QUICK_SECONDS, self._share(1 / 4))), "z3, bit-vectors")
+        self._rewrite("equal terms merged", merge_equal_terms(self._condition, self._share(1 / 2)))
+        if functions(walk([self._condition])):
+            with suppress(UndecidedError):
+                witness = solve(self._condition, self._share(1 / 4), opaque_functions=True)
+                if witness is None or _holds(self._condition, witness):
+                    return self._answer(witness, "z3, opaque arithmetic")
+        return self._answer(solve(self._condition, self._share(1)), "z3, bit-vectors")

@@ -28,6 +28,8 @@ def convert(
     negative = value.sign & source.signed
     if source.is_float and target.is_float:
         return _float_to_float(value, source, target, rounds)
+    if not (source.is_float or target.is_float) and (wraps or source == target):
+        return value.zext(32).bits(target.width - 1, 0)
     if source.is_float:
         size, huge = _float_to_size(_float_to_float(value, source, FP32, rounds), rounds)
     else:

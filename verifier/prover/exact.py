@@ -1,0 +1,57 @@
+"""Turns float arithmetic on whole numbers below 2^24, which never rounds, into integer arithmetic."""
+
+from verifier.formats import FP32
+from verifier.machine.sfpu.fma import multiply_add, multiply_add_ieee
+from verifier.machine.sfpu.rounding import integer_to_float, round_float_magnitude
+from verifier.prover.bounds import Bounds
+from verifier.terms import Term, concat, const, ite, walk
+from verifier.terms.term import rebuild
+
+EXACT_BELOW = 1 << 24
+
+
+def without_exact_floats(root: Term) -> Term:
+    """A term that equals the root for every input."""
+    rewriter = _Rewriter()
+    new: dict[Term, Term] = {}
+    for term in walk([root]):
+        new[term] = rewriter.rewrite(rebuild(term, tuple([new[arg] for arg in term.args])))
+    return new[root] if rewriter.found_arithmetic else root
+
+
+class _Rewriter:
+    def __init__(self) -> None:
+        self.found_arithmetic = False
+        self._bounds = Bounds()
+        self._integers: dict[Term, Term] = {}  # The whole number that each of these floats holds.
+
+    def rewrite(self, term: Term) -> Term:
+        if term.op is integer_to_float and self._bounds[term.args[0]][1] < EXACT_BELOW:
+            return self._float(term.args[0])
+        if term.op in (multiply_add, multiply_add_ieee):
+            a, b, c = map(self._integer, term.args)
+            if a is not None and b is not None and c is not None:
+                most_a, most_b, most_c = (self._bounds[x][1] for x in (a, b, c))
+                if most_a * most_b + most_c < EXACT_BELOW:
+                    self.found_arithmetic = True
+                    return self._float(a * b + c)
+        if term.op is round_float_magnitude:
+            whole, threshold, limit = self._integer(term.args[0]), term.args[1], term.args[2]
+            if whole is not None and self._bounds[threshold][0] > 0:  # A threshold of 0 rounds everything up.
+                fits = self._bounds[whole][1] <= self._bounds[limit][0]
+                return ite(whole.ugt(limit.zext(32)) & (not fits), limit, whole.bits(15, 0))
+        return term
+
+    def _integer(self, term: Term) -> Term | None:
+        if term.value is not None and term.value < FP32.encode(EXACT_BELOW):
+            number = float(FP32.decode(term.value))
+            return const(int(number), 32) if number.is_integer() else None
+        return self._integers.get(term)
+
+    def _float(self, whole: Term) -> Term:
+        """Between two neighbouring powers of two, the mantissa is the number itself."""
+        least, most = (bound.bit_length() for bound in self._bounds[whole])
+        fields = concat(const(126 + most, 9), (whole << 24 - most).bits(22, 0))
+        result = fields if least == most > 0 else integer_to_float(whole)
+        self._integers[result] = whole
+        return result
