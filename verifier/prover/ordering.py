@@ -5,7 +5,7 @@ Transitivity is stated only through a few pivots, such as a network's result, wh
 """
 
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
@@ -14,15 +14,20 @@ from verifier.groups import Groups
 from verifier.prover.orders import Table, orders
 from verifier.prover.selectors import Reading, Skeleton
 from verifier.prover.smt import solve
-from verifier.terms import FALSE, TRUE, Term, all_of, const, ite, var, walk
+from verifier.terms import FALSE, TRUE, Term, all_of, any_of, const, ite, var, walk
 
 _FEWEST_CHOICES = 3  # Below this, bit-vectors are as quick.
 _MOST_SINKS = 8
 _MOST_PIVOTS = 40
+_MAXIMUM, _MINIMUM = "maximum", "minimum"  # Of all the inputs and constants of a network.
+Pivot = Term | str
+_impossible: deque[Term] = deque(maxlen=64)  # The latest proofs: chips often share a kernel's whole graph.
 
 
 def impossible_by_order(condition: Term, seconds: float) -> bool:
     """True if the condition can never hold. False says nothing."""
+    if condition in _impossible:
+        return True
     deadline = time.monotonic() + seconds
     skeleton = Skeleton(condition)
     networks = _networks(skeleton)
@@ -39,6 +44,7 @@ def impossible_by_order(condition: Term, seconds: float) -> bool:
             for axiom in network.transitivity(pivot)
         ]
         if solve(known & all_of(axioms), deadline - time.monotonic()) is None:
+            _impossible.append(condition)
             return True
     return False
 
@@ -74,10 +80,11 @@ class _Network:
         self._name, self._tests = name, tests
         tested = [selector for reading in tests.values() for selector in reading.selectors]
         self._selectors = _under(tested)
-        self._number = {selector: number for number, selector in enumerate(self._selectors)}
+        self._number = {point: number for number, point in enumerate([*self._selectors, _MAXIMUM, _MINIMUM])}
         self.choices = [selector for selector in self._selectors if selector.args]
+        self._leaves = [selector for selector in self._selectors if not selector.args]
         self.pairs = list(dict.fromkeys(r.selectors for r in tests.values() if len(r.selectors) == 2))
-        self._reaching: dict[int, dict[Term, Term]] = {}
+        self._reaching: dict[int, dict[Pivot, Term]] = {}
         self._order = orders(tested[0].width)[0]
 
     def define_tests(self) -> Iterator[Term]:
@@ -96,10 +103,10 @@ class _Network:
 
         return table.formula(self._at_most(a, b), self._at_most(b, a), reaches, otherwise)
 
-    def _at_most(self, a: Term, b: Term) -> Term:
+    def _at_most(self, a: Pivot, b: Pivot) -> Term:
         return TRUE if a is b else var(f"order {self._name}: {self._number[a]} <= {self._number[b]}", 1)
 
-    def _through_choices(self, at_leaf: dict[Term, Term]) -> dict[Term, Term]:
+    def _through_choices(self, at_leaf: dict[Pivot, Term]) -> dict[Pivot, Term]:
         """Extends a fact about inputs and constants to the choices between them."""
         facts = dict(at_leaf)
         for choice in self.choices:
@@ -107,14 +114,12 @@ class _Network:
             facts[choice] = ite(condition, facts[a], facts[b])
         return facts
 
-    @property
-    def _leaves(self) -> list[Term]:
-        return [selector for selector in self._selectors if not selector.args]
-
-    def _reaches(self, cut: int) -> dict[Term, Term]:
+    def _reaches(self, cut: int) -> dict[Pivot, Term]:
         """Whether each selector's rank is at least `cut`."""
         if cut not in self._reaching:
             self._reaching[cut] = self._through_choices({leaf: self._leaf_reaches(leaf, cut) for leaf in self._leaves})
+            of_leaves = [self._reaching[cut][leaf] for leaf in self._leaves]
+            self._reaching[cut] |= {_MAXIMUM: any_of(of_leaves), _MINIMUM: all_of(of_leaves)}
         return self._reaching[cut]
 
     def _leaf_reaches(self, leaf: Term, cut: int) -> Term:
@@ -133,7 +138,7 @@ class _Network:
         for a, b in self.pairs:
             yield from self._consistent(a, b, self._at_most(a, b), self._at_most(b, a))
 
-    def _consistent(self, a: Term, b: Term, at_most: Term, at_least: Term) -> Iterator[Term]:
+    def _consistent(self, a: Term, b: Pivot, at_most: Term, at_least: Term) -> Iterator[Term]:
         """The order is total and agrees with the cells; a cell of one value holds only ties."""
         yield at_most | at_least
         for cut, reaches in self._reaching.items():
@@ -143,10 +148,17 @@ class _Network:
                 if beyond:
                     yield (~beyond[low] & reaches[high]).implies(ordered)
 
-    def transitivity(self, pivot: Term) -> Iterator[Term]:
-        below = self._through_choices({leaf: self._at_most(leaf, pivot) for leaf in self._leaves})
-        above = self._through_choices({leaf: self._at_most(pivot, leaf) for leaf in self._leaves})
-        yield below[pivot] & above[pivot]
+    def transitivity(self, pivot: Pivot) -> Iterator[Term]:
+        below = self._through_choices(
+            {leaf: TRUE if pivot == _MAXIMUM else self._at_most(leaf, pivot) for leaf in self._leaves}
+        )
+        above = self._through_choices(
+            {leaf: TRUE if pivot == _MINIMUM else self._at_most(pivot, leaf) for leaf in self._leaves}
+        )
+        if isinstance(pivot, Term):
+            yield below[pivot] & above[pivot]
+        else:
+            yield any_of(below[leaf] & above[leaf] for leaf in self._leaves)
         for leaf in self._leaves:
             yield from self._consistent(leaf, pivot, below[leaf], above[leaf])
         for pair in self.pairs:
@@ -156,13 +168,15 @@ class _Network:
                 yield (at_most & above[a]).implies(above[b])
                 yield (below[a] & above[b]).implies(at_most)
 
-    def pivot_choices(self) -> list[tuple[Term, ...]]:
-        """Ever larger sets: the widest result, all results, then every compared selector if they are few."""
-        compared = list(dict.fromkeys(selector for pair in self.pairs for selector in pair))
+    def pivot_choices(self) -> list[tuple[Pivot, ...]]:
+        """The likeliest first: an extreme if the network sorts itself, its results, then all that it compares."""
+        compared = tuple(dict.fromkeys(selector for pair in self.pairs for selector in pair))
         chosen_from = {arm for choice in self.choices for arm in choice.args}
         results = [selector for selector in self.choices if selector not in chosen_from] if compared else []
         sinks = tuple(sorted(results[-_MOST_PIVOTS:], key=lambda sink: -len(_under([sink])))[:_MOST_SINKS])
-        return [sinks[:1], sinks, tuple(compared) if len(compared) <= _MOST_PIVOTS else sinks]
+        sorts_itself = any(term in self._tests for term in walk([choice.args[0] for choice in self.choices]))
+        extremes = [(_MAXIMUM,), (_MINIMUM,)] if sorts_itself else [sinks[:1]] * 2
+        return [*extremes, sinks, compared if len(compared) <= _MOST_PIVOTS else sinks]
 
 
 def _under(selectors: list[Term]) -> list[Term]:

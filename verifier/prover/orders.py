@@ -1,8 +1,8 @@
 """The orders in which kernels compare values, and what a formula of one or two values means in such an order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -16,6 +16,7 @@ EXPONENT_BITS = 8
 LEMMA_SECONDS = 5
 _REFINEMENTS = 8
 _SOMETIMES_FALSE, _SOMETIMES_TRUE = 1, 2  # A table entry is the union of what was seen; 0 cannot occur.
+Tree = int | list[tuple[int, "Tree"]]  # An entry, or the first cell and the subtree of each run of cells.
 
 
 def operand(position: int, width: int) -> Term:
@@ -52,6 +53,10 @@ class Order:
         ranks = {low, low + 1, low + (end - low) // 3, (low + end) // 2, end - 2, end - 1}
         return [self.value_of(rank) for rank in sorted(ranks) if low <= rank < end]
 
+    @cached_property
+    def all_samples(self) -> list[int]:
+        return [value for cell in self.cells for value in self.samples(*cell)]
+
 
 @cache
 def orders(width: int) -> tuple[Order, ...]:
@@ -73,6 +78,11 @@ def sampled(formula: Term, width: int, *operands: Batch) -> Batch:
     return np.broadcast_to(Evaluator(inputs, [formula])(operands)[0], np.broadcast_shapes(*[a.shape for a in operands]))
 
 
+def fingerprint(view: Term, width: int) -> bytes:
+    """Equal for formulas of one value that mean the same, and seldom for others."""
+    return sampled(view, width, np.array(orders(width)[0].all_samples, dtype(width))).tobytes()
+
+
 def always(condition: Term) -> bool:
     try:
         return solve(~condition, LEMMA_SECONDS) is None
@@ -87,7 +97,7 @@ class Table:
         self._predicate, self._order = predicate, order
         # By relation (below, equal, above), cell of the first value, cell of the second.
         self._entries = np.zeros((3, len(order.cuts), len(order.cuts)), np.uint8)
-        self._observe([value for cell in order.cells for value in order.samples(*cell)])
+        self._observe(order.all_samples)
 
     @property
     def open_entries(self) -> int:
@@ -122,21 +132,28 @@ class Table:
         """The predicate, given how the values compare and which cuts each reaches; `otherwise` fills open entries."""
         leaves = (FALSE, FALSE, TRUE, otherwise)
 
-        def by_cell(entries: Batch, which: int) -> Term:
-            if entries.ndim == 0:
-                return leaves[int(entries)]
-            (_, first), *runs = _runs(entries)
+        def by_cell(tree: Tree, which: int) -> Term:
+            if isinstance(tree, int):
+                return leaves[tree]
+            (_, first), *runs = tree
             result = by_cell(first, which + 1)
             for cell, run in runs:
                 result = ite(reaches(which, self._order.cuts[cell]), by_cell(run, which + 1), result)
             return result
 
-        below, equal, above = [by_cell(entries, 0) for entries in self._entries]
+        below, equal, above = [by_cell(tree, 0) for tree in _trees(self._entries.tobytes(), len(self._order.cuts))]
         return ite(at_most, ite(at_least, equal, below), above)
 
 
-def _runs(entries: Sequence[Batch] | Batch) -> list[tuple[int, Batch]]:
+@cache
+def _trees(entries: bytes, cells: int) -> list[Tree]:
+    return [_tree(part) for part in np.frombuffer(entries, np.uint8).reshape(-1, cells, cells)]
+
+
+def _tree(entries: Batch) -> Tree:
     """Merges neighbouring cells that differ only in entries that cannot occur."""
+    if entries.ndim == 0:
+        return int(entries)
     runs = [(0, entries[0])]
     for cell, entry in enumerate(entries):
         start, run = runs[-1]
@@ -144,7 +161,7 @@ def _runs(entries: Sequence[Batch] | Batch) -> list[tuple[int, Batch]]:
             runs[-1] = start, run | entry
         else:
             runs.append((cell, entry))
-    return runs
+    return [(cell, _tree(run)) for cell, run in runs]
 
 
 def preimage(view: Term, width: int, result: int) -> int | None:

@@ -6,7 +6,7 @@ Whatever has no such reading becomes a fresh arbitrary value, which can lose a p
 
 from typing import NamedTuple
 
-from verifier.prover.orders import collapse, operand, preimage
+from verifier.prover.orders import always, collapse, fingerprint, operand, preimage
 from verifier.terms import Term, const, substitute, var, walk
 from verifier.terms import operators as op
 from verifier.terms.term import node, rebuild
@@ -32,6 +32,8 @@ class Skeleton:
         self._exchanged: dict[Term, Term] = {}
         self._collapses: dict[tuple[Term, Term], list[tuple[Term, Term]] | None] = {}
         self._preimages: dict[tuple[Term, Term], int | None] = {}
+        self._same_as: dict[Term, Term] = {}
+        self._lookalikes: dict[tuple[int, int, bytes], list[Term]] = {}
         self._fresh = 0
         for term in walk([condition]):
             self._readings[term] = reading = self._read(term)
@@ -91,6 +93,10 @@ class Skeleton:
     def _choice(self, condition: Term, then: Term, otherwise: Term, *, prefer_view: bool) -> Reading | None:
         """A choice between two views as one view of a choice."""
         arms = [arm for term in (then, otherwise) if (arm := self._readings[term]) and len(arm.selectors) < 2]
+        arms = [
+            arm._replace(view=self._canonical(arm.view, arm.selectors[0].width)) if arm.selectors else arm
+            for arm in arms
+        ]
         bases = [arm for arm in arms if arm.selectors]
         if len(arms) < 2 or (prefer_view and not bases):
             return None
@@ -99,6 +105,15 @@ class Skeleton:
             if a is not None and b is not None:
                 return Reading(base.view, (_choose(self._logic[condition], a, b),))
         return None
+
+    def _canonical(self, view: Term, width: int) -> Term:
+        """The first view met that means the same. Without this, each flush of a flushed value would be a new view."""
+        if view not in self._same_as:
+            lookalikes = self._lookalikes.setdefault((width, view.width, fingerprint(view, width)), [])
+            self._same_as[view] = next((other for other in lookalikes if always(view.eq(other))), view)
+            if self._same_as[view] is view:
+                lookalikes.append(view)
+        return self._same_as[view]
 
     def _seen_through(self, view: Term, width: int, arm: Reading) -> Term | None:
         """A selector whose view equals the arm."""
