@@ -45,6 +45,8 @@ class Job(Struct, frozen=True, kw_only=True, tag=True):
     known: dict[str, str] = {}
     subjects: dict[str, Subject] = {}  # By their role in the job.
     regressions: list[list[Value]] = []  # Saved inputs, to run first.
+    lemmas: tuple[Any, ...] = ()  # Jobs that this one builds on. The runner runs them first,
+    given: list[Result] = []  # and puts their results here.
 
     def __str__(self) -> str:
         return f"{self.kernel} on {self.chip} in {self.format}"

@@ -21,7 +21,7 @@ from verifier.machine.chip import Chip
 from verifier.options import Options
 from verifier.paths import PACKAGE
 from verifier.program import Program
-from verifier.results import Result
+from verifier.results import Result, Value
 from verifier.workers import cluster_workers, default_count, is_lost, local_workers
 
 Progress = Callable[[str, int, int], None]  # What is going on, how much of it is done, how much there is.
@@ -47,6 +47,25 @@ class Runner:
             raise InputError(f"jobs must be at least 1, not {self.workers}")
 
     def run(self, jobs: Sequence[Job]) -> list[Result]:
+        return [result for found in self.run_each(jobs) for result in found]
+
+    def run_each(self, jobs: Sequence[Job]) -> list[list[Result]]:
+        """Lemmas run first, and once: a selected job that covers one stands in for it."""
+        first = [job for job in jobs if not job.lemmas]
+
+        def place(lemma: Job, regressions: list[list[Value]]) -> int:
+            if not any(_covers(job, lemma) for job in first):
+                first.append(replace(lemma, regressions=regressions))
+            return next(number for number, job in enumerate(first) if _covers(job, lemma))
+
+        builders = [(job, [place(lemma, job.regressions) for lemma in job.lemmas]) for job in jobs if job.lemmas]
+        found = self._run_independent(first)
+        timeless = [[replace(result, seconds=0, cached=False) for result in results] for results in found]
+        second = [replace(job, lemmas=(), given=[r for n in places for r in timeless[n]]) for job, places in builders]
+        early, late = iter(found), iter(self._run_independent(second))
+        return [next(late if job.lemmas else early) for job in jobs]
+
+    def _run_independent(self, jobs: Sequence[Job]) -> list[list[Result]]:
         jobs = self.compile(jobs)
         keys = [store.digest(engine_digest().encode(), _ENCODER.encode((job, self.options))) for job in jobs]
         results = {number: self._recall(job, key) for number, (job, key) in enumerate(zip(jobs, keys, strict=True))}
@@ -55,7 +74,7 @@ class Runner:
             results[number] = found
             if self._cacheable(jobs[number]) and all(result.verdict != "unknown" for result in found):
                 store.save("results", keys[number], _ENCODER.encode(found))
-        return [result for found in results.values() for result in found]
+        return list(results.values())
 
     def compile(self, jobs: Sequence[Job]) -> list[Job]:
         """The jobs with a program, or the reason why there is none, in each subject."""
@@ -114,6 +133,12 @@ class Runner:
             self.progress(activity, len(futures) - len(pending), len(futures))
             done, pending = wait(pending, timeout=1, return_when=FIRST_COMPLETED)
             yield from ((future, futures[future]) for future in done)
+
+
+def _covers(job: Job, lemma: Job) -> bool:
+    """Whether the job is the lemma, perhaps with more comparisons."""
+    subjects = {role: job.subjects.get(role) for role in lemma.subjects}
+    return replace(job, subjects=subjects, manifest=lemma.manifest, known=lemma.known, regressions=[]) == lemma
 
 
 @cache

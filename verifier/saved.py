@@ -29,6 +29,7 @@ class Saved(Struct, omit_defaults=True, kw_only=True):
     # For a command other than `check`: its name, and what it needs to pose the same job again.
     command: str = "check"
     arguments: dict[str, Any] = {}
+    chunk: int | None = None
     expected: Value | None = None
     actual: Value | None = None
     inputs: list[Value]
@@ -48,6 +49,7 @@ def save(result: Result, folder: Path, command: str, arguments: dict[str, Any]) 
         relative_manifest=result.manifest and os.path.relpath(result.manifest),
         command=command,
         arguments=arguments,
+        chunk=example.chunk,
         expected=example.expected,
         actual=example.actual,
         inputs=example.inputs,

@@ -47,6 +47,8 @@ def _extract(term: Term, low: int, width: int) -> Term | None:
         pieces, end = [], term.width
         for part in term.args:
             start = end - part.width
+            if start <= low and high < end:
+                return part if width == part.width else part.bits(high - start, low - start)
             if start <= high and low < end:
                 pieces.append(part.bits(min(high, end - 1) - start, max(low, start) - start))
             end = start
