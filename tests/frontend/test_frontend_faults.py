@@ -60,6 +60,7 @@ def test_bad_kernel(make, body, cause):
         ("sfpi::vInt x; v_if (x < 0) { TTI_NOP; } v_endif;", "set `compiler`"),
         ("sfpi::vConstFloatPrgm0 = sfpi::vConst1;", "set `compiler`"),
         ("sfpi::l_reg[sfpi::LRegs::LReg0] = 1.0f;", "set `compiler`"),
+        ("sfpi::l_reg[sfpi::LRegs::LReg0] = sfpi::l_reg[sfpi::LRegs::LReg1];", "set `compiler`"),
         ("sfpi::function_of_a_later_release(1);", "set `compiler`"),
     ],
 )

@@ -95,8 +95,8 @@ def test_older_releases(make, release, source, call):
 
 @pytest.mark.parametrize("chip", ["wormhole", "blackhole"])
 def test_our_support_headers_agree_with_the_vendors(make, chip):
-    call = """addr_mod_t{.srca = {1, 1, 0}, .srcb = {2, 0, 1}, .dest = {-4, 1, 1, 1}, .fidelity = {1, 1}, .bias = {3, 1}}
-            .set(ADDR_MOD_5);
+    call = """addr_mod_t{.srca = {1, 1, 0}, .srcb = {2, 0, 1}, .dest = {-4, 1, 1, 1}, .fidelity = {1, 1},
+            .bias = {3, 1}}.set(ADDR_MOD_5);
         _sfpu_load_config32_(12, 1, 2); _sfpu_load_imm32_(3, 0x12345678); _sfpu_load_imm16_(1, 7);
         _init_sfpu_config_reg(); math::inc_dst_addr<8>(); math::clear_dst_reg_addr();
         TTI_STALLWAIT(p_stall::STALL_SFPU | p_stall::STALL_CFG, p_stall::MATH | p_stall::WAIT_SFPU | p_stall::PACK);
@@ -119,6 +119,18 @@ def test_our_support_headers_agree_with_the_vendors(make, chip):
 def test_refusals(make, call, cause):
     with pytest.raises(UnsupportedError, match=cause):
         make(call, tree=TREE, source="ckernel_sfpu_abs.h")
+
+
+def test_tuning_the_core_is_not_refused(make):
+    settings = {"tree": "ttnn==0.60.1", "source": "sfpu/ckernel_sfpu_topk.h", "chip": "blackhole"}
+    (stream,) = make('asm volatile("csrs 0x7c0, %0" :: "r"(2)); _init_topk();', **settings).calls
+    assert opcodes(stream)[0x91] == 1
+
+
+def test_launch_code_is_in_scope(make):
+    call = "_llk_math_eltwise_binary_sfpu_params_(calculate_binary_max_min<true>, 0, 1, 0);"
+    (stream,) = make(call, tree=TREE, source="ckernel_sfpu_binary_max_min.h").calls
+    assert opcodes(stream)[0x37] >= 8  # Two steps after each of the four faces.
 
 
 def test_llk_checkout_and_a_copy_beside_the_manifest(make, tmp_path):

@@ -50,7 +50,7 @@ def test_every_macro_gives_the_chips_encoding(name, random, tmp_path_factory):
     ],
 )
 def test_typical_kernel_compiles_on_each_chip(make, chip, expected):
-    names = "ckernel ckernel_ops ckernel_defs ckernel_addrmod ckernel_instr_params llk_defs sfpi lltt".split()
+    names = ["ckernel", "ckernel_ops", "ckernel_defs", "ckernel_addrmod", "ckernel_instr_params", "sfpi", "lltt"]
     header = "".join(f'#include "{name}.h"\n' for name in names)
     header += """#include <cstdint>
     namespace ckernel::sfpu { inline void kernel(std::uint32_t) {

@@ -72,5 +72,5 @@ def test_programmable_constants_pass_through_register_0(make, chip):
 def test_overflow_and_errors(make, chip):
     (stream,) = make("TTI_SFPLOAD(0, 16, 0, 0);", chip=chip, compiler=COMPILER).calls
     assert "operand 2" in stream[0].overflow
-    with pytest.raises(InputError, match="<call>:1.*misspelt"):
+    with pytest.raises(InputError, match=r"<call>:1.*misspelt"):
         make("misspelt();", chip=chip, compiler=COMPILER)

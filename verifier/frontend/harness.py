@@ -1,6 +1,7 @@
 """The C++ that surrounds a kernel: its defines, the instruction macros and the two entry points."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from verifier.errors import InputError
@@ -13,6 +14,9 @@ INIT = "tensix_verify_init"
 CALL = "tensix_verify_call"
 MAIN = "tensix_verify_main.cpp"
 
+_DEFINES = ("TENSIX_FIRMWARE", "KERNEL_BUILD", "COMPILE_FOR_TRISC=1")
+_LAUNCH_HEADERS = [f"llk_math_eltwise_{kind}_sfpu_params.h" for kind in ("unary", "binary", "ternary")]
+
 
 def snippets(build: Build) -> dict[str, str]:
     """The manifest's own C++, by the file name under which messages and source lines show it."""
@@ -21,22 +25,13 @@ def snippets(build: Build) -> dict[str, str]:
 
 def write_harness(folder: Path, build: Build, chip: Chip, headers: Headers, source: Path | None) -> None:
     if headers.vendor:
-        operations = headers.find("ckernel_ops.h")
-        macros = operations.read_text("utf-8-sig", "replace") if operations else ""
+        macros = checked_macros(_text(headers, "ckernel_ops.h"))
     else:
         macros = instruction_macros(chip)
-    (folder / "tensix_verify_macros.h").write_text(macros * (not headers.vendor) + checked_macros(macros), "utf-8")
-    lines = [f"constexpr bool DST_32BIT = {str(build.dst_bits == 32).lower()};"]
-    lines.append(_include(COMMON / "harness" / ("vendor_prelude.h" if headers.vendor else "prelude.h")))
-    if source:
-        lines.append(_include(source))
-    lines.append("using namespace ckernel; using namespace ckernel::sfpu;")
-    for symbol, (name, text) in zip((INIT, CALL), snippets(build).items(), strict=True):
-        place = f'#line 1 "{name}"'
-        # SFPI has a DataLayout too, which many headers make visible.
-        scope = "using ckernel::DataLayout;" if re.search(r"(?<![:\w])DataLayout::(TILE|ROW_MAJOR)", text) else ""
-        lines += [place, f'extern "C" void {symbol}(uint32_t chunk) {{ {scope}', place, text, ";}"]
-    (folder / MAIN).write_text("\n".join(lines) + "\n", "utf-8", "surrogateescape")
+        macros += checked_macros(macros)
+    (folder / "tensix_verify_macros.h").write_text(macros, "utf-8")
+    lines = [*_includes(build, headers, source), *_entry_points(build), ""]
+    (folder / MAIN).write_text("\n".join(lines), "utf-8", "surrogateescape")
 
 
 def define_options(build: Build, headers: Headers) -> list[str]:
@@ -44,7 +39,32 @@ def define_options(build: Build, headers: Headers) -> list[str]:
         if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?", name) or re.search(r"[\0\r\n]", value):
             raise InputError(f"the define {name!r} needs a macro's name and a value on one line")
     own = (f"{name}={value}" for name, value in build.defines.items())
-    return [f"-D{define}" for define in (*headers.target.defines, "TENSIX_FIRMWARE", "COMPILE_FOR_TRISC=1", *own)]
+    return [f"-D{define}" for define in (*headers.target.defines, *_DEFINES, *own)]
+
+
+def _includes(build: Build, headers: Headers, source: Path | None) -> Iterator[str]:
+    yield f"constexpr bool DST_32BIT = {build.dst_bits} == 32;"
+    if re.search(r"uint(32_t)? short", _text(headers, "ckernel.h")):
+        yield "#define TENSIX_VERIFY_UINT_SHORT"
+    yield _include(COMMON / "harness" / ("vendor_prelude.h" if headers.vendor else "prelude.h"))
+    if "llk_math_" in build.init + build.call:
+        yield from (f"#include <{name}>" for name in _LAUNCH_HEADERS if headers.find(name))
+    if source:
+        yield _include(source)
+
+
+def _entry_points(build: Build) -> Iterator[str]:
+    yield "using namespace ckernel; using namespace ckernel::sfpu;"
+    for symbol, (name, text) in zip((INIT, CALL), snippets(build).items(), strict=True):
+        place = f'#line 1 "{name}"'
+        # SFPI has a DataLayout too, which many headers make visible.
+        scope = "using ckernel::DataLayout;" if re.search(r"(?<![:\w])DataLayout::(TILE|ROW_MAJOR)", text) else ""
+        yield from (place, f'extern "C" void {symbol}(uint32_t chunk) {{ {scope}', place, text, ";}")
+
+
+def _text(headers: Headers, name: str) -> str:
+    path = headers.find(name)
+    return path.read_text("utf-8-sig", "replace") if path else ""
 
 
 def _include(path: Path) -> str:

@@ -52,6 +52,8 @@ class Stubs:
         for site, word in section.words():
             if needs_stub(word):
                 struct.pack_into("<I", code, site - section.start, riscv.jump(self._add(site, word) - site))
+            elif _tunes_the_core(word):
+                struct.pack_into("<I", code, site - section.start, riscv.add(ZERO, 0))
             elif decode(word).opcode == Opcode.SYSTEM or refusal(word):
                 struct.pack_into("<I", code, site - section.start, riscv.EBREAK)
         return bytes(code)
@@ -68,6 +70,12 @@ class Stubs:
         self.sites.append(site)
         self.code += struct.pack(f"<{len(stub)}I", *stub).ljust(STUB_BYTES, b"\0")
         return start
+
+
+def _tunes_the_core(word: int) -> bool:
+    """Whether it only writes Blackhole's switches for the core's own speed, as older trees do around a replay."""
+    instruction = decode(word)
+    return (instruction.opcode, instruction.rd, instruction.offset) == (Opcode.SYSTEM, ZERO, 0x7C0)
 
 
 def _call_stub(site: int, word: int, start: int) -> list[int]:

@@ -98,6 +98,7 @@ def _vendor_folders(root: Path, target: Target, chip: Chip, tree: str) -> tuple[
     lender = metal or wheel_headers(LENDER) / "ttnn/tt_metal"
     borrowed = [name for name in target.metal_folders if metal or name.startswith("hw/inc")]
     folders = [
+        COMMON / "shims",
         *(llk / name for name in ("common/inc", "llk_lib", "../common")),
         *(lender / name for name in borrowed),
         llk / "common/inc/sfpu",

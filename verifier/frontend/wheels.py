@@ -11,7 +11,7 @@ from verifier.errors import InputError
 from verifier.frontend import limits
 from verifier.paths import cache_folder
 
-_HEADER = re.compile(r"ttnn/(tt_metal/(api|hw|hostdevcommon|tools|tt-llk|third_party)|(ttnn/)?cpp)/.*\.(h|hpp|inc|inl)")
+_HEADER = re.compile(r"ttnn/(tt_metal/(hw|hostdevcommon|tools|tt-llk|third_party)|(ttnn/)?cpp)/.*\.(h|hpp|inc|inl)")
 # The wheels are only unpacked, so their tags need not match this machine.
 _TAGS = ["--python-version=3.10", *(f"--platform=manylinux_2_{minor}_x86_64" for minor in (27, 28, 31, 34, 35))]
 
@@ -29,7 +29,8 @@ def wheel_headers(requirement: str) -> Path:
         with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             if not folder.is_dir():
                 with zipfile.ZipFile(_download(requirement, Path(scratch))) as wheel:
-                    wheel.extractall(Path(scratch, "tree"), filter(_HEADER.fullmatch, wheel.namelist()))
+                    headers = [name for name in wheel.namelist() if _HEADER.fullmatch(name)]
+                    wheel.extractall(Path(scratch, "tree"), headers)
                 Path(scratch, "tree").rename(folder)
     except (OSError, zipfile.BadZipFile) as error:
         raise InputError(f"cannot unpack the headers of {requirement} into {folder}: {error}") from None

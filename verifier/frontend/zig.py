@@ -18,11 +18,12 @@ _LINES = """-mllvm -enable-tail-merge=false -mllvm -simplifycfg-sink-common=fals
 _CHECKS = """-fsanitize=array-bounds,return,unreachable,integer-divide-by-zero,shift-exponent -fsanitize-trap=all
     -fwrapv -fno-strict-aliasing -fno-finite-loops -fno-delete-null-pointer-checks"""
 _MESSAGES = """-Wno-everything -Wtrivial-auto-var-init -Werror=uninitialized -Werror=sometimes-uninitialized
-    -Werror=null-character -ferror-limit=1 -ftemplate-depth=512 -fmacro-backtrace-limit=1 -ftemplate-backtrace-limit=4"""
+    -Werror=null-character -ferror-limit=1 -ftemplate-depth=512 -fmacro-backtrace-limit=1
+    -ftemplate-backtrace-limit=4"""
 # What `zig c++` would pass. Calling `zig clang` avoids zig's own cache, which grows with every build.
 _LIBRARY_FOLDERS = "libcxx/include include libc/include/riscv32-linux-musl libc/include/generic-musl"
-_LIBRARY_DEFINES = """ABI_VERSION=1 ABI_NAMESPACE=__1 HAS_THREADS=0 HAS_MUSL_LIBC=1 HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0
-    HAS_LOCALIZATION=0 HAS_WIDE_CHARACTERS=0 HAS_FILESYSTEM=0 PSTL_BACKEND_SERIAL DISABLE_VISIBILITY_ANNOTATIONS
+_LIBRARY_DEFINES = """ABI_VERSION=1 ABI_NAMESPACE=__1 HAS_THREADS=0 HAS_MUSL_LIBC=1 HAS_LOCALIZATION=0 HAS_FILESYSTEM=0
+    HAS_WIDE_CHARACTERS=0 HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0 PSTL_BACKEND_SERIAL DISABLE_VISIBILITY_ANNOTATIONS
     HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE
     REMOVE_TRANSITIVE_INCLUDES"""
 
@@ -41,7 +42,15 @@ class Zig:
         """Returns the object file, and a second if the first depends on how unset variables are filled."""
         library = (f"-isystem{self.home / 'lib' / name}" for name in _LIBRARY_FOLDERS.split())
         fixed = [*f"{_CODE} {_LINES} {_CHECKS} {_MESSAGES}".split(), "-nostdinc", *library]
-        command = [self.program, "clang", *fixed, *(f"-D{define}" for define in self._defines), *options, "-c", MAIN]
+        command = [
+            str(self.program),
+            "clang",
+            *fixed,
+            *(f"-D{define}" for define in self._defines),
+            *options,
+            "-c",
+            MAIN,
+        ]
         # Given a limit on the variables that it fills, clang says so as soon as it fills one.
         fill = ["-ftrivial-auto-var-init=pattern", "-ftrivial-auto-var-init-stop-after=1000000000"]
         if "auto-var-init" not in run_tool([*command, *fill, "-MD", "-o", "kernel.o"], folder):

@@ -6,8 +6,10 @@
 #endif
 
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "probes.h"
 #include "runtime.h"
@@ -17,17 +19,24 @@
 #include "issue.h"
 
 #include <tensix.h>
-#ifdef __clang__
-#define uint unsigned  // Older trees write `uint short`, which clang takes only from a macro.
+// Older trees write `uint short`, which clang rejects, for a pointer to registers that are not modelled anyway.
+#if defined(__clang__) && defined(TENSIX_VERIFY_UINT_SHORT)
+#define short
 #endif
-
 #include <ckernel.h>
+#undef short
+
 #include <ckernel_defs.h>
 #include <llk_defs.h>
 #include <lltt.h>
 #include <sfpi.h>
 
+#ifndef DST_ACCUM_MODE
 constexpr bool DST_ACCUM_MODE = DST_32BIT;
+#endif
+#ifndef DST_SYNC_MODE
+#define DST_SYNC_MODE ::ckernel::DstSync::SyncHalf
+#endif
 #ifndef APPROX
 constexpr bool APPROX = false;
 #endif
@@ -40,8 +49,6 @@ constexpr bool APPROX = false;
 #ifdef TENSIX_VERIFY_WHOLE_PRELUDE
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <utility>
 
 #include <ckernel_sfpu.h>
 #include <cmath_common.h>

@@ -96,13 +96,14 @@ namespace stub {
 struct Cell : vFloat {
     template <class T>
     void operator=(const T&) const { refuse(); }
+    void operator=(const Cell&) const { refuse(); }  // Or the implicit one would do nothing.
     template <DataLayout = DataLayout::Default>
     Cell mode(int = 0) const { return refuse<Cell>(); }
-    void in_use() const { refuse(); }
+    void in_use() const {}  // Only tells the vendor's compiler to leave the register alone.
 };
 
 struct Registers {
-    Cell operator[](LRegs) const { return refuse<Cell>(); }
+    Cell operator[](LRegs) const { return {}; }
 };
 
 template <class First, class Second>
