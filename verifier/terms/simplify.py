@@ -116,6 +116,9 @@ def _bitwise(operator: Operator, a: Term, b: Term) -> Term | None:
         return a.like(0) if operator is op.XOR else a
     if _opposite(a, b):
         return a.like(0 if operator is op.AND else everything)
+    for pair, other in ((a, b), (b, a)):
+        if operator is pair.op is op.XOR and other in pair.args:
+            return pair.args[pair.args[0] is other]
     if a.op is operator and b.value is not None and a.args[1].value is not None:
         return apply(operator, (a.args[0], apply(operator, (a.args[1], b), a.width)), a.width)
     if a.width == 1:
