@@ -16,9 +16,11 @@ from verifier.spec import (
     const,
     convert,
     extreme,
+    flush,
     format_named,
     is_nan,
     ite,
+    same,
     spec,
 )
 
@@ -82,7 +84,11 @@ def float_operations(k: Kernel, format: Format, rounding: str) -> dict[str, Oper
 def apply(k: Kernel, operation: Operation, inputs: dict[str, int], out: int, order: str, **shape: Any) -> None:
     grids = [k.input(name, tile, **shape) for name, tile in inputs.items()]
     result = k.output("out", out, **shape)
-    result.expect_each("value", operation, *grids, order=order)
+
+    def takes_subnormals_as_zero(actual: Term, *values: Term) -> Term:
+        return same(actual, operation(*[flush(value, result.format) for value in values]), result.format, order)
+
+    result.expect_each("value", operation, *grids, order=order, unless=takes_subnormals_as_zero)
     k.keep_rest("value", result)
 
 
@@ -171,13 +177,15 @@ def typecast(
     rows: int | None = None,
     channels: int | None = None,
 ) -> None:
-    """out = a in another format, rounded once."""
+    """out = a in another format, rounded once. A NaN may give any integer."""
     source = k.input("a", a, rows=rows, channels=channels, format=format)
     result = k.output("out", a if out is None else out, rows=rows, channels=channels, format=to)
-    if source.format.is_float and not result.format.is_float:
-        for at in source:
-            k.assume(~is_nan(source[at], source.format), "not nan(a)")
-    result.expect_each(
-        "value", lambda x: convert(x, source.format, result.format, rounding, overflow), source, order="torch"
-    )
+    cast = partial(convert, source=source.format, target=result.format, rounding=rounding, overflow=overflow)
+
+    def excused(actual: Term, value: Term) -> Term:
+        if result.format.is_float:
+            return same(actual, cast(flush(value, source.format)), result.format, "torch")
+        return is_nan(value, source.format)
+
+    result.expect_each("value", cast, source, order="torch", unless=excused)
     k.keep_rest("value", result)

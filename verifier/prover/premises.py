@@ -8,22 +8,23 @@ from verifier.prover.smt import solve
 from verifier.terms import Term, all_of, walk
 from verifier.terms import operators as op
 
-_LARGEST_PREMISE = 64  # Nodes. A larger part is the claim itself.
+_LARGEST_PREMISE = 64  # Nodes. With more, a lemma about it would cost what the claim does.
 
 
 def own_premises(condition: Term) -> dict[Term, Term]:
     """For each variable that has one, a small fact about it that the condition implies."""
+    parts: dict[Term, list[Term]] = {}
+    waiting = [condition]
+    while waiting:
+        part = waiting.pop()
+        if part not in parts:
+            parts[part] = [] if part.op is op.AND else walk([part])
+            waiting += part.args if part.op is op.AND else ()
     facts: dict[Term, list[Term]] = defaultdict(list)
-    parts, seen = [condition], {condition}
-    while parts:
-        part = parts.pop()
-        if part.op is op.AND:
-            parts += [arg for arg in part.args if arg not in seen]
-            seen.update(part.args)
-        elif len(nodes := walk([part])) <= _LARGEST_PREMISE:
-            inputs = [node for node in nodes if node.name]
-            if len(inputs) == 1:
-                facts[inputs[0]].append(part)
+    for part in sorted(parts, key=lambda part: len(parts[part]))[:-1]:  # The largest is the claim itself.
+        inputs = [node for node in parts[part] if node.name]
+        if len(inputs) == 1 and len(parts[part]) <= _LARGEST_PREMISE:
+            facts[inputs[0]].append(part)
     return {variable: all_of(known) for variable, known in facts.items()}
 
 
@@ -37,7 +38,9 @@ def narrowed(variable: Term, premise: Term, seconds: float) -> Term:
         def suffice(bits: int) -> bool:
             return solve(premise & variable.ne(from_low(bits)), seconds) is None
 
-        bits = 1 + bisect_left(range(1, variable.width), True, key=suffice)
+        bits = variable.width
+        if bits > 1 and suffice(bits - 1):
+            bits = 1 + bisect_left(range(1, bits - 1), True, key=suffice)
         return bits, from_low(bits)
 
     return min(map(shortest, (Term.zext, Term.sext)), key=lambda found: found[0])[1]

@@ -19,6 +19,7 @@ from verifier.spec.numbers import (
     is_subnormal,
     is_zero,
     rank,
+    same,
 )
 from verifier.terms import FALSE, TRUE, Term, all_of, any_of, concat, const, ite
 from verifier.terms.formula import formula
@@ -55,6 +56,7 @@ __all__ = [
     "is_zero",
     "ite",
     "rank",
+    "same",
     "spec",
 ]
 

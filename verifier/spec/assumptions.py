@@ -8,7 +8,7 @@ from itertools import pairwise
 from verifier.errors import InputError, unknown_name
 from verifier.formats import Format
 from verifier.spec import numbers
-from verifier.terms import Term, all_of, any_of, const, ite
+from verifier.terms import Term, all_of, any_of, const
 from verifier.terms.formula import formula
 
 Element = tuple[Term, Format]
@@ -20,14 +20,7 @@ _TESTS: dict[str, Callable[[Term, Format], Term]] = {
     "zero": numbers.is_zero,
     "negative": lambda value, format: value.sign & format.signed,
 }
-_COMPARISONS: dict[type[ast.cmpop], Callable[[Term, Term], Term]] = {
-    ast.Lt: Term.ult,
-    ast.LtE: Term.ule,
-    ast.Gt: Term.ugt,
-    ast.GtE: Term.uge,
-    ast.Eq: Term.eq,
-    ast.NotEq: Term.ne,
-}
+_COMPARISONS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne"}
 
 
 class Assumption:
@@ -35,7 +28,7 @@ class Assumption:
         self.text = text
         try:
             self._tree = ast.parse(text.strip(), mode="eval").body
-        except (SyntaxError, ValueError) as error:
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise InputError(f"assume {text!r}: {error}") from None
         called = {node.func for node in ast.walk(self._tree) if isinstance(node, ast.Call)}
         self.names = sorted({n.id for n in ast.walk(self._tree) if isinstance(n, ast.Name) and n not in called})
@@ -73,22 +66,12 @@ def _condition(node: ast.expr, elements: Mapping[str, Element]) -> Term:
 
 
 def _compare(operator: type[ast.cmpop], sides: tuple[ast.expr, ast.expr], elements: Mapping[str, Element]) -> Term:
-    """As in IEEE 754: the zeros are equal, subnormals are not zero, and only != holds for a NaN."""
     formats = {elements[side.id][1] for side in sides if isinstance(side, ast.Name)}
     if len(formats) != 1:
         raise InputError("a comparison needs an input on one side, and a number or an input of its format on the other")
     format = formats.pop()
-    values = [elements[side.id][0] if isinstance(side, ast.Name) else _number(side, format) for side in sides]
-    holds = _COMPARISONS[operator](*[_key(value, format) for value in values])
-    unordered = any_of(numbers.is_nan(value, format) for value in values)
-    return holds | unordered if operator is ast.NotEq else holds & ~unordered
-
-
-def _key(value: Term, format: Format) -> Term:
-    if not format.is_float:
-        return numbers.rank(value, format)
-    top = 1 << format.width - 1
-    return ite(value.sign, top - (value ^ top), value + top)
+    a, b = [elements[side.id][0] if isinstance(side, ast.Name) else _number(side, format) for side in sides]
+    return numbers.compare(_COMPARISONS[operator], a, b, format)
 
 
 def _number(node: ast.expr, format: Format) -> Term:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from verifier.formats import FP32, Format
-from verifier.spec.numbers import choose, flush, is_nan
+from verifier.spec.numbers import choose, is_nan
 from verifier.terms import FALSE, TRUE, Term, concat, const, ite
 
 # (the last kept bit, the first dropped bit, whether any later one is set) -> whether the magnitude goes up.
@@ -21,7 +21,7 @@ def convert(
 ) -> Term:
     """By default a float is rounded to nearest even and an integer towards zero, as in C.
 
-    An integer out of range saturates or wraps. Subnormals count as zero, and a NaN has no integer in particular.
+    An integer out of range saturates or wraps. A NaN has no integer in particular.
     """
     rounds = choose("rounding", rounding or ("nearest_even" if target.is_float else "toward_zero"), _ROUNDINGS)
     wraps = choose("overflow", overflow, {"saturate": False, "wrap": True})
@@ -52,7 +52,7 @@ def _float_to_float(value: Term, source: Format, target: Format, rounds: Roundin
     dropped = source.width - target.width
     if dropped <= 0:
         return concat(value, const(0, -dropped)) if dropped else value
-    return ite(is_nan(value, source), target.encode(float("nan")), _round_off(flush(value, source), dropped, rounds))
+    return ite(is_nan(value, source), target.encode(float("nan")), _round_off(value, dropped, rounds))
 
 
 def _float_to_size(value: Term, rounds: Rounding) -> tuple[Term, Term]:

@@ -9,7 +9,7 @@ from verifier.machine.machine import Machine
 from verifier.machine.sfpu.fma import multiply_add, multiply_add_ieee
 from verifier.spec.layouts import COLUMNS, LAYOUTS, SIGN_MAGNITUDE, TILE_ROWS, format_named, from_cell, to_cell
 from verifier.spec.numbers import same
-from verifier.terms import TRUE, Function, Term, var
+from verifier.terms import FALSE, TRUE, Function, Term, var
 from verifier.terms.formula import formula
 
 At = tuple[int, int]  # Row and channel.
@@ -46,11 +46,27 @@ class Grid:
         expected = self[at].like(expected)
         self.claim(property, at, _same(self[at], expected, self.format, order), expected=expected)
 
-    def expect_each(self, property: str, function: Callable[..., Term], *of: "Grid", order: str | None = None) -> None:
-        """Expects each element to be a function of the elements at the same place in other grids."""
-        shared = formula(function)
+    def expect_each(
+        self,
+        property: str,
+        function: Callable[..., Term],
+        *of: "Grid",
+        order: str | None = None,
+        unless: Callable[..., Term] = lambda *_: FALSE,
+    ) -> None:
+        """Expects each element to be a function of the elements at the same place in other grids.
+
+        `unless` takes the element and then those others, and says whether it is acceptable all the same.
+        """
+
+        @formula
+        def judge(actual: Term, *inputs: Term) -> tuple[Term, Term]:
+            expected = actual.like(function(*inputs))
+            return same(actual, expected, self.format, order) | unless(actual, *inputs), expected
+
         for at in self:
-            self.expect(property, at, shared(*[grid[at] for grid in of]), order=order)
+            holds, expected = judge(self[at], *[grid[at] for grid in of])
+            self.claim(property, at, holds, expected=expected)
 
 
 _same = formula(same)

@@ -67,8 +67,13 @@ def same(a: Term, b: Term, format: Format, order: str | None) -> Term:
 
 
 def compare(relation: str, a: Term, b: Term, format: Format) -> Term:
-    """As in IEEE 754, where only "ne" holds for a NaN and the zeros are equal. Subnormals count as zero."""
-    holds = choose("relation", relation, RELATIONS)(rank(a, format, "torch"), rank(b, format, "torch"))
+    """As in IEEE 754, where only "ne" holds for a NaN and the zeros are equal."""
+
+    def key(value: Term) -> Term:
+        top = 1 << format.width - 1
+        return ite(value.sign, top - (value ^ top), value ^ top) if format.is_float else rank(value, format)
+
+    holds = choose("relation", relation, RELATIONS)(key(a), key(b))
     unordered = is_nan(a, format) | is_nan(b, format)
     return holds | unordered if relation == "ne" else holds & ~unordered
 
