@@ -24,7 +24,7 @@ def render(report: Report) -> str:
         group.attrib |= {count: str(len(list(group.iter(tag)))) for count, tag in _COUNTS.items()}
         group.set("time", f"{sum(float(case.attrib['time']) for case in group.iter('testcase')):.3f}")
     ElementTree.indent(root)
-    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
 def _case(result: Result) -> Element:

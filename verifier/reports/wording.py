@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from verifier.program import Location
 from verifier.reports.text import printable, replay_command, short, shorten
 from verifier.results import Cost, Counterexample, Part, Report, Result, Value
+
+if TYPE_CHECKING:
+    from verifier.jobs import Job
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -50,7 +53,7 @@ def alike(results: Iterable[Result]) -> list[list[Result]]:
     return list(grouped(results, story).values())
 
 
-def targets(results: Iterable[Result]) -> str:
+def targets(results: Iterable["Result | Job"]) -> str:
     """Such as "wormhole, blackhole (bf16, fp32); grayskull (bf16)"."""
     chips = grouped(results, lambda result: result.chip)
     by_formats = grouped(chips, lambda chip: ", ".join(dict.fromkeys(result.format for result in chips[chip])))
@@ -132,7 +135,7 @@ def details(result: Result, others: Sequence[Result] = ()) -> list[str]:
 
 
 def _counterexample(example: Counterexample) -> Iterator[str]:
-    if not example.faults:
+    if example.actual or not example.faults:
         yield example.summary
     if example.chunk is not None:
         yield f"  in chunk {example.chunk}"

@@ -1,0 +1,67 @@
+"""The commands as functions. Each returns its report, whatever the verdicts, and raises InputError for bad input."""
+
+from collections.abc import Callable, Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+from verifier.errors import InputError, unknown_name
+from verifier.gate import check_paths, publish
+from verifier.options import Options
+from verifier.paths import KERNELS
+from verifier.planning import Wanted
+from verifier.results import Report, Result
+from verifier.runner import Runner
+
+__all__ = ["InputError", "Report", "Result", "Settings", "check", "diff", "diff_headers", "replay"]
+
+AnyPath = str | PathLike[str]
+Names = str | Iterable[str]
+
+
+class Settings(TypedDict, total=False):
+    """The command line's options, with its defaults."""
+
+    only: Literal["fuzz", "prove"] | None
+    cases: int
+    seed: int
+    timeout: float
+    exhaust: Literal[16, 32]
+    jobs: int | None
+    scheduler: str | None
+    cache: bool
+    out: AnyPath | None
+
+
+def check(
+    *paths: AnyPath, bundled: bool = False, chips: Names = (), kernels: Names = (), **settings: Unpack[Settings]
+) -> Report:
+    """Fuzzes and proves the kernels of some manifests, or of those below some folders."""
+    chosen = [*map(Path, paths), *[KERNELS] * bundled] or [Path()]
+    return _publish(lambda runner: check_paths(chosen, _wanted(chips, kernels), runner), settings)
+
+
+def _wanted(chips: Names, kernels: Names) -> Wanted:
+    return Wanted(*([names] if isinstance(names, str) else list(names) for names in (chips, kernels)))
+
+
+def runner_for(settings: Settings) -> Runner:
+    for name in settings.keys() - Settings.__optional_keys__:
+        raise TypeError(unknown_name("argument", name, Settings.__optional_keys__))
+    options: dict[str, Any] = {name: value for name, value in settings.items() if name in Options.__struct_fields__}
+    return Runner(
+        options=Options(**options),
+        workers=settings.get("jobs"),
+        use_cache=settings.get("cache", True),
+        scheduler=settings.get("scheduler"),
+    )
+
+
+def _publish(
+    produce: Callable[[Runner], Report],
+    settings: Settings,
+    command: str = "check",
+    arguments: dict[str, Any] | None = None,
+) -> Report:
+    out = settings.get("out")
+    return publish(lambda: produce(runner_for(settings)), None if out is None else Path(out), command, arguments)

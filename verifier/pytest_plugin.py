@@ -1,0 +1,36 @@
+"""Collects each verify.toml as tests. Every pytest run loads this, so the engine is imported only for a manifest."""
+
+from pathlib import Path
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("tensix-verify").addoption
+    add("--verify-chip", action="append", default=[], metavar="NAME", help="only this chip; may be repeated")
+    add("--verify-only", choices=["fuzz", "prove"], help="leave out the prover or the fuzzer")
+    add("--verify-cases", type=int, metavar="N", help="inputs to fuzz for each kernel")
+    add("--verify-seed", type=int, metavar="N", help="the fuzzer's seed")
+    add("--verify-timeout", type=float, metavar="SECONDS", help="for the proof of one property")
+    add("--verify-jobs", type=int, metavar="N", help="worker processes (default: one for each core)")
+    add("--verify-no-cache", action="store_false", dest="verify_cache", help="neither read nor write the cache")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "verify: a kernel of a verify.toml, on one chip and in one format")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.name != "verify.toml":
+        return None
+    from verifier.pytest_items import ManifestFile
+
+    return ManifestFile.from_parent(parent, path=file_path)
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -k takes any away.
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if chips := config.getoption("verify_chip"):
+        from verifier.pytest_items import require_chips
+
+        require_chips(chips, items)

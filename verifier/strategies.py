@@ -1,0 +1,5 @@
+"""The fuzzer's hypothesis strategies, for users' own tests."""
+
+from verifier.fuzzer.strategies import tiles, values
+
+__all__ = ["tiles", "values"]
