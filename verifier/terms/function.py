@@ -1,12 +1,19 @@
 """Large formulas, such as a multiply-add, as single nodes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from operator import itemgetter
 
 from verifier.terms import simplify
 from verifier.terms.evaluate import Evaluator
 from verifier.terms.operators import Batch, Shape, ones
 from verifier.terms.term import Term, rebuild, substitute, var, walk
+
+_Picker = Callable[[list[int]], Sequence[int]]
+
+
+def _picker(slots: list[int]) -> _Picker:
+    return itemgetter(*slots) if len(slots) > 1 else itemgetter(slice(slots[0], slots[0] + 1))
 
 
 class Function:
@@ -37,20 +44,20 @@ class Function:
         constants, steps, result = self._program
         slots = [*values, *constants]
         for operator, shape, operands, mask in steps:
-            slots.append(operator(shape, *[slots[operand] for operand in operands]) & mask)
+            slots.append(operator(shape, *operands(slots)) & mask)
         return slots[result]
 
     def batch(self, _: Shape) -> Callable[..., Batch]:
         return lambda *operands: self._evaluator(operands)[0]
 
     @cached_property
-    def _program(self) -> tuple[list[int], list[tuple[Callable[..., int], Shape, list[int], int]], int]:
+    def _program(self) -> tuple[list[int], list[tuple[Callable[..., int], Shape, _Picker, int]], int]:
         """The formula as steps on numbered slots, since constant folding runs it once for every lane."""
         parameters, body = self._definition
         order = walk([body], set(parameters))
         constants, nodes = [term for term in order if not term.op], [term for term in order if term.op]
         slots = {term: slot for slot, term in enumerate([*parameters, *constants, *nodes])}
-        steps = [(t.op.integer, t.shape, [slots[arg] for arg in t.args], ones(t.width)) for t in nodes if t.op]
+        steps = [(t.op.integer, t.shape, _picker([slots[arg] for arg in t.args]), ones(t.width)) for t in nodes if t.op]
         return [term.value or 0 for term in constants], steps, slots[body]
 
     @cached_property

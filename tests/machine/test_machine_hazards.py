@@ -1,0 +1,97 @@
+import pytest
+
+from verifier.program import Word
+from verifier.terms import TRUE, evaluate, var, walk
+
+TRACKING = "CONFIG vd=15 imm=4 mode=1"
+# Macro 0 runs template 0 on one unit, at once or after a delay.
+SIMPLE_NOW = "MOV vd=12; CONFIG vd=4 imm=0x04 mode=1; NOP"
+MAD_NOW = "MAD vd=12; CONFIG vd=4 imm=0x0400 mode=1; NOP"
+SWAP_NOW = "SWAP vc=1 vd=12 mode=1; NOP; CONFIG vd=4 imm=0x84 mode=1; NOP"
+SIMPLE_LATER = "MOV vd=12; CONFIG vd=4 imm=0x14 mode=1; CONFIG vd=8 imm=0x100 mode=1; NOP"
+BOTH = ("wormhole", "blackhole")
+WORMHOLE, BLACKHOLE = BOTH[:1], BOTH[1:]
+
+# The chips, the rule, a program that breaks it, and the nearest one that does not.
+CASES = [
+    (WORMHOLE, "early-read", "MAD vd=1; STORE vd=1", "MAD vd=1; NOP; STORE vd=1"),
+    (WORMHOLE, "early-read", "MULI vd=1; MOV vc=1", "MULI vd=1; MOV vc=2 vd=1"),
+    (WORMHOLE, "early-read", "LUT vd=4; TRANSP", "LUT vd=4; INCRWC; TRANSP"),
+    (WORMHOLE, "early-read", "MAD mode=8; STORE vd=5", "LOADI vd=7 mode=2 imm=4; MAD mode=8; STORE vd=5"),
+    (WORMHOLE, "early-read", "SHFT2 vd=1 mode=3; STORE vd=1", "SHFT2 vd=1 mode=5; STORE vd=1"),
+    (WORMHOLE, "early-read", "REPLAY length=1 record=1; MAD; REPLAY length=1; STORE", "MAD; NOP; STORE"),
+    (BLACKHOLE, "early-read", "MAD vd=1; IADD vd=1", "MAD vd=1; IADD vc=1 vd=1"),
+    (BLACKHOLE, "early-read", "MAD vd=1; SHFT vd=1", "MAD vd=1; SHFT vc=1"),
+    (BLACKHOLE, "early-read", "MAD vd=1; AND imm=1 vd=2 mode=1", "MAD vd=1; AND imm=1 vd=1 mode=1"),
+    (BLACKHOLE, "early-read", "MAD vd=1; OR imm=1 vd=2 mode=1", "MAD vd=1; OR vd=1"),
+    (BLACKHOLE, "early-read", "MAD; CONFIG vd=12", "MAD; CONFIG vd=12 mode=1"),
+    (BLACKHOLE, "early-read", "MAD vd=1; SWAP vc=1 mode=1", "MAD vd=1; SWAP vc=1"),
+    (BLACKHOLE, "early-read", "MAD vd=1; SHFT2 vc=1 mode=3", "MAD vd=1; SHFT2 mode=0"),
+    (BLACKHOLE, "early-read", "MAD vd=1; SHFT2 imm=1 mode=5", "MAD vd=1; SHFT2 vc=1 mode=5"),
+    (BOTH, "early-read", f"{MAD_NOW}; LOADMACRO; NOP; STORE", f"{MAD_NOW}; LOADMACRO; NOP; NOP; STORE"),
+    (WORMHOLE, "missing-gap", "SHFT2 vd=1 mode=3; NOT vd=2", "SHFT2 vd=1 mode=3; SHFT2 vd=2 mode=3"),
+    (WORMHOLE, "missing-gap", "SHFT2 mode=2; LOADI vd=1", "SHFT2 mode=2; LOADI vd=4"),
+    (WORMHOLE, "missing-gap", "SWAP vd=12; IADD", "SWAP vd=12; IADD vd=13"),
+    (BOTH, "missing-gap", "CONFIG vd=15 imm=2 mode=1; STORE vd=12", "CONFIG vd=15 imm=2 mode=1; STORE vd=11"),
+    (BOTH, "missing-gap", "CONFIG vd=4 mode=1; LOADMACRO", "CONFIG vd=4 mode=1; NOP; LOADMACRO"),
+    (BOTH, "missing-gap", "LOADI; CONFIG; MOV vd=13", "LOADI; CONFIG; NOP; MOV vd=13"),
+    (BOTH, "missing-gap", f"{SWAP_NOW}; LOADMACRO; NOP; NOT vd=3", f"{SWAP_NOW}; LOADMACRO; NOP; LOAD vd=3"),
+    (BOTH, "unit-conflict", f"{SIMPLE_NOW}; LOADMACRO; NOT vd=1", f"{SIMPLE_NOW}; LOADMACRO; MAD vd=1"),
+    (BOTH, "unit-conflict", f"{SIMPLE_NOW}; LOADMACRO; LOAD", f"{SIMPLE_NOW}; LOADMACRO; LOAD vd=1"),
+    (BOTH, "unit-conflict", f"{SIMPLE_NOW}; LOADMACRO; SHFT2 vd=1 mode=5", f"{SIMPLE_NOW}; LOADMACRO; NOP"),
+    (BOTH, "unit-conflict", f"{SWAP_NOW}; LOADMACRO; MAD vd=3", f"{SWAP_NOW}; LOADMACRO; NOP; MAD vd=3"),
+    (BOTH, "unfinished-macro", f"{SIMPLE_LATER}; LOADMACRO; NOP; INCRWC", f"{SIMPLE_LATER}; LOADMACRO; NOP; NOP"),
+    (BOTH, "TEN-2932", f"{TRACKING}; MOV vd=4", f"{TRACKING}; MOV vd=3; LOAD vd=4; LOADI vd=5; TRANSP; SWAP vc=1"),
+    (BOTH, "TEN-2932", f"{TRACKING}; IADD vd=7", f"{TRACKING}; CONFIG vd=15 mode=1; IADD vd=7"),
+    (BOTH, "unrecorded-replay", "REPLAY length=1 record=1; NOP; REPLAY length=2", "REPLAY length=1 record=1; NOP"),
+    (BOTH, "unfinished-recording", "REPLAY length=2 record=1; NOP", "REPLAY length=2 record=1; NOP; NOP"),
+    (BOTH, "stack-overflow", "PUSHC;" * 9 + "POPC;" * 8, "PUSHC;" * 8 + "POPC;" * 8),
+    (WORMHOLE, "stack-overflow", "PUSHC;" * 8 + "POPC mode=1;" + "POPC;" * 8, "PUSHC; POPC mode=1; POPC"),
+    (BOTH, "stack-underflow", "PUSHC; POPC; POPC", "PUSHC; POPC; COMPC"),
+    (BLACKHOLE, "stack-underflow", "PUSHC mode=3", "PUSHC; PUSHC mode=3; POPC"),
+    (BOTH, "stack-unbalanced", "PUSHC; PUSHC; POPC", "PUSHC; POPC"),
+    (BOTH, "dst-range", "LOAD address=512", "LOAD address=510; LOAD mode=2 address=1022"),
+    (BOTH, "dst-range", "STORE mode=2 address=1024", "INCRWC d=4; STORE mode=2 address=-4"),
+    (BOTH, "dst-range", "INCRWC d=4; LOAD mode=2 address=1020", "LOAD mode=2; INCRWC d=4; LOAD mode=2 address=1020"),
+    (BOTH, "dst-range", "SETC16 register=1 value=512; STORE", "SETC16 register=1 value=512; LOAD vd=8"),
+    (BOTH, "unset-state", "LOAD modifier=2", "SETC16 register=29; SETC16 register=30; LOAD modifier=2"),
+    (BOTH, "unset-state", "LOADMACRO", "CONFIG vd=4 mode=1; NOP; LOADMACRO"),
+    (BOTH, "operand-overflow", "MAD va=16", "MAD va=15"),
+    (BOTH, "operand-overflow", "SETEXP imm=256 mode=1", "SETEXP imm=255 mode=1; DIVP2 imm=-1 mode=1"),
+    (BOTH, "operand-overflow", "REPLAY start=32 length=1 record=1; NOP", "REPLAY start=31 length=1 record=1; NOP"),
+    (BOTH, "undefined-mode", "LOADI mode=3", "LOADI mode=4"),
+    (BOTH, "undefined-mode", "SWAP mode=10", "SWAP mode=9; SWAP mode=1; SWAP mode=1"),
+    (BOTH, "undefined-mode", "SHFT2 mode=7", "SHFT2 mode=6"),
+    (BOTH, "undefined-mode", "ABS mode=2", "ABS mode=1"),
+    (BOTH, "undefined-mode", "CONFIG vd=9 mode=1", "CONFIG vd=11 mode=1"),
+    (WORMHOLE, "undefined-mode", "MAD mode=1", "MAD mode=4"),
+    (BLACKHOLE, "undefined-mode", "MUL24 vc=10", "MUL24 vc=9; MAD mode=1"),
+]
+
+
+@pytest.mark.parametrize(("chip", "rule", "bad", "good"), [(chip, *rest) for chips, *rest in CASES for chip in chips])
+def test_each_rule_fires_only_when_it_is_broken(run, chip, rule, bad, good):
+    assert {hazard.rule for hazard in run(bad, chip).hazards} == {rule}
+    assert not run(good, chip).hazards
+
+
+def test_an_early_read_names_both_lines(run):
+    (hazard,) = run("NOP; MAD vd=1; STORE vd=1").hazards
+    assert (hazard.word.where, hazard.condition) == ("kernel.h:3", TRUE)
+    assert "SFPMAD (kernel.h:2)" in hazard.message
+
+
+def test_a_hazard_under_predication_depends_on_the_data(run):
+    (hazard,) = run(f"{TRACKING}; SETCC vc=1; MOV vd=4").hazards
+    inputs = ({}, {var("L1[5]", 32): 1 << 31})
+    assert [evaluate(walk([hazard.condition]), given)[hazard.condition] for given in inputs] == [0, 1]
+
+
+def test_an_overflow_that_the_front_end_saw_is_reported_once(run):
+    machine = run("")
+    machine.run([Word(0x8F00_0000, overflow="too wide")] * 2)
+    assert [(hazard.rule, hazard.message) for hazard in machine.hazards] == [("operand-overflow", "too wide")]
+
+
+def test_an_undefined_result_is_arbitrary(run):
+    assert run("LOADI mode=3").data()["L0"][0].name == "undefined[0][0]"
