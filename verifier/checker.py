@@ -1,14 +1,17 @@
 """Poses all the properties of one kernel, on one chip and in one format, and gathers their results."""
 
 import time
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import astuple
 
 from verifier import comparison
 from verifier.errors import InputError, unknown_name
-from verifier.execution import Execution, Runs
+from verifier.execution import Execution, entry_machine, program_of
+from verifier.induction import carry_over, distinct_calls, identity
 from verifier.ledger import Ledger
+from verifier.machine.machine import Machine
 from verifier.manifest import blaming
 from verifier.options import Options
 from verifier.results import Cost, Result
@@ -32,26 +35,14 @@ class _Check:
     def __init__(self, job: "KernelJob", options: Options) -> None:
         self._job, self._subject = job, job.subjects["kernel"]
         self._ledger = Ledger(options, job.regressions)
-        # Another chip's leftovers are its own; another kernel on this chip starts from the very same state.
-        self._runs = {
-            role: Runs(subject, f"{subject.chip.name} " if role == "chips-agree" else "")
-            for role, subject in job.subjects.items()
-        }
         self._assumptions = dict.fromkeys([ENTRY_STATE])
         self._costs: dict[str, Cost] = {}
         self._spec_properties: dict[str, None] = {}
         self._writers: comparison.Writers = {}
+        self._old_hazards_only = job.comparison_only
 
     def results(self) -> list[Result]:
-        options, chunks = self._ledger.options, self._distinct_chunks()
-        deadline = time.monotonic() + _TIMEOUTS_FOR_ALL_CHUNKS * options.timeout
-        for done, chunk in enumerate(chunks):
-            if done > 2 and options.only != "fuzz" and time.monotonic() > deadline:
-                self._leave_all_open(f"time ran out after {done} of {len(chunks)} distinct chunks; lower `chunks`")
-                break
-            self._decide(chunk, -(-options.cases // len(chunks)))
-        if (bound := self._subject.build.chunks) > 1:
-            self._assumptions[f"chunks 0 to {bound - 1} ({len(chunks)} distinct steps, by induction)"] = None
+        self._decide_all_chunks()
         self._require_invariant()
         properties = [name for name in self._ledger.accounts if name != comparison.SCRATCH]
         possible = {*properties, *self._spec_properties, "chips-agree"}
@@ -59,14 +50,30 @@ class _Check:
             raise InputError(f"`known`: {unknown_name('property', name, possible)}")
         return [self._result(name) for name in properties]
 
-    def _distinct_chunks(self) -> list[int]:
-        first = {}
-        for chunk in reversed(range(self._subject.build.chunks)):
-            first[tuple(runs.situation(chunk) for runs in self._runs.values())] = chunk
-        return sorted(first.values())
+    def _decide_all_chunks(self) -> None:
+        options, subjects = self._ledger.options, self._job.subjects
+        # Another chip's leftovers are its own; another kernel on this chip starts from the very same state.
+        entries = {role: entry_machine(s, f"{s.chip.name} " * (role == "chips-agree")) for role, s in subjects.items()}
+        schedule = list(zip(*[program_of(subject).schedule for subject in subjects.values()], strict=True))
 
-    def _decide(self, chunk: int, cases: int) -> None:
-        runs = {role: Execution(runs, chunk, name_all_cells=len(self._runs) > 1) for role, runs in self._runs.items()}
+        def call(start: dict[str, Machine], chunk: int) -> tuple[dict[str, Execution], dict[str, Machine]]:
+            runs = {
+                role: Execution(subject, start[role].fork(), chunk, name_all_cells=len(subjects) > 1)
+                for role, subject in subjects.items()
+            }
+            return runs, carry_over({role: run.machine for role, run in runs.items()}, entries)
+
+        cases = -(-options.cases // (1 + len(set(schedule[1:]))))
+        deadline, steps = time.monotonic() + _TIMEOUTS_FOR_ALL_CHUNKS * options.timeout, 0
+        for steps, runs in enumerate(distinct_calls(schedule, entries, call, identity), 1):
+            if steps > 3 and options.only != "fuzz" and time.monotonic() > deadline:
+                self._leave_all_open(f"time ran out after {steps} chunks that differ; lower `chunks`")
+                break
+            self._decide(runs, cases)
+        if len(schedule) > 1:
+            self._assumptions[f"chunks 0 to {len(schedule) - 1} ({steps} distinct steps, by induction)"] = None
+
+    def _decide(self, runs: dict[str, Execution], cases: int) -> None:
         own = runs.pop("kernel")
         problem = own.kernel.problem
         self._spec_properties.update(dict.fromkeys(claim.property for claim in problem.claims))
@@ -74,7 +81,8 @@ class _Check:
             raise InputError(f"a spec may not claim '{name}', which is checked for it")
         if self._job.comparison_only:
             problem.claims.clear()
-        elif self._subject.spec:
+            self._old_hazards_only &= _rules(own) <= _rules(runs["equivalent"])
+        if self._subject.spec:
             problem.claims += own.frame_claims()
         problem.claims += own.hazard_claims()
         for role, other in runs.items():
@@ -126,4 +134,11 @@ class _Check:
             details |= {"cost": self._costs.get("kernel"), "reference_cost": self._costs.get(property)}
             if lender := self._subject.chip.latencies_from:
                 details["notes"] = [f"{self._job.chip} has no latencies of its own: cycles use those of {lender}"]
-        return self._job.result(property, **details)
+        result = self._job.result(property, **details)
+        if property == "hazard-free" and result.verdict == "refuted" and self._old_hazards_only:
+            result.known = result.known or "the old version breaks the same rules as often"
+        return result
+
+
+def _rules(run: Execution) -> Counter[str]:
+    return Counter(hazard.rule for hazard in run.machine.hazards)

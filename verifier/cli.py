@@ -5,14 +5,16 @@ import os
 import signal
 import sys
 import traceback
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 
 from verifier import commands
 from verifier.commands.common import show
 from verifier.errors import InputError, UnsupportedError
+from verifier.gate import withdraw
 
 INTERRUPTED = 130
 
@@ -32,13 +34,26 @@ def _parser() -> ArgumentParser:
     return parser
 
 
+def _parse(argv: Sequence[str] | None) -> Namespace:
+    try:
+        return _parser().parse_args(argv)
+    except SystemExit as exit:
+        # A mistyped option must not leave an earlier run's reports in place.
+        lenient = ArgumentParser(add_help=False, allow_abbrev=False)
+        lenient.add_argument("--out", type=Path, nargs="?")
+        out = lenient.parse_known_args(argv)[0].out
+        if exit.code and out and (out / "report.json").exists():
+            withdraw(out, "the command line was not understood")
+        raise
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        args = _parser().parse_args(argv)
+        args = _parse(argv)
         status: int = args.run(args)
         sys.stdout.flush()
         return status

@@ -1,23 +1,19 @@
 """Compares two runs output by output, and says where and when they differ."""
 
-from contextlib import suppress
-from itertools import combinations, groupby
+from itertools import groupby
 from typing import Any
 
-from verifier.claims import Claim, Place
+from verifier.claims import Claim
 from verifier.errors import InputError
-from verifier.execution import WHOLE_DST, Execution
-from verifier.ledger import Account, Ledger
-from verifier.prover.prove import find_witness
-from verifier.prover.solver import UndecidedError
-from verifier.results import Counterexample, Part
-from verifier.spec import rank
+from verifier.execution import Execution
+from verifier.ledger import Ledger
+from verifier.results import Part
 from verifier.spec.layouts import TILE_ROWS
-from verifier.terms import TRUE, all_of, variables
+from verifier.terms import TRUE
+from verifier.ties import Ties
 
 SCRATCH = "scratch"  # Not a property: its claims are shown as parts of `equivalent`, and do not count.
 Writers = dict[str, set[str]]  # For each Dst row, the kernels that change it.
-_TIE_SECONDS, _MOST_TIED = 5, 80
 
 
 def add_claims(property: str, own: Execution, other: Execution, writers: Writers, *, with_scratch: bool) -> None:
@@ -74,7 +70,8 @@ def _parts(ledger: Ledger, property: str, writers: Writers) -> list[Part]:
         return row - position, row // TILE_ROWS, accounts[str(row)].verdict, writers[str(row)], on_ties[str(row)]
 
     counted = property != SCRATCH and ledger.options.only in (None, "prove")
-    on_ties = {name: counted and _only_on_ties(account) for name, account in accounts.items()}
+    ties = Ties(ledger.options.timeout / 4)
+    on_ties = {name: counted and ties.explain(account) for name, account in accounts.items()}
     for _, run in groupby(enumerate(rows), likeness):
         members = [row for _, row in run]
         (tile, first), last = divmod(members[0], TILE_ROWS), members[-1] % TILE_ROWS
@@ -88,41 +85,9 @@ def _parts(ledger: Ledger, property: str, writers: Writers) -> list[Part]:
                 name,
                 account.verdict,
                 scratch=property == SCRATCH,
-                note=f"only {min(written_by)} writes here, as scratch rows often are" if len(written_by) == 1 else "",
+                note=f"probably scratch: only {min(written_by)} writes here" if len(written_by) == 1 else "",
                 only_on_ties=on_ties[first_member],
                 counterexample=account.failure.counterexample if account.failure and property != SCRATCH else None,
             )
         )
     return parts
-
-
-def _family(name: str, cell: tuple[int, int] | None) -> tuple[str, int]:
-    """Values that can tie with each other: those of one input, or with no spec those of one tile."""
-    return name, cell[0] // TILE_ROWS if cell and name == WHOLE_DST else 0
-
-
-def _tied(example: Counterexample) -> set[tuple[str, int]]:
-    deciding = [value for value in example.inputs if value.deciding and value.cell]
-    return {
-        _family(v.name, v.cell) for a, b in combinations(deciding[:_MOST_TIED], 2) if a.bits == b.bits for v in (a, b)
-    }
-
-
-def _only_on_ties(account: Account) -> bool:
-    """Whether a refuted comparison is proved once the values that tie in its counterexample must all differ."""
-    if not account.failure or not (families := _tied(account.failure.counterexample)):
-        return False
-    with suppress(UndecidedError):
-        for problem, template, position in account.claims:
-            counter = template.counter(position)
-            places: list[tuple[Any, Place]] = [
-                (v, problem.inputs[v]) for v in variables([counter]) if v in problem.inputs
-            ]
-            ranks = [rank(v, place.format) for v, place in places if _family(place.name, place.cell) in families]
-            if len(ranks) > _MOST_TIED:
-                return False
-            distinct = all_of(a.ne(b) for a, b in combinations(ranks, 2) if a.width == b.width)
-            if find_witness(counter & distinct, _TIE_SECONDS).witness is not None:
-                return False
-        return True
-    return False

@@ -1,8 +1,6 @@
 """Runs a kernel's instruction streams on its chip's model, under its spec."""
 
 import traceback
-from collections.abc import Hashable
-from contextlib import suppress
 from functools import cached_property
 
 from verifier.claims import Claim
@@ -14,20 +12,20 @@ from verifier.program import Program
 from verifier.spec import Kernel
 from verifier.spec.assumptions import Assumption
 from verifier.spec.layouts import TILE_ROWS
-from verifier.terms import TRUE, Term, var
+from verifier.terms import TRUE
 
 WHOLE_DST = "dst"
 
 
 class Execution:
-    """One call of a kernel, from a state that covers every way of reaching that chunk."""
+    """One call of a kernel, on a machine that it takes over. `init` runs before chunk 0."""
 
-    def __init__(self, runs: "Runs", chunk: int, *, name_all_cells: bool) -> None:
-        subject = self.subject = runs.subject
-        self.unsupported = subject.unsupported
-        self.machine = runs.machine_before(chunk)
-        self._streams = runs.program.init if chunk == 0 else None, runs.program.calls[runs.program.schedule[chunk]]
-        self.kernel = Kernel(self.machine, self._run, format_named(subject.format), chunk if runs.chunks > 1 else None)
+    def __init__(self, subject: Subject, machine: Machine, chunk: int = 0, *, name_all_cells: bool = False) -> None:
+        self.subject, self.machine, self.unsupported = subject, machine, subject.unsupported
+        program = program_of(subject)
+        self._streams = program.init if chunk == 0 else None, program.calls[program.schedule[chunk]]
+        numbered = chunk if len(program.schedule) > 1 else None
+        self.kernel = Kernel(machine, self._run, format_named(subject.format), numbered)
         if subject.spec:
             self._apply_spec()
         else:
@@ -98,55 +96,12 @@ class Execution:
         return [Claim("hazard-free", TRUE), *found]
 
 
-class Runs:
-    """The calls of one kernel for chunk 0, 1, 2 and so on."""
+def program_of(subject: Subject) -> Program:
+    """An empty one if the kernel could not be built, so that its spec still names its properties."""
+    if subject.program and not any(subject.program.calls):
+        raise InputError(f"the call of '{subject.kernel}' issues no instruction, so there is nothing to check")
+    return subject.program or Program((), ((),), (0,) * subject.build.chunks)
 
-    def __init__(self, subject: Subject, prefix: str = "") -> None:
-        self.subject, self._prefix, self.chunks = subject, prefix, subject.build.chunks
-        self.program = subject.program or Program((), ((),), (0,) * self.chunks)
-        if subject.program and not any(subject.program.calls):
-            raise InputError(f"the call of '{subject.kernel}' issues no instruction, so there is nothing to check")
 
-    def machine_before(self, chunk: int) -> Machine:
-        if chunk == 0:
-            return Machine(self.subject.chip, format_named(self.subject.format).width, self._prefix)
-        return self._states[0][self._states[1][chunk]].fork()
-
-    def situation(self, chunk: int) -> Hashable:
-        """Equal for two chunks that issue the same stream from the same state."""
-        return chunk and (self._states[1][chunk], self.program.schedule[chunk])
-
-    @cached_property
-    def _states(self) -> tuple[list[Machine], list[int]]:
-        """The distinct states between calls, and which of them each chunk starts from.
-
-        Counters and settings carry over exactly. Dst, and any register that a call changes, become arbitrary.
-        """
-        start = self.machine_before(0)
-        with suppress(UnsupportedError):  # Chunk 0 reports it, and so for the calls below.
-            start.run(self.program.init)
-        start.launch()
-        after_init = start.data()
-        machines, numbers, starts = [start], dict[Hashable, int](), [0]
-        successor: dict[tuple[int, int], int] = {}
-        for stream in self.program.schedule[:-1]:
-            step = starts[-1], stream
-            if step not in successor:
-                machine = machines[starts[-1]].fork()
-                with suppress(UnsupportedError):
-                    machine.run(self.program.calls[stream])
-                self._forget_work(machine, after_init)
-                successor[step] = numbers.setdefault((machine.control(), *machine.data().items()), len(machines))
-                if successor[step] == len(machines):
-                    machines.append(machine)
-            starts.append(successor[step])
-        return machines, starts
-
-    def _forget_work(self, machine: Machine, after_init: dict[str, tuple[Term, ...]]) -> None:
-        machine.launch()
-        machine.dst.forget(f"{self._prefix}later ")
-        machine.steps = []
-        for name, terms in machine.data().items():
-            if terms != after_init.get(name) and any(term.value is None for term in terms):
-                arbitrary = [var(f"{self._prefix}later {name}[{lane}]", term.width) for lane, term in enumerate(terms)]
-                machine.set_data(name, tuple(arbitrary))
+def entry_machine(subject: Subject, prefix: str = "") -> Machine:
+    return Machine(subject.chip, format_named(subject.format).width, prefix)

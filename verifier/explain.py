@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 from verifier.claims import Claim, Place, Problem
 from verifier.formats import Format
@@ -12,6 +13,8 @@ from verifier.results import Counterexample, Fault, Value
 from verifier.templates import Template
 from verifier.terms import FALSE, Term, evaluate, variables, walk
 from verifier.terms.formula import inline
+
+_FEW = 4  # Deciding values that a summary can speak for.
 
 
 @dataclass
@@ -82,8 +85,10 @@ def _summary(example: Counterexample) -> str:
     assert example.actual
     deciding = [value for value in example.inputs if value.deciding]
     when = ""
-    if len(deciding) == 2 and deciding[0].bits == deciding[1].bits:
-        when = f" when {deciding[0].label} and {deciding[1].label} tie at {deciding[0].number}"
+    tied = [(a, b) for a, b in combinations(deciding[: _FEW + 1], 2) if a.bits == b.bits]
+    if len(deciding) <= _FEW and len(tied) == 1:
+        ((first, second),) = tied
+        when = f" when {first.label} and {second.label} tie at {first.number}"
     elif 1 <= len(deciding) <= 2:
         when = f" when {' and '.join(f'{value.label} is {value.number}' for value in deciding)}"
     instead = f", not {example.expected.number}," if example.expected else ""

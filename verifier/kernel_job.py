@@ -35,16 +35,28 @@ def jobs(manifest: Manifest, name: str, wanted: Wanted) -> list[Job]:
             if subject.spec and entry.chips_agree and wanted.chip(subject.chip.name):
                 first = first_with_format.setdefault(format, subject)
                 if first is not subject:
-                    subjects["chips-agree"] = replace(first, build=replace(first.build, chunks=subject.build.chunks))
+                    subjects["chips-agree"] = first
             planned.append(
-                KernelJob(kernel=name, chip=subject.chip.name, format=format, known=entry.known, subjects=subjects)
+                KernelJob(
+                    kernel=name,
+                    chip=subject.chip.name,
+                    format=format,
+                    known=entry.known,
+                    subjects=same_chunks(subjects),
+                )
             )
     return planned
 
 
 def as_reference(other: Subject, subject: Subject) -> Subject:
-    """The other kernel in the subject's place: the same inputs, outputs, assumptions and chunks."""
-    return replace(subject, kernel=other.kernel, build=replace(other.build, chunks=subject.build.chunks))
+    """The other kernel in the subject's place: the same inputs, outputs and assumptions."""
+    return replace(subject, kernel=other.kernel, build=other.build)
+
+
+def same_chunks(subjects: dict[str, Subject]) -> dict[str, Subject]:
+    """Compared kernels run for as many chunks as any of them does."""
+    chunks = max(subject.build.chunks for subject in subjects.values())
+    return {role: replace(subject, build=replace(subject.build, chunks=chunks)) for role, subject in subjects.items()}
 
 
 def _refuse_cycle(manifest: Manifest, chain: list[str], chip: str) -> None:

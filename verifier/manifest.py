@@ -136,7 +136,9 @@ class Manifest:
             defines=_defines(entry.defines),
             includes=entry.includes,
             dst_bits=width,
-            chunks=entry.chunks if (spec and spec.chunked) or re.search(r"\bchunk\b", entry.call) else 1,
+            chunks=entry.chunks
+            if (spec and spec.chunked) or re.search(r"\bchunk\b", f"{entry.call} {entry.defines}")
+            else 1,
             compiler=entry.compiler,
             elf=entry.elf,
         )
@@ -191,14 +193,16 @@ def find_manifests(paths: Iterable[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
-        below = list(_search(path)) if path.is_dir() else [path]
+        below = list(manifests_below(path))
         if not below:
             raise InputError(f"{path.resolve()}: no {NAME} in or below this folder")
         found += below
     return list(dict.fromkeys(Path(os.path.abspath(path)) for path in found))  # noqa: PTH100 (keeps symbolic links)
 
 
-def _search(top: Path) -> Iterator[Path]:
+def manifests_below(top: Path) -> Iterator[Path]:
+    if top.is_file():
+        yield top
     for folder, children, files in os.walk(top):
         children[:] = [] if "pyvenv.cfg" in files else sorted(name for name in children if not name.startswith("."))
         if NAME in files:

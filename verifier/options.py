@@ -16,6 +16,7 @@ class Options(Struct, frozen=True, kw_only=True):
     seed: int = 0
     timeout: float = 60  # Seconds for the proof of one property.
     exhaust: Literal[16, 32] = 16  # The most input bits for a proof by exhaustion.
+    plain_inputs: bool = False  # Fuzz with normally distributed values alone, to measure what that misses.
 
     def __post_init__(self) -> None:
         if self.only not in (None, "fuzz", "prove", "replay"):

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from verifier.commands import common
-from verifier.planning import plan
-from verifier.results import FORMAT, Report
+from verifier.gate import check_paths
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,7 +12,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    def produce() -> Report:
-        return Report(FORMAT, common.runner(args).run(plan(common.manifests(args), common.wanted(args))))
-
-    return common.conclude(args, produce)
+    return common.conclude(
+        args, lambda: check_paths(common.chosen_paths(args), common.wanted(args), common.runner(args))
+    )

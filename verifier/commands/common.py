@@ -13,11 +13,11 @@ from verifier.options import Options
 from verifier.paths import KERNELS
 from verifier.planning import Wanted
 from verifier.reports.terminal import render
+from verifier.reports.text import printable_lines
 from verifier.results import Report
 from verifier.runner import Runner
 
 _DEFAULTS = Options()
-_CONTROL_CHARACTERS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
 
 
 def add_selection(parser: ArgumentParser) -> None:
@@ -82,7 +82,7 @@ def show(lines: Iterable[str], *, error: bool = False) -> None:
     if sys.stderr.isatty():
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
     for line in lines:
-        print(line.translate(_CONTROL_CHARACTERS), file=sys.stderr if error else sys.stdout)
+        print(printable_lines(line), file=sys.stderr if error else sys.stdout)
 
 
 class ProgressLine:

@@ -69,7 +69,8 @@ def _script(order: list[Term]) -> str:
     elif all(term.width == 1 and term.op in _LOGIC for term in order):
         logic, check = "QF_BV", "(check-sat-using sat)"
     else:
-        logic, check = "QF_BV", "(check-sat)"
+        # Merging gates (aig) decides in a moment some casts on which z3's default tactic times out.
+        logic, check = "QF_BV", "(check-sat-using (then simplify propagate-values bit-blast aig sat))"
     goal = f"{''.join(bindings)} {names[order[-1]]}{')' * len(bindings)}"
     return f"(set-logic {logic}){''.join(declarations)}(assert {goal}){check}"
 

@@ -1,0 +1,61 @@
+"""Covers thousands of calls by the few that differ, in their instructions or in the state that they start from."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import TypeVar
+
+from verifier.machine.machine import Machine
+from verifier.terms import Term, var
+
+Between = TypeVar("Between")
+Outcome = TypeVar("Outcome")
+
+
+def distinct_calls(
+    schedule: Iterable[Hashable],
+    start: Between,
+    call: Callable[[Between, int], tuple[Outcome, Between]],
+    identity: Callable[[Between], Hashable],
+) -> Iterator[Outcome]:
+    """Goes through all chunks, but issues no stream that has been issued from the same state before."""
+    states, numbers, number = [start], dict[Hashable, int](), 0
+    successors: dict[tuple[int, Hashable], int] = {}
+    for chunk, stream in enumerate(schedule):
+        if (number, stream) not in successors:
+            outcome, following = call(states[number], chunk)
+            yield outcome
+            successors[number, stream] = numbers.setdefault(identity(following), len(states))
+            if successors[number, stream] == len(states):
+                states.append(following)
+        number = successors[number, stream]
+
+
+def carry_over(
+    finished: Mapping[str, Machine], entries: Mapping[str, Machine], prefix: str = "later "
+) -> dict[str, Machine]:
+    """Where each of some compared kernels starts its next call.
+
+    Counters, settings and constants carry over exactly. Dst and all other data that a kernel has written become
+    arbitrary, and two kernels share such a value only if they left the very same one.
+    """
+    first = next(iter(finished.values())).data()
+    following = {}
+    for role, machine in finished.items():
+        following[role] = later = machine.fork()
+        later.launch()
+        later.dst.forget(f"{prefix}{role} ")
+        later.steps = []
+        entry = entries[role].data()
+        for name, terms in later.data().items():
+            if terms != entry.get(name):
+                later.set_data(
+                    name, _arbitrary(f"{prefix}{name}" if terms == first.get(name) else f"{prefix}{role} {name}", terms)
+                )
+    return following
+
+
+def _arbitrary(name: str, terms: tuple[Term, ...]) -> list[Term]:
+    return [var(f"{name}[{lane}]", term.width) if term.value is None else term for lane, term in enumerate(terms)]
+
+
+def identity(machines: Mapping[str, Machine]) -> Hashable:
+    return tuple((machine.control(), *machine.data().items()) for machine in machines.values())

@@ -1,0 +1,1 @@
+"""Measures a spec by the broken kernels that it catches."""

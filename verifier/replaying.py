@@ -1,0 +1,48 @@
+"""Runs a saved counterexample on today's source."""
+
+from dataclasses import replace as changed
+from importlib import import_module
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from verifier import saved
+from verifier.errors import InputError, unknown_name
+from verifier.jobs import Job
+from verifier.manifest import NAME, Manifest, blaming
+from verifier.planning import Wanted, manifest_jobs
+from verifier.results import FORMAT, Report
+from verifier.runner import Runner
+
+_COMMANDS = ("diff", "pool")  # Each has `jobs_for(arguments)`.
+
+
+def replay_file(file: Path, runner: Runner, manifest: Path | None = None) -> Report:
+    """The one result is `refuted` if the input still fails, and `tested` if it no longer does."""
+    case = saved.load(file)
+    with blaming(file):
+        wanted = case.kernel, case.chip, case.number_format
+        jobs = [job for job in _jobs(case, file, manifest) if (job.kernel, job.chip, job.format) == wanted]
+        if not jobs:
+            raise InputError(f"there is no longer a kernel '{case.kernel}' for {case.chip} in {case.number_format}")
+    jobs = [replace(job, regressions=[case.inputs], known={}) for job in jobs]
+    results = changed(runner, options=replace(runner.options, only="replay")).run(jobs)
+    found = [result for result in results if result.property == case.property]
+    if not found:
+        raise InputError(f"{file}: {unknown_name('property', case.property, {result.property for result in results})}")
+    return Report(FORMAT, found, ["This input no longer fails."] if found[0].verdict == "tested" else [])
+
+
+def _jobs(case: saved.Saved, file: Path, manifest: Path | None) -> list[Job]:
+    if case.command in _COMMANDS:
+        jobs: list[Job] = import_module(f"verifier.commands.{case.command}").jobs_for(case.arguments)
+        return jobs
+    return manifest_jobs(Manifest(manifest_of(case, file, manifest)), Wanted())
+
+
+def manifest_of(case: saved.Saved, file: Path, manifest: Path | None = None) -> Path:
+    beside = [file.absolute().parent.with_name(NAME)] if file.absolute().parent.name == saved.REGRESSIONS else []
+    places = [manifest] if manifest else [*beside, Path(case.manifest), Path(case.relative_manifest)]
+    for place in filter(Path.is_file, places):
+        return place.absolute()
+    raise InputError(f"its manifest is not at {manifest or case.manifest}; name it with --manifest")

@@ -1,0 +1,76 @@
+"""Tells whether two kernels differ only where input values tie."""
+
+from collections.abc import Hashable
+from contextlib import suppress
+from itertools import combinations
+
+from verifier.claims import Problem
+from verifier.execution import WHOLE_DST
+from verifier.explain import Failure
+from verifier.ledger import Account
+from verifier.prover.prove import find_witness
+from verifier.prover.solver import UndecidedError
+from verifier.spec import rank
+from verifier.spec.layouts import TILE_ROWS
+from verifier.templates import outline
+from verifier.terms import FALSE, Term, all_of, ite, variables
+
+_MOST_PAIRED = 16  # Values for which "no two tie" is still a small formula.
+
+
+def _families(problem: Problem, condition: Term) -> dict[Hashable, list[Term]]:
+    """Values that can tie with each other: all but indices, or with no spec those of one tile."""
+    families: dict[Hashable, list[Term]] = {}
+    for variable in variables([condition]):
+        if (place := problem.inputs.get(variable)) and place.position is None:
+            tile = place.cell[0] // TILE_ROWS if place.name == WHOLE_DST else None
+            families.setdefault((place.name == WHOLE_DST, tile, place.format), []).append(variable)
+    return families
+
+
+def _tied_family(failure: Failure) -> Hashable:
+    deciding = {value.label: value.bits for value in failure.counterexample.inputs if value.deciding}
+    for family, members in _families(failure.problem, failure.template.counter(failure.position)).items():
+        bits = [deciding[member.name] for member in members if member.name in deciding]
+        if len(set(bits)) < len(bits):
+            return family
+    return None
+
+
+def _one_winner(ranks: list[Term]) -> Term:
+    best, tied = ranks[0], FALSE
+    for ranked in ranks[1:]:
+        wins = ranked.ugt(best)
+        best, tied = ite(wins, ranked, best), ~wins & (tied | ranked.eq(best))
+    return ~tied
+
+
+class Ties:
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._settled: dict[Hashable, bool] = {}  # The rows of a tile mostly pose one question.
+
+    def explain(self, account: Account) -> bool:
+        """Whether a refuted comparison is proved for inputs without the kind of tie that its counterexample has."""
+        family = account.failure and _tied_family(account.failure)
+        return bool(family) and all(
+            self._needs_tie(problem, template.counter(position), family)
+            for problem, template, position in account.claims
+        )
+
+    def _needs_tie(self, problem: Problem, counter: Term, family: Hashable) -> bool:
+        members = _families(problem, counter).get(family, [])
+        shape = outline([counter, *members])[0]
+        if shape not in self._settled:
+            ranks = [rank(member, problem.format_of(member)) for member in members]
+            if len(ranks) > _MOST_PAIRED:  # With no tie, the highest and the lowest each stand alone.
+                premises = [_one_winner(ranks), _one_winner([~ranked for ranked in ranks])]
+            else:
+                premises = [all_of(a.ne(b) for a, b in combinations(ranks, 2))]
+            self._settled[shape] = any(self._impossible(counter & premise) for premise in premises)
+        return self._settled[shape]
+
+    def _impossible(self, condition: Term) -> bool:
+        with suppress(UndecidedError):
+            return find_witness(condition, self._seconds).witness is None
+        return False
