@@ -1,11 +1,14 @@
 import json
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from verifier.cli import main
+from verifier.machine.chip import load_chip
+from verifier.program import Location, Word
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -61,3 +64,23 @@ def cli(tmp_path, capsys):
         return Outcome(status, *capsys.readouterr(), report)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def assemble():
+    named = cache(load_chip)
+
+    def assemble(chip, text):
+        """Words from text such as "LOAD vd=1 mode=3; NOP". SFP may be left off, and each word has its own line."""
+        chip = named(chip) if isinstance(chip, str) else chip
+        words = []
+        for number, (name, *operands) in enumerate([line.split() for line in text.split(";") if line.strip()], 1):
+            encoding = chip.instructions.get(f"SFP{name}") or chip.instructions[name]
+            given = {field: int(value, 0) for field, value in (operand.split("=") for operand in operands)}
+            assert given.keys() <= encoding.fields.keys()
+            defaults = {"modifier": -1}  # The modifier that launch sets to "no step".
+            bits = encoding.encode(*[(defaults | given).get(field, 0) for field in encoding.fields])
+            words.append(Word(bits, (Location("kernel.h", number),)))
+        return words
+
+    return assemble

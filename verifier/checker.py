@@ -39,6 +39,8 @@ class _Check:
         self._costs: dict[str, Cost] = {}
         self._spec_properties: dict[str, None] = {}
         self._writers: comparison.Writers = {}
+        self._leaves: dict[str, None] = {}
+        self._inherits: dict[str, None] = {}
         self._old_hazards_only = job.comparison_only
 
     def results(self) -> list[Result]:
@@ -87,8 +89,10 @@ class _Check:
         problem.claims += own.hazard_claims()
         for role, other in runs.items():
             comparison.add_claims(role, own, other, self._writers, with_scratch=self._job.comparison_only)
-            self._assumptions.update(dict.fromkeys(other.kernel.notes))
-        self._assumptions.update(dict.fromkeys(own.kernel.notes))
+            self._assumptions.update(dict.fromkeys(other.kernel.notes) | other.machine.assumptions)
+        self._assumptions.update(dict.fromkeys(own.kernel.notes) | own.machine.assumptions)
+        self._leaves |= dict.fromkeys(own.machine.changed())
+        self._inherits |= dict.fromkeys(own.machine.inherited)
 
         # A run that stopped short shows nothing, but for the hazards that it had certainly hit by then.
         stopped = {role: other.unsupported for role, other in runs.items()}
@@ -130,6 +134,8 @@ class _Check:
         if other:
             details["against"] = other.kernel if property == "equivalent" else other.chip.name
             details |= comparison.breakdown(self._ledger, property, self._writers)
+        if property == "hazard-free":
+            details |= {"leaves": list(self._leaves), "inherits": list(self._inherits)}
         if property == "equivalent":
             details |= {"cost": self._costs.get("kernel"), "reference_cost": self._costs.get(property)}
             if lender := self._subject.chip.latencies_from:

@@ -7,6 +7,7 @@ from verifier.claims import Claim
 from verifier.errors import InputError
 from verifier.execution import Execution
 from verifier.ledger import Ledger
+from verifier.machine.dst import PACKED
 from verifier.results import Part
 from verifier.spec.layouts import TILE_ROWS
 from verifier.terms import TRUE
@@ -74,9 +75,12 @@ def _parts(ledger: Ledger, property: str, writers: Writers) -> list[Part]:
     on_ties = {name: counted and ties.explain(account) for name, account in accounts.items()}
     for _, run in groupby(enumerate(rows), likeness):
         members = [row for _, row in run]
-        (tile, first), last = divmod(members[0], TILE_ROWS), members[-1] % TILE_ROWS
+        if members[0] >= PACKED:
+            place, first, last = "packed", members[0] - PACKED, members[-1] - PACKED
+        else:
+            place, first, last = f"tile {members[0] // TILE_ROWS}, Dst", members[0] % TILE_ROWS, members[-1] % TILE_ROWS
         span = f"row {first}" if first == last else f"rows {first}-{last}"
-        spans.append((f"tile {tile}, Dst {span}", [str(row) for row in members]))
+        spans.append((f"{place} {span}", [str(row) for row in members]))
     parts = []
     for name, (first_member, *_) in spans:
         account, written_by = accounts[first_member], writers.get(first_member, ())

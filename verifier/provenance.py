@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from verifier.machine.dst import cell_name
 from verifier.machine.records import Step
 from verifier.program import Word
 from verifier.results import Move
@@ -61,7 +62,7 @@ class Provenance:
         for step in self._steps:
             targets = [name for name, term in _written(step) if wrong is not None and self._carries(term, wrong)]
             if targets or step is blamed or step is last_store:
-                target = targets[0] if targets else _cell_name(cell) if step is last_store else ""
+                target = targets[0] if targets else cell_name(*cell) if step is last_store else ""
                 moves.append(Move(step.text, target, step.word.stack[0] if step.word.stack else None, step is blamed))
         step_at_fault = blamed or last_store or (self._steps[-1] if self._steps else None)
         return step_at_fault.word if step_at_fault else None, moves[-_MOST_MOVES:]
@@ -81,12 +82,8 @@ class Provenance:
         return None
 
 
-def _cell_name(cell: tuple[int, int]) -> str:
-    return f"dst[{cell[0]}][{cell[1]}]"
-
-
 def _written(step: Step) -> list[tuple[str, Term]]:
     lanes = [(f"{name}[{lane}]", term) for name, terms in step.writes.items() for lane, term in enumerate(terms)]
     return [(name, term) for name, term in lanes if term.width > 1] + [
-        (_cell_name(c), t) for c, t in step.cells.items()
+        (cell_name(*c), t) for c, t in step.cells.items()
     ]

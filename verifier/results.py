@@ -95,6 +95,8 @@ class Result(Struct, omit_defaults=True, kw_only=True):
     parts: list[Part] = []
     cost: Cost | None = None
     reference_cost: Cost | None = None
+    leaves: list[str] = []  # With `hazard-free`: the state that the kernel leaves changed,
+    inherits: list[str] = []  # and the state that it reads without setting.
     notes: list[str] = []
     manifest: str = ""
     cached: bool = False

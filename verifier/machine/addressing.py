@@ -11,6 +11,7 @@ SAVED = "saved Dst counter"
 OFFSET = "Dst offset"
 BANK = "modifier bank"
 BIAS = "modifier bias bit"
+OTHER_STEPS = "steps of the source and packer counters"  # Only whether any has been set is modelled.
 _STEP_SAVED, _CLEAR, _SAVE = 1 << 10, 1 << 11, 1 << 12  # The flags of a modifier.
 
 
@@ -82,8 +83,14 @@ def _move(op: Operation, position: int, *, save: bool) -> None:
     op.settings |= {COUNTER: position, SAVED: position} if save else {COUNTER: position}
 
 
+def _note_other_steps(op: Operation, operands: int) -> None:
+    if operands:
+        op.settings[OTHER_STEPS] = True
+
+
 @INSTRUCTIONS("SETRWC")
 def set_counter(op: Operation) -> None:
+    _note_other_steps(op, op["a"] | op["b"] | op["release"])
     if op["saved"] & 8:
         _move(op, op.setting(COUNTER) + op["d"], save=True)
     elif op["mask"] & 4:
@@ -92,6 +99,7 @@ def set_counter(op: Operation) -> None:
 
 @INSTRUCTIONS("INCRWC")
 def step_counter(op: Operation) -> None:
+    _note_other_steps(op, op["a"] | op["b"])
     from_saved = bool(op.narrow("saved", 3) & 4)
     _move(op, op.setting(SAVED if from_saved else COUNTER) + op["d"], save=from_saved)
 
@@ -107,7 +115,9 @@ def configure(op: Operation) -> None:
         op.settings[modifier(number - config.modifier_dst)] = value % (_SAVE << 1)
     elif config.modifier_bias is not None and 0 <= number - config.modifier_bias < op.chip.modifiers:
         op.settings[_bias(number - config.modifier_bias)] = value
-    elif not any(first <= number <= last for first, last in config.ignored):
+    elif any(first <= number <= last for first, last in config.ignored):
+        _note_other_steps(op, value)
+    else:
         raise op.unsupported(f"SETC16 writes configuration register {number}, which is not modelled")
 
 

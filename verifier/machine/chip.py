@@ -52,6 +52,16 @@ class ConfigMap(Struct, frozen=True, forbid_unknown_fields=True):
     wait_for_sfpu: int = 0  # STALLWAIT's condition that the vector unit is idle.
 
 
+class Packer(Struct, frozen=True, forbid_unknown_fields=True):
+    """The registers that WRCFG writes for packer 0, and how the packer behaves."""
+
+    row_mapping: int
+    edge_masks: int  # The first of four.
+    counters: int
+    last_rewinds: bool = False  # Closing an output sets the position counter to 0.
+    assumptions: tuple[str, ...] = ()  # Printed with the verdicts of kernels that pack.
+
+
 class Chip(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     name: str
     support: str  # The folder under arch/ that holds its C++ headers.
@@ -66,6 +76,8 @@ class Chip(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     modifiers: Count
     zero_modifiers: tuple[int, ...]  # The address modifiers that the launch code sets to "no step".
     config: ConfigMap
+    packer: Packer | None = None
+    source_halo_rows: int = 0  # The rows of SrcA before its first face.
     constants: dict[int, int] = {}  # Read-only register -> the bits in each of its lanes.
     features: tuple[str, ...] = ()
     errata: tuple[str, ...] = ()
@@ -145,6 +157,8 @@ def _load(path: Path, folders: Sequence[Path], heirs: tuple[Path, ...]) -> Chip:
 def _overlay(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     """Tables merge key by key, at any depth; other values replace."""
     tables = [key for key in own if isinstance(own[key], dict) and isinstance(base.get(key), dict)]
+    if own.keys() > base.keys():  # An instruction with more operands gives their order itself.
+        base = own | base
     return base | own | {key: _overlay(base[key], own[key]) for key in tables}
 
 

@@ -6,6 +6,18 @@ from verifier.machine.chip import Chip
 from verifier.terms import Term, concat, const, var
 
 Position = tuple[int, int]  # Row and column.
+# What the packer writes is kept as rows from this one on, so that whatever compares or traces cells covers it too.
+PACKED = 1 << 20
+
+
+def area(row: int) -> tuple[str, int]:
+    """The name of the storage that holds a row, and the row's number in it."""
+    return ("dst", row) if row < PACKED else ("packed", row - PACKED)
+
+
+def cell_name(row: int, column: int) -> str:
+    name, row = area(row)
+    return f"{name}[{row}][{column}]"
 
 
 def raw(cell: Term) -> Term:
@@ -55,7 +67,7 @@ class Dst:
         if cell is not None:
             return cell
         self._check(row, column)
-        return const(0, self.bits) if self._zeroed else var(f"{self._prefix}dst[{row}][{column}]", self.bits)
+        return const(0, self.bits) if self._zeroed else var(self._prefix + cell_name(row, column), self.bits)
 
     def write(self, row: int, column: int, cell: Term) -> None:
         self._check(row, column)
@@ -64,7 +76,7 @@ class Dst:
         self._cells[row, column] = cell
 
     def _check(self, row: int, column: int) -> None:
-        if not (0 <= row < self.rows and 0 <= column < self.columns):
+        if not ((0 <= row < self.rows or row >= PACKED) and 0 <= column < self.columns):
             raise IndexError(f"Dst has {self.rows} rows of {self.columns} cells, and none at [{row}][{column}]")
 
     def load(self, bits: int, row: int, column: int) -> Term:

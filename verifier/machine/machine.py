@@ -7,7 +7,7 @@ from importlib import import_module
 from msgspec.structs import replace
 
 from verifier.errors import UnsupportedError
-from verifier.machine import addressing, replay
+from verifier.machine import addressing, matrix, packer, replay
 from verifier.machine.chip import Chip
 from verifier.machine.decode import Decoder, Instruction
 from verifier.machine.dst import Dst
@@ -17,6 +17,8 @@ from verifier.machine.records import Cost, Hazard, Step
 from verifier.machine.state import STACK, State, Vector
 from verifier.program import Word
 from verifier.terms import Term
+
+_COMMON = addressing.INSTRUCTIONS | matrix.INSTRUCTIONS | packer.INSTRUCTIONS
 
 
 class Machine:
@@ -38,8 +40,10 @@ class Machine:
         self.steps: list[Step] = []
         self.cycle = 0
         self.features_used = {"dst32"} if dst_bits == 32 else set()
+        self.assumptions: dict[str, None] = {}  # What the units that have run take for granted.
         self._hazards: dict[Hazard, None] = {}
-        self._meanings: dict[str, Meaning] = addressing.INSTRUCTIONS | semantics.INSTRUCTIONS
+        self._meanings: dict[str, Meaning] = _COMMON | semantics.INSTRUCTIONS
+        self.state.settings |= packer.AFTER_RESET
         semantics.enter(chip, self.state)
         self.next_kernel()
 
@@ -67,6 +71,7 @@ class Machine:
         twin = copy(self)
         twin.dst, twin.state, twin.steps = self.dst.fork(), self.state.fork(), list(self.steps)
         twin.features_used, twin._hazards = set(self.features_used), dict(self._hazards)
+        twin.assumptions = dict(self.assumptions)
         return twin
 
     @property

@@ -82,6 +82,16 @@ class Operation:
     def setting(self, name: str) -> Any:
         return self.state.setting(name, self.word)
 
+    def needed(self, name: str) -> int:
+        """A setting that has no known value after reset."""
+        value: int | None = self.setting(name)
+        if value is None:
+            self.hazard("unset-state", f"{self.name} uses {name}, which nothing has set")
+        return value or 0
+
+    def assume(self, *texts: str) -> None:
+        self.machine.assumptions |= dict.fromkeys(texts)
+
     def lane_bit(self, mask: int) -> list[bool]:
         """For each lane, whether its configuration has all the bits of the mask."""
         return [config & mask == mask for config in self.setting(LANE_CONFIG)]

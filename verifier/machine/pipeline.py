@@ -156,6 +156,7 @@ class Pipeline:
         for position, cell in op.cells.items():
             machine.dst.write(*position, cell)
         step.cells |= op.cells
+        step.settings |= op.settings
         for name, value in op.settings.items():
             state.set(name, value)
         for hazard in op.hazards:

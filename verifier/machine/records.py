@@ -1,5 +1,7 @@
 """What a run leaves behind for reports."""
 
+from collections.abc import Hashable
+
 from msgspec import Struct
 
 from verifier.machine.dst import Position
@@ -26,6 +28,7 @@ class Step(Struct):
     cells: dict[Position, Term]  # The new content of each Dst cell that it wrote.
     replay: Word | None = None  # The REPLAY that issued it.
     scheduled: bool = False  # By a load macro, so it took no issue slot.
+    settings: dict[str, Hashable] = {}  # Those that it wrote.
 
 
 class Cost(Struct, frozen=True):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from verifier.claims import Claim, Place, Problem
 from verifier.errors import InputError, unknown_name
 from verifier.formats import UINT16, UINT32, Format
+from verifier.machine.dst import PACKED, area
 from verifier.machine.machine import Machine
 from verifier.machine.sfpu.fma import multiply_add, multiply_add_ieee
 from verifier.spec.layouts import COLUMNS, LAYOUTS, SIGN_MAGNITUDE, TILE_ROWS, format_named, from_cell, to_cell
@@ -138,6 +139,10 @@ class Kernel:
         terms = {at: from_cell(dst.read(*place.cell), place.format, chip) for at, place in places.items()}
         return self.outputs.setdefault(name, Grid(self.problem, places, terms))
 
+    def packed(self, name: str, *, rows: int) -> Grid:
+        """What the packer has written, in rows of 16."""
+        return self.output(name, PACKED // TILE_ROWS, rows=rows, layout="dst")
+
     def keep_rest(self, property: str, output: Grid) -> None:
         """Claims that the kernel changes nothing in an output's tiles but the output itself."""
         cells = {place.cell for place in output.places.values()}
@@ -176,7 +181,7 @@ class Kernel:
     def cell(self, machine: Machine, cell: tuple[int, int]) -> tuple[Place, Term]:
         """A Dst cell that the spec does not name, read in the kernel's format."""
         value = from_cell(machine.dst.read(*cell), self.format, machine.chip)
-        return Place("dst", *cell, self.format, cell), value
+        return Place(*area(cell[0]), cell[1], self.format, cell), value
 
     def _places(
         self,
@@ -200,7 +205,7 @@ class Kernel:
             raise InputError(f"'{name}' needs at least 1 row and 1 to {widest} channels, not {rows} and {channels}")
         first = tile * TILE_ROWS
         last = first + dst_row(rows - 1, (channels - 1) // COLUMNS)
-        if first < 0 or last >= self._machine.dst.rows:
+        if first != PACKED and (first < 0 or last >= self._machine.dst.rows):
             raise InputError(f"'{name}' takes Dst rows {first} to {last}, but Dst has {self._machine.dst.rows} rows")
         self.tiles.update(range(tile, last // TILE_ROWS + 1))
         kind = format_named(format) if isinstance(format, str) else format or self.format

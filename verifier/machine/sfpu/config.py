@@ -19,20 +19,13 @@ _COMBINE = {2: operator.or_, 4: operator.and_, 6: operator.xor}
 _RANDOM, _LANE_CONFIG = 9, 15
 
 
-def macro_setting(op: Operation, name: str) -> int:
-    value: int | None = op.setting(name)
-    if value is None:
-        op.hazard("unset-state", f"{op.name} uses {name}, which nothing has set")
-    return value or 0
-
-
 def read_back(op: Operation, source: int) -> Vector:
     """What SFPMOV reads in place of a register."""
     if source == _RANDOM:
         return op.arbitrary("random")
     if source == _LANE_CONFIG:
         return tuple([const(bits, 32) for bits in op.setting(LANE_CONFIG)])
-    return op.broadcast(macro_setting(op, MACRO_SETTINGS[source]) if source < len(MACRO_SETTINGS) else 0)
+    return op.broadcast(op.needed(MACRO_SETTINGS[source]) if source < len(MACRO_SETTINGS) else 0)
 
 
 @INSTRUCTIONS("SFPCONFIG")
@@ -84,7 +77,7 @@ def _configure_macro(op: Operation, name: str, columns: list[int], values: list[
     if not all(columns) or len(set(values)) > 1:
         raise op.unsupported("SFPCONFIG gives lanes different load-macro settings, which is not modelled")
     combine = _COMBINE.get(op.mode & 6) if name == MACRO_OPTIONS else None
-    op.settings[name] = combine(macro_setting(op, name), values[0]) if combine else values[0]
+    op.settings[name] = combine(op.needed(name), values[0]) if combine else values[0]
     if name in TEMPLATES:
         op.forbids = lambda other: "either may end up in the template" if names_template(other) else ""
     elif op.settings[name] != op.state.settings.get(name):

@@ -5,7 +5,7 @@ from verifier.machine.decode import Instruction
 from verifier.machine.operation import Instructions, Operation
 from verifier.machine.pipeline import MACRO_OPTIONS, MACRO_REGISTER, MACRO_UNITS, Scheduled
 from verifier.machine.sfpu import transfer
-from verifier.machine.sfpu.config import SEQUENCES, TEMPLATES, macro_setting, names_template
+from verifier.machine.sfpu.config import SEQUENCES, TEMPLATES, names_template
 from verifier.machine.sfpu.operands import NO_TEMPLATE_WRITES
 
 INSTRUCTIONS = Instructions()
@@ -44,8 +44,8 @@ def load_macro(op: Operation) -> None:
     macro, address = op["vd"] >> 2, transfer.address(op)
     vd = (address & 1) << 2 | op["vd"] & 3
     transfer.load_into(op, vd)
-    sequence = macro_setting(op, SEQUENCES[macro])
-    options = macro_setting(op, MACRO_OPTIONS) if sequence & _NEEDS_OPTIONS else 0
+    sequence = op.needed(SEQUENCES[macro])
+    options = op.needed(MACRO_OPTIONS) if sequence & _NEEDS_OPTIONS else 0
     for position, unit in enumerate(MACRO_UNITS):
         byte = sequence >> 8 * position & 0xFF
         instruction = _choose(op, unit, byte & 7)
@@ -65,7 +65,7 @@ def _choose(op: Operation, unit: str, choice: int) -> Instruction | None:
     if choice == 3:
         instruction = Instruction("SFPSTORE", "store", {"vd": 0})
     elif choice >= 4:
-        instruction = op.machine.decoder(macro_setting(op, TEMPLATES[choice - 4]))
+        instruction = op.machine.decoder(op.needed(TEMPLATES[choice - 4]))
     if choice == 0 or (instruction and instruction.unit == unit):
         return instruction
     if choice == 1 or unit == "store":

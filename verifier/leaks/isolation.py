@@ -1,0 +1,91 @@
+"""Decides `isolated`: each kernel of a sequence against itself after reset."""
+
+import time
+from collections.abc import Iterator
+from itertools import pairwise
+
+from verifier.errors import UnsupportedError
+from verifier.execution import entry_machine
+from verifier.leaks.blame import explain
+from verifier.leaks.calls import FORGOTTEN
+from verifier.leaks.earlier import Leftovers, leftovers
+from verifier.leaks.job import ISOLATED, SequenceJob
+from verifier.leaks.later import Twins, twins
+from verifier.ledger import Account, Ledger
+from verifier.machine import addressing
+from verifier.manifest import DEFAULT_CHUNKS, blaming
+from verifier.options import Options
+from verifier.results import Result
+from verifier.terms import Term, variables
+
+_ROUGH = "rough"  # The part of `isolated` whose claims cover more states than can occur.
+
+
+def check_sequence(job: SequenceJob, options: Options) -> Result:
+    with blaming(f"{job.manifest}: [sequence.{job.kernel}]"):
+        return _Check(job, options).result()
+
+
+class _Check:
+    def __init__(self, job: SequenceJob, options: Options) -> None:
+        self._job, self._subjects = job, list(job.subjects.values())
+        self._ledger = Ledger(options, job.regressions)
+        self._exact = self._ledger.accounts[ISOLATED][""]
+        self._decided: set[frozenset[Term]] = set()
+        chip = self._subjects[0].chip
+        bounds = sorted({DEFAULT_CHUNKS if s.build.chunks == 1 else s.build.chunks for s in self._subjects})
+        self._assumptions = dict.fromkeys(
+            [
+                f"between kernels the launch code resets only: {', '.join(addressing.kernel_settings(chip))}",
+                f"each kernel of a sequence is called 1 to {' or '.join(map(str, bounds))} times, and has its own Dst",
+                *chip.assumptions,
+            ]
+        )
+
+    def result(self) -> Result:
+        started = time.monotonic()
+        try:
+            self._search(started + 4 * self._ledger.options.timeout)
+        except UnsupportedError as error:
+            self._exact.leave_open(str(error), "unsupported")
+        parts = self._ledger.accounts[ISOLATED]
+        if _ROUGH in parts and parts[_ROUGH].failure:
+            parts[_ROUGH] = Account()
+            parts[_ROUGH].leave_open("the output may depend on data that a kernel carries through repeated calls")
+        details = self._ledger.summary(ISOLATED)
+        details["seconds"] = time.monotonic() - started
+        against = ", ".join(subject.kernel for subject in self._subjects)
+        return self._job.result(ISOLATED, assumptions=list(self._assumptions), against=against, **details)
+
+    def _search(self, deadline: float) -> None:
+        for done, (left, call) in enumerate(self._calls()):
+            if done > 2 and time.monotonic() > deadline:
+                self._exact.leave_open(f"time ran out after {done} calls from distinct states")
+                return
+            self._decide(call)
+            if self._exact.failure:
+                explain(self._exact.failure.counterexample, call, left.origins)
+                return
+
+    def _calls(self) -> Iterator[tuple[Leftovers, Twins]]:
+        """Each later kernel's calls, after each state that the kernels before it can leave."""
+        reset = entry_machine(self._subjects[0])
+        entries = [Leftovers(reset, {})]
+        for position, (earlier, later) in enumerate(pairwise(self._subjects), 1):
+            found: dict[object, Leftovers] = {}
+            for entry in entries:
+                for left in leftovers(earlier, entry, f"{earlier.kernel} (kernel {position}) "):
+                    if found.setdefault(left.likeness(), left) is left:
+                        self._assumptions |= left.machine.assumptions
+                        yield from ((left, call) for call in twins(later, reset, left.machine))
+            entries = list(found.values())
+
+    def _decide(self, call: Twins) -> None:
+        problem = call.problem()
+        self._assumptions |= dict.fromkeys(call.dirty.kernel.notes) | call.dirty.machine.assumptions
+        conditions = frozenset([*(claim.holds for claim in problem.claims), *problem.assumptions])
+        if conditions not in self._decided:
+            self._decided.add(conditions)
+            if any(FORGOTTEN in variable.name for variable in variables(conditions)):
+                problem.claims = [claim._replace(part=_ROUGH) for claim in problem.claims]
+            self._ledger.decide(problem)

@@ -1,0 +1,66 @@
+"""Plans the jobs of a `[sequence.NAME]` table."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from verifier.errors import InputError, unknown_name
+from verifier.jobs import Job, Subject
+from verifier.manifest import Manifest, blaming, convert
+from verifier.options import Options
+from verifier.planning import Wanted
+from verifier.results import Result
+
+ISOLATED = "isolated"
+MOST_KERNELS = 32
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True):
+    kernels: Annotated[tuple[str, ...], Meta(min_length=2, max_length=MOST_KERNELS)]
+    chips: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None  # By default, all that the kernels share.
+    known: dict[str, str] = {}
+
+
+class SequenceJob(Job, frozen=True, kw_only=True):
+    """Its subjects are the kernels, in the order in which they run."""
+
+    def run(self, options: Options) -> list[Result]:
+        from verifier.leaks.isolation import check_sequence  # A cached run needs none of the engine.
+
+        return [check_sequence(self, options)]
+
+
+def jobs(manifest: Manifest, name: str, _: Wanted) -> list[Job]:
+    table = convert(manifest.sections["sequence"][name], Table)
+    if name in manifest.sections.get("kernel", {}):
+        raise InputError("a kernel has this name too")
+    for property in table.known.keys() - {ISOLATED}:
+        raise InputError(f"`known`: {unknown_name('property', property, [ISOLATED])}")
+    return [
+        SequenceJob(
+            kernel=name,
+            chip=manifest.chip(chip).name,
+            format=format,
+            known=table.known,
+            subjects={str(at): _subject(manifest, kernel, chip, format) for at, kernel in enumerate(table.kernels)},
+        )
+        for chip in _chips(manifest, table)
+        for format in dict.fromkeys(manifest.entry(table.kernels[-1], chip).formats)
+    ]
+
+
+def _chips(manifest: Manifest, table: Table) -> list[str]:
+    offered = {kernel: manifest.entry(kernel).chips for kernel in table.kernels}
+    shared = [chip for chip in offered[table.kernels[0]] if all(chip in chips for chips in offered.values())]
+    if not shared:
+        raise InputError("its kernels have no chip in common")
+    for chip in set(table.chips or ()) - set(shared):
+        raise InputError(f"not all of its kernels are for this chip: {unknown_name('chip', chip, shared)}")
+    return list(dict.fromkeys(table.chips or shared))
+
+
+def _subject(manifest: Manifest, kernel: str, chip: str, format: str) -> Subject:
+    """A kernel that lacks the format of the last one runs in its own first."""
+    with blaming(f"[kernel.{kernel}]"):
+        formats = manifest.entry(kernel, chip).formats
+        return manifest.subject(kernel, chip, format if format in formats else formats[0])
