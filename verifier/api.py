@@ -5,11 +5,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
+import msgspec
+
+from verifier.diffing import FilePair, base_arguments, diff_base, diff_files
 from verifier.errors import InputError, unknown_name
 from verifier.gate import check_paths, publish
 from verifier.options import Options
 from verifier.paths import KERNELS
 from verifier.planning import Wanted
+from verifier.replaying import replay_file
 from verifier.results import Report, Result
 from verifier.runner import Runner
 
@@ -39,6 +43,31 @@ def check(
     """Fuzzes and proves the kernels of some manifests, or of those below some folders."""
     chosen = [*map(Path, paths), *[KERNELS] * bundled] or [Path()]
     return _publish(lambda runner: check_paths(chosen, _wanted(chips, kernels), runner), settings)
+
+
+def diff(base: str, *paths: AnyPath, chips: Names = (), kernels: Names = (), **settings: Unpack[Settings]) -> Report:
+    """Compares each kernel of the manifests with itself at a git revision."""
+    chosen = [Path(path).absolute() for path in paths or ["."]]
+    arguments: dict[str, Any] = {}
+
+    def produce(runner: Runner) -> Report:
+        report = diff_base(base, chosen, _wanted(chips, kernels), runner)
+        arguments.update(base_arguments(base, chosen))
+        return report
+
+    return _publish(produce, settings, "diff", arguments)
+
+
+def diff_headers(old: AnyPath, new: AnyPath, entry: dict[str, Any], **settings: Unpack[Settings]) -> Report:
+    """Compares two headers. `entry` has the keys of a manifest's table: `chips` and `call` at least."""
+    pair = FilePair(str(Path.cwd()), *(entry | {"source": str(Path(path).absolute())} for path in (old, new)))
+    return _publish(lambda runner: diff_files(pair, runner), settings, "diff", msgspec.to_builtins(pair))
+
+
+def replay(file: AnyPath, *, manifest: AnyPath | None = None, out: AnyPath | None = None) -> Report:
+    """Runs a saved counterexample on today's source. Its one result is `refuted`, or `tested` if it now passes."""
+    moved = None if manifest is None else Path(manifest)
+    return _publish(lambda runner: replay_file(Path(file), runner, moved), {"out": out}, "replay")
 
 
 def _wanted(chips: Names, kernels: Names) -> Wanted:

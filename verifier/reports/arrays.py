@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verifier.errors import InputError
-from verifier.execution import WHOLE_DST, Execution, Runs
+from verifier.execution import WHOLE_DST, Execution, entry_machine
 from verifier.formats import Format
 from verifier.manifest import Manifest
+from verifier.replaying import manifest_of
 from verifier.reports.wording import grouped
 from verifier.results import Value
 from verifier.saved import Saved
@@ -33,13 +34,15 @@ class Element(NamedTuple):
 
 def declared_inputs(case: Saved, file: Path) -> list[Element]:
     """Every input of the kernel's spec: indices count up, and the rest is zero."""
-    places = [Path(case.manifest), Path(case.relative_manifest), file.absolute().parent.parent / "verify.toml"]
-    path = next((place for place in places if place.is_file()), None)
-    if path is None or case.kernel not in (manifest := Manifest(path)).sections.get("kernel", {}):
+    try:
+        path = manifest_of(case, file)
+    except InputError:
+        return []
+    if case.kernel not in (manifest := Manifest(path)).sections.get("kernel", {}):
         return []
     subject = manifest.subject(case.kernel, case.chip, case.number_format)
     chunk = min(case.chunk or 0, subject.build.chunks - 1)
-    inputs = Execution(Runs(subject), chunk, name_all_cells=False).kernel.problem.inputs
+    inputs = Execution(subject, entry_machine(subject), chunk).kernel.problem.inputs
     return [Element(p.name, p.row, p.channel, p.format, p.cell, p.position or 0) for p in inputs.values()]
 
 
@@ -68,7 +71,7 @@ def _element(value: Value) -> Element | None:
     """None for what lies outside Dst, such as a register."""
     if value.cell and value.row is not None and value.channel is not None:
         name, row, channel, cell = value.name, value.row, value.channel, value.cell
-    elif match := re.fullmatch(rf"(?:later )?{WHOLE_DST}\[(\d{{1,9}})\]\[(\d{{1,9}})\]", value.name):
+    elif match := re.fullmatch(rf"(?:later kernel )?{WHOLE_DST}\[(\d{{1,9}})\]\[(\d{{1,9}})\]", value.name):
         name, (row, channel) = WHOLE_DST, (cell := (int(match[1]), int(match[2])))
     else:
         return None

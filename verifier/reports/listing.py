@@ -1,14 +1,17 @@
 """One call of a kernel, instruction by instruction, with what it costs, needs and leaves behind."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from verifier.errors import InputError, UnsupportedError
-from verifier.execution import Runs
+from verifier.execution import entry_machine, program_of
+from verifier.induction import carry_over, distinct_calls, identity
 from verifier.jobs import Subject
+from verifier.machine.machine import Machine
 from verifier.machine.records import Step
 from verifier.manifest import blaming
-from verifier.program import Stream
+from verifier.program import Program, Stream
 from verifier.reports.text import shorten
 from verifier.terms import FALSE, TRUE
 
@@ -20,13 +23,13 @@ class Listing:
         with blaming(subject.build.origin):
             if not 0 <= chunk < subject.build.chunks:
                 raise InputError(f"--chunk must be from 0 to {subject.build.chunks - 1}, not {chunk}")
-            runs = Runs(subject)
-        self._machine = runs.machine_before(chunk)
+            program = program_of(subject)
+        self._machine = _machine_before(subject, program, chunk)
         self._body: list[str] = []
-        if chunk == 0 and runs.program.init:
-            self._run("init", runs.program.init)
+        if chunk == 0 and program.init:
+            self._run("init", program.init)
             self._machine.launch()
-        self._run("call", runs.program.calls[runs.program.schedule[chunk]])
+        self._run("call", program.calls[program.schedule[chunk]])
 
     def _run(self, name: str, stream: Stream) -> None:
         if self.unsupported:
@@ -64,6 +67,23 @@ class Listing:
         yield f"leaves changed: {', '.join(machine.changed()) or 'nothing'}"
         yield "reads without setting:" if machine.inherited else "reads without setting: nothing"
         yield from (f"  {name}, at {shorten(word.where)}" for name, word in machine.inherited.items())
+
+
+def _machine_before(subject: Subject, program: Program, chunk: int) -> Machine:
+    entry = {"kernel": entry_machine(subject)}
+
+    def call(start: dict[str, Machine], number: int) -> tuple[Machine, dict[str, Machine]]:
+        machine = start["kernel"].fork()
+        with suppress(UnsupportedError):  # The listing of that chunk says so.
+            if number == 0:
+                machine.run(program.init)
+                machine.launch()
+            machine.run(program.calls[program.schedule[number]])
+        return start["kernel"], carry_over({"kernel": machine}, entry)
+
+    # None is unlike any stream, so the wanted chunk is never skipped as a repeat.
+    *_, machine = distinct_calls([*program.schedule[:chunk], None], entry, call, identity)
+    return machine
 
 
 def _row(step: Step, first_cycle: int) -> tuple[str, str, str, str, str]:

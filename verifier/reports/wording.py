@@ -143,7 +143,7 @@ def _counterexample(example: Counterexample) -> Iterator[str]:
     yield from (f"  {value.label} = {_number(value)}" for value in deciding[:_MOST_LINES])
     if len(deciding) > _MOST_LINES:
         yield f"  and {len(deciding) - _MOST_LINES} more in the saved file"
-    yield from _background([value for value in example.inputs if not value.deciding])
+    yield from _background(example.inputs)
     for side, value in zip(example.sides, (example.expected, example.actual), strict=True):
         if value:
             yield f"{side + ':':{max(map(len, example.sides)) + 1}} {value.label} = {_number(value)}"
@@ -164,13 +164,15 @@ def blame(example: Counterexample) -> str:
 
 
 def _background(values: list[Value]) -> Iterator[str]:
-    for name, members in grouped(values, lambda value: value.name.partition("[")[0]).items():
+    for name, family in grouped(values, lambda value: value.name.partition("[")[0]).items():
+        members = [value for value in family if not value.deciding]
+        every = f"every {name}" if len(members) == len(family) else f"every other {name}"
         steps = {int(value.bits, 16) - (value.row or 0) for value in members}
         if len({value.bits for value in members}) == 1:
-            yield f"  {members[0].label if len(members) == 1 else f'every other {name}'} = {_number(members[0])}"
+            yield f"  {members[0].label if len(members) == 1 else every} = {_number(members[0])}"
         elif len(steps) == 1:
             yield f"  {name} = its row{f' + {min(steps)}' if min(steps) else ''}"
-        else:
+        elif members:
             yield f"  the rest of {name} is in the saved file"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _NOT_CODE = re.compile(
-    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|^[ \t]*\#(?:\\\n|[^\n])*""", re.S | re.M
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])'|^[ \t]*\#(?:\\\n|[^\n])*""", re.S | re.M
 )
 _ATTRIBUTE = re.compile(r"\[\[[^\[\]]*\]\]|__attribute__ ?\(\([^()]*(?:\([^()]*\)[^()]*)*\)\)")
 _SCOPE = re.compile(r"(?:inline )?namespace ?([\w: ]*)|extern")
@@ -30,7 +30,7 @@ class Function(NamedTuple):
 
 def code_of(text: str) -> str:
     """Without comments, literals, attributes and preprocessor lines; with single spaces."""
-    return _ATTRIBUTE.sub("", " ".join(_NOT_CODE.sub(" ", text).split()))
+    return " ".join(_ATTRIBUTE.sub(" ", _NOT_CODE.sub(" ", text)).split()).replace("( ", "(")
 
 
 def functions(code: str) -> Iterator[Function]:
@@ -38,11 +38,11 @@ def functions(code: str) -> Iterator[Function]:
     scopes: list[str] = []
     head, start, depth = "", 0, 0  # Depth counts the open braces that are not a namespace's.
     for mark in re.finditer(r"[{};]", code):
-        text = code[start : mark.start()].strip() if depth == 0 or (depth == 1 and mark[0] == "}") else ""
-        if depth:
-            depth += {"{": 1, "}": -1}.get(mark[0], 0)
-            if depth:
-                continue
+        in_body = depth > 0
+        if in_body and (depth := depth + {"{": 1, "}": -1}.get(mark[0], 0)):
+            continue
+        text = code[start : mark.start()].strip()
+        if in_body:
             if len(head) < _LONGEST_HEAD and (match := _DEFINITION.fullmatch(head)):
                 scope = "::".join(filter(None, scopes))
                 yield Function(match[2], scope, _parameters(match[1] or ""), _parameters(match[3]), head, text)
