@@ -13,7 +13,6 @@ from verifier.spec import (
     const,
     convert,
     extreme,
-    flush,
     formula,
     spec,
 )
@@ -70,10 +69,9 @@ def loaded(value: Term, format: Format) -> Term:
     return convert(value, format, FP32) if format.is_float else value
 
 
-@formula
 def stored(total: Term, format: Format) -> Term:
     """A store cuts a float short."""
-    return flush(total.bits(total.width - 1, total.width - format.width), format)
+    return total.bits(total.width - 1, total.width - format.width)
 
 
 @spec

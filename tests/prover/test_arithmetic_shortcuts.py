@@ -6,16 +6,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from verifier.formats import FP32
+from verifier.fuzzer.strategies import edge_values
 from verifier.machine.sfpu.fma import multiply_add, multiply_add_ieee
+from verifier.machine.sfpu.operands import flush
 from verifier.machine.sfpu.rounding import integer_to_float, round_float_magnitude
 from verifier.prover.algebra import merge_equal_polynomials
 from verifier.prover.bounds import Bounds
-from verifier.prover.exact import without_exact_floats
+from verifier.prover.exact import apply_float_identities
 from verifier.prover.exhaustion import bits_read, exhaust
 from verifier.prover.merging import merge_equal_terms
 from verifier.prover.prove import find_witness
 from verifier.prover.smt import solve
-from verifier.terms import Evaluator, any_of, concat, const, evaluate, ite, var, variables, walk
+from verifier.terms import TRUE, Evaluator, any_of, concat, const, evaluate, ite, var, variables, walk
 from verifier.terms.operators import dtype
 
 WIDTH = 6
@@ -90,7 +92,7 @@ def test_exact_floats_are_those_that_the_datapath_gives(fused, widths):
     terms += [
         round_float_magnitude(x, at, limit) for x in (b, terms[1]) for at in (0, 1 << 22) for limit in (255, 65535)
     ]
-    rewritten, inputs, random = list(map(without_exact_floats, terms)), variables(terms), np.random.default_rng(0)
+    rewritten, inputs, random = list(map(apply_float_identities, terms)), variables(terms), np.random.default_rng(0)
     assert rewritten[1] is not terms[1]
     assert (rewritten[0] is terms[0]) == (widths == (12, 12, 14))
     batches = []
@@ -104,7 +106,22 @@ def test_exact_floats_are_those_that_the_datapath_gives(fused, widths):
 @pytest.mark.parametrize("fused", [multiply_add, multiply_add_ieee], ids=lambda function: function.name)
 def test_z3_proves_exact_sums_at_full_width(fused):
     total = fused(float_of(23, "a"), FP32.encode(1), FP32.encode(2**23))
-    assert solve(total.ne(without_exact_floats(total))) is None
+    assert solve(total.ne(apply_float_identities(total))) is None
+
+
+@pytest.mark.parametrize("fused", [multiply_add, multiply_add_ieee], ids=lambda function: function.name)
+def test_factors_commute_and_operands_need_no_flush(fused):
+    a, b, c = (var(name, 32) for name in "abc")
+    short = a.bits(31, 16)
+    pairs = [
+        (fused(a, b, c), fused(flush(b), flush(flush(a)), flush(c))),
+        (fused(concat(short, const(0, 16)), b, c), fused(b, concat(flush(short), const(0, 16)), c)),
+    ]
+    edges = np.array([*edge_values(FP32), *np.random.default_rng(0).integers(1 << 32, size=20)], np.uint32)
+    for plain, disguised in pairs:
+        assert apply_float_identities(plain.eq(disguised)) is TRUE
+        assert Evaluator([a, b, c], [plain.eq(disguised)])(np.meshgrid(edges, edges, edges))[0].all()
+    assert apply_float_identities(fused(a, b, c).eq(fused(a, c, b))) is not TRUE
 
 
 def schoolbook(a, b, parts):

@@ -1,46 +1,61 @@
-"""Turns float arithmetic on whole numbers below 2^24, which never rounds, into integer arithmetic."""
+"""Identities of the chips' float arithmetic.
+
+On whole numbers below 2^24 it never rounds, so it is integer arithmetic. Factors commute, and need no flushing.
+"""
+
+from collections.abc import Hashable
 
 from verifier.formats import FP32
 from verifier.machine.sfpu.fma import multiply_add, multiply_add_ieee
+from verifier.machine.sfpu.operands import flush
 from verifier.machine.sfpu.rounding import integer_to_float, round_float_magnitude
 from verifier.prover.bounds import Bounds
 from verifier.terms import Term, concat, const, ite, walk
+from verifier.terms import operators as op
 from verifier.terms.term import rebuild
 
 EXACT_BELOW = 1 << 24
 
 
-def without_exact_floats(root: Term) -> Term:
+def apply_float_identities(root: Term) -> Term:
     """A term that equals the root for every input."""
     rewriter = _Rewriter()
     new: dict[Term, Term] = {}
     for term in walk([root]):
         new[term] = rewriter.rewrite(rebuild(term, tuple([new[arg] for arg in term.args])))
-    return new[root] if rewriter.found_arithmetic else root
+    return new[root] if rewriter.found_identity else root
 
 
 class _Rewriter:
     def __init__(self) -> None:
-        self.found_arithmetic = False
+        self.found_identity = False
         self._bounds = Bounds()
         self._integers: dict[Term, Term] = {}  # The whole number that each of these floats holds.
+        self._first: dict[Hashable, Term] = {}  # Of the multiply-adds that differ only in the order of their factors.
 
     def rewrite(self, term: Term) -> Term:
         if term.op is integer_to_float and self._bounds[term.args[0]][1] < EXACT_BELOW:
             return self._float(term.args[0])
         if term.op in (multiply_add, multiply_add_ieee):
-            a, b, c = map(self._integer, term.args)
-            if a is not None and b is not None and c is not None:
-                most_a, most_b, most_c = (self._bounds[x][1] for x in (a, b, c))
-                if most_a * most_b + most_c < EXACT_BELOW:
-                    self.found_arithmetic = True
-                    return self._float(a * b + c)
+            return self._multiply_add(term)
         if term.op is round_float_magnitude:
             whole, threshold, limit = self._integer(term.args[0]), term.args[1], term.args[2]
             if whole is not None and self._bounds[threshold][0] > 0:  # A threshold of 0 rounds everything up.
                 fits = self._bounds[whole][1] <= self._bounds[limit][0]
                 return ite(whole.ugt(limit.zext(32)) & (not fits), limit, whole.bits(15, 0))
         return term
+
+    def _multiply_add(self, term: Term) -> Term:
+        a, b, c = map(self._integer, term.args)
+        if a is not None and b is not None and c is not None:
+            most_a, most_b, most_c = (self._bounds[x][1] for x in (a, b, c))
+            if most_a * most_b + most_c < EXACT_BELOW:
+                self.found_identity = True
+                return self._float(a * b + c)
+        operands = tuple(map(_before_flush, term.args))
+        first = self._first.setdefault((term.op, frozenset(operands[:2]), operands[2]), rebuild(term, operands))
+        self.found_identity |= first is not term
+        return first
 
     def _integer(self, term: Term) -> Term | None:
         if term.value is not None and term.value < FP32.encode(EXACT_BELOW):
@@ -55,3 +70,12 @@ class _Rewriter:
         result = fields if least == most > 0 else integer_to_float(whole)
         self._integers[result] = whole
         return result
+
+
+def _before_flush(value: Term) -> Term:
+    """An fp32 or widened bf16 number as it was before any stores flushed it."""
+    if value.width == 32 and value.bits(15, 0).value == 0:
+        return concat(_before_flush(value.bits(31, 16)), const(0, 16))
+    while value.op is op.ITE and flush(value.args[2]) is value:
+        value = value.args[2]
+    return value

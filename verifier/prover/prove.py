@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from verifier.prover.algebra import merge_equal_polynomials
-from verifier.prover.exact import without_exact_floats
+from verifier.prover.exact import apply_float_identities
 from verifier.prover.exhaustion import BLOCK_BITS, bits_read, exhaust
 from verifier.prover.merging import cut, functions, merge_equal_terms
 from verifier.prover.ordering import impossible_by_order
@@ -15,7 +15,7 @@ from verifier.prover.solver import UndecidedError
 from verifier.terms import FALSE, Term, evaluate, substitute, variables, walk
 from verifier.terms import operators as op
 
-_QUICK_SECONDS = 0.5
+_QUICK_SECONDS = 3
 _SECONDS_BEFORE_EXHAUSTION = 5
 _MOST_NARROWED = 8  # Variables. More would leave each too few bits.
 
@@ -50,7 +50,7 @@ class _Search:
     def run(self, exhaust_bits: int) -> Answer:
         if len(bits_read(self._condition)) <= BLOCK_BITS:
             return self._exhaust({})
-        self._rewrite("exact float arithmetic", without_exact_floats(self._condition))
+        self._rewrite("float identities", apply_float_identities(self._condition))
         if any(term.op in (op.ADD, op.MUL) for term in walk([self._condition])):
             self._rewrite("polynomial identities", merge_equal_polynomials(self._condition))
         if self._condition is FALSE:
