@@ -87,6 +87,12 @@ def test_only_the_state_that_matters_is_blamed(check):
     assert [fault.message.split()[2] for fault in faults] == ["L11", "L11"]
 
 
+@pytest.mark.parametrize("later", ["STORE vd=1; STORE vd=2 address=4", "STORE vd=2; STORE vd=1 address=4"])
+def test_of_two_leaks_the_one_that_spoils_the_shown_output_is_blamed(check, later):
+    example = check("LOADI vd=1 imm=0x4000; LOADI vd=2 imm=0x4000", later).counterexample
+    assert example.location.line == 1 + example.actual.row // 4
+
+
 def test_a_leak_passes_through_a_kernel_between(check):
     left, read = check(SET_L11, COPY, USE_L11).counterexample.faults
     assert (left.message[:8], read.message[:7]) == ("a leaves", "c reads")

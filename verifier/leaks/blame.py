@@ -1,18 +1,20 @@
 """Finds the state that a counterexample depends on, by putting back one part after another as it is after reset."""
 
+from verifier.claims import Claim
 from verifier.errors import UnsupportedError
+from verifier.explain import Failure
 from verifier.leaks.earlier import Origin
 from verifier.leaks.later import Twins
 from verifier.machine.machine import Machine
 from verifier.machine.records import Step
 from verifier.program import Word
-from verifier.results import Counterexample, Fault
+from verifier.results import Fault
 from verifier.terms import Term, evaluate, walk
 
 
-def explain(example: Counterexample, failing: Twins, origins: dict[str, Origin]) -> None:
+def explain(failure: Failure, failing: Twins, origins: dict[str, Origin]) -> None:
     """Adds each leak to the counterexample as two faults: the line that left the state, and the line that read it."""
-    kernel, leaks = failing.dirty.subject.kernel, _leaks(failing, example)
+    example, kernel, leaks = failure.counterexample, failing.dirty.subject.kernel, _leaks(failing, failure)
     faults = []
     for name, reader in leaks.items():
         change = _change(name, failing.start.clean, failing.start.dirty)
@@ -28,9 +30,10 @@ def explain(example: Counterexample, failing: Twins, origins: dict[str, Origin])
     example.summary = f"{' and '.join(leaks) or 'state'} leaks into {kernel}: {example.summary}"
 
 
-def _leaks(failing: Twins, example: Counterexample) -> dict[str, Word | None]:
+def _leaks(failing: Twins, failure: Failure) -> dict[str, Word | None]:
     """The parts that the failure needs, each with the word that reads it."""
-    inputs = {value.label: int(value.bits, 16) for value in example.inputs}
+    inputs = {value.label: int(value.bits, 16) for value in failure.counterexample.inputs}
+    claim = failure.template.claims[failure.position]
     clean, dirty = _parts(failing.start.clean), _parts(failing.start.dirty)
     # `inherited` leaves the data registers out.
     read = {*failing.clean.machine.inherited, *failing.dirty.machine.inherited, *failing.start.dirty.data()}
@@ -40,7 +43,7 @@ def _leaks(failing: Twins, example: Counterexample) -> dict[str, Word | None]:
             mended = failing.with_dirty(_restored(failing.start.dirty, failing.start.clean, name))
         except UnsupportedError:  # A mixture of the two states need not make sense.
             continue
-        if _fails(mended, inputs):
+        if _fails(mended, claim, inputs):
             failing = mended
         else:
             leaks[name] = _reader(name, failing, mended)
@@ -60,8 +63,10 @@ def _restored(dirty: Machine, clean: Machine, name: str) -> Machine:
     return mixed
 
 
-def _fails(twins: Twins, inputs: dict[str, int]) -> bool:
-    conditions = [claim.holds for claim in twins.problem().claims]
+def _fails(twins: Twins, failed: Claim, inputs: dict[str, int]) -> bool:
+    """Only the same output or hazard counts, since another leak may spoil another."""
+    same = failed.place, failed.word, failed.message
+    conditions = [claim.holds for claim in twins.problem().claims if (claim.place, claim.word, claim.message) == same]
     order = walk(conditions)
     values = evaluate(order, {term: inputs.get(term.name, 0) for term in order if term.name})
     return not all(values[condition] for condition in conditions)

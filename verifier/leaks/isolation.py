@@ -64,7 +64,7 @@ class _Check:
                 return
             self._decide(call)
             if self._exact.failure:
-                explain(self._exact.failure.counterexample, call, left.origins)
+                explain(self._exact.failure, call, left.origins)
                 return
 
     def _calls(self) -> Iterator[tuple[Leftovers, Twins]]:
