@@ -12,7 +12,8 @@ from verifier.errors import InputError
 from verifier.explain import Failure
 from verifier.fuzzer.fuzz import Fuzzer
 from verifier.options import Options
-from verifier.prover.prove import find_witness
+from verifier.prover import networks
+from verifier.prover.prove import Answer, find_witness
 from verifier.prover.solver import UndecidedError
 from verifier.results import Value, Verdict, worst
 from verifier.templates import Template, outline, templates
@@ -37,7 +38,11 @@ class Account:
         return worst(self.verdicts)
 
     def refute(self, failure: Failure, method: str) -> None:
-        if not self.failure:
+        if self.failure:
+            return
+        if failure.rests_on_the_unspecified():
+            self.leave_open("it fails only for some results that the chip's sources leave unspecified")
+        else:
             self.verdicts.append("refuted")
             self.failure, self.methods = failure, {method: None}
 
@@ -127,7 +132,7 @@ class Ledger:
             if template.claims:
                 with self._timed(*{claim.property for claim in template.claims}):
                     fuzzer = Fuzzer(problem, template, legal_input)
-                    fuzzer.run(cases, self.options.seed)
+                    fuzzer.run(cases, self.options)
                 for position, claim in enumerate(template.claims):
                     goal = claim.property, claim.part
                     counts[goal] = min(counts.get(goal, fuzzer.cases), fuzzer.cases)
@@ -142,8 +147,9 @@ class Ledger:
         """Gives every claim a short try first, so that a hard one does not hide an easy counterexample."""
         open_claims: dict[str, dict[Hashable, tuple[Template, int]]] = defaultdict(dict)
         for template in parts:
+            settled = self._prove_together(problem, template) if networks.is_network(template.conditions) else ()
             for position, claim in enumerate(template.claims):
-                if not self.account(claim).failure:
+                if not self.account(claim).failure and position not in settled:
                     shape = outline([template.counter(position)])[0]
                     open_claims[claim.property].setdefault((claim.part, shape), (template, position))
         for property, distinct in open_claims.items():
@@ -154,26 +160,52 @@ class Ledger:
                 if reason := self._attempt(problem, template, position, self.options.timeout):
                     self.accounts[property][template.claims[position].part].leave_open(reason)
 
+    def _prove_together(self, problem: Problem, template: Template) -> set[int]:
+        """The claims on a sorting network share nearly all of their proof. Returns those that this settles."""
+        counters: dict[str, dict[int, Term]] = defaultdict(dict)
+        for position, claim in enumerate(template.claims):
+            if not self.account(claim).failure:
+                counters[claim.property][position] = template.counter(position)
+        settled = set()
+        for property, own in counters.items():
+            with self._proof_time(property) as seconds:
+                answers = networks.decide(list(own.values()), seconds / 2)
+            for position, counter in own.items():
+                if counter in answers:
+                    self._record(problem, template, position, Answer(networks.METHOD, answers[counter]))
+                    settled.add(position)
+        return settled
+
     def _attempt(self, problem: Problem, template: Template, position: int, seconds: float) -> str:
         """Settles a claim, or says why not."""
         claim = template.claims[position]
-        account = self.account(claim)
-        if account.failure:
+        if self.account(claim).failure:
             return ""
-        seconds, start = min(seconds, self.options.timeout - self._proving[claim.property]), time.monotonic()
         try:
-            with self._timed(claim.property):
-                method, witness = find_witness(template.counter(position), seconds, exhaust_bits=self.options.exhaust)
+            with self._proof_time(claim.property) as left:
+                answer = find_witness(template.counter(position), min(seconds, left), exhaust_bits=self.options.exhaust)
         except UndecidedError as error:
             return f"{error} (the limit is {self.options.timeout:g} s)"
-        finally:
-            self._proving[claim.property] += time.monotonic() - start
-        if witness is None:
-            account.verdicts.append("proved")
-            account.methods[method] = None
-        else:
-            account.refute(Failure(problem, template, position, witness), method)
+        self._record(problem, template, position, answer)
         return ""
+
+    def _record(self, problem: Problem, template: Template, position: int, answer: Answer) -> None:
+        account = self.account(template.claims[position])
+        if answer.witness is not None:
+            account.refute(Failure(problem, template, position, answer.witness), answer.method)
+        elif not account.failure:
+            account.verdicts.append("proved")
+            account.methods[answer.method] = None
+
+    @contextmanager
+    def _proof_time(self, property: str) -> Iterator[float]:
+        """Gives the seconds that the property's proof has left, and counts those that it spends."""
+        start = time.monotonic()
+        try:
+            with self._timed(property):
+                yield self.options.timeout - self._proving[property]
+        finally:
+            self._proving[property] += time.monotonic() - start
 
     @contextmanager
     def _timed(self, *properties: str) -> Iterator[None]:

@@ -8,6 +8,7 @@ from verifier.formats import BF16, FP32, INT32, UINT16, UINT32, Format
 from verifier.spec.conversion import convert
 from verifier.spec.kernel import Grid, Kernel
 from verifier.spec.layouts import format_named
+from verifier.spec.multisets import drawn_from, largest_of
 from verifier.spec.numbers import (
     RELATIONS,
     choose,
@@ -18,6 +19,7 @@ from verifier.spec.numbers import (
     is_nan,
     is_subnormal,
     is_zero,
+    literal,
     rank,
     same,
 )
@@ -46,6 +48,7 @@ __all__ = [
     "concat",
     "const",
     "convert",
+    "drawn_from",
     "extreme",
     "flush",
     "format_named",
@@ -55,6 +58,8 @@ __all__ = [
     "is_subnormal",
     "is_zero",
     "ite",
+    "largest_of",
+    "literal",
     "rank",
     "same",
     "spec",
