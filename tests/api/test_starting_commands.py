@@ -53,6 +53,13 @@ def test_init_guesses_arguments_and_says_what_it_cannot_guess(project, cli):
     assert '# call = "::mine::detail::pick_int32<FILL_IN_mode>(FILL_IN_table);"' in Path("verify.toml").read_text()
 
 
+def test_init_takes_enumerators_from_the_kernel_and_sets_a_borrowed_modifier(project, cli):
+    project({"k.h": "auto other = Op::MIN; template <Op op> void sum() { static_assert(op == ADD); f(ADDR_MOD_6); }"})
+    cli("init", "k.h")
+    init = "addr_mod_t{.dest = {.incr = 2}}.set(ADDR_MOD_6);"
+    assert manifest()["kernel"] == {"sum": {"init": init, "call": "sum<ADD>();"}}
+
+
 def test_init_finds_the_tree_and_the_chip(project, cli):
     header = "metal/tt_metal/tt-llk/tt_llk_blackhole/common/inc/sfpu/scale.h"
     project({header: VENDOR_STYLE, "metal/tt_metal/hw/inc/tensix.h": ""})

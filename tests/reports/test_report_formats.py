@@ -126,7 +126,7 @@ def test_the_page_stands_alone_and_tells_the_whole_story(mixed):
     report.results[3].counterexample.file = "/out/a b.json"
     page = Page(html.render(report))
     links = [attributes["href"] for _, attributes in page.tags if "href" in attributes]
-    assert len(links) == len(report.results)
+    assert len(links) == len(report.results) + 1
     assert {f"#{attributes.get('id')}" for _, attributes in page.tags} >= set(links)
     assert not any(tag in ("script", "link") or "src" in attributes for tag, attributes in page.tags)
     assert ("path", {"class": "mark", "d": "M5 1h1v1h-1zM5 3h1v1h-1z"}) in page.tags
@@ -167,7 +167,7 @@ def test_the_terminal_says_where_a_verdict_holds(result):
         result("frame", chip="wormhole"),
         result("max-value", chip="wormhole"),
         result("sorted", chip="wormhole"),
-        result("frame", chip="blackhole"),
+        result("frame", chip="blackhole", assumptions=["chunks 0 to 9"]),
         result("max-value", "unknown", chip="blackhole", reason="time ran out"),
         result("chips-agree", chip="blackhole", against="wormhole"),
     ]
@@ -175,6 +175,10 @@ def test_the_terminal_says_where_a_verdict_holds(result):
         "pool on wormhole, blackhole (bf16)",
         "  proved: frame, max-value on wormhole (bf16), sorted on wormhole (bf16), chips-agree",
         "  UNKNOWN: max-value on blackhole (bf16)",
+        "",
+        "Assumptions and bounds:",
+        "  For every kernel on blackhole:",
+        "    - chunks 0 to 9",
         "",
         "pool on blackhole in bf16: max-value is unknown",
         "  time ran out",

@@ -21,7 +21,7 @@ def _lines(report: Report) -> Iterator[str]:
             yield from (f"  {line}" for line in _kernel(own))
         yield ""
     if assumptions := wording.assumptions(report.results):
-        yield from ("Assumptions and bounds:", *(f"  - {text}" for text in assumptions), "")
+        yield from ("Assumptions and bounds:", *(f"  {line}" for line in assumptions), "")
     for first, *others in wording.alike(wording.findings(report, worst_last=True)):  # The end stays on the screen.
         yield from (*wording.details(first, others), "")
     yield from (*report.notes, *report.error.splitlines(), wording.tally(report))

@@ -75,7 +75,7 @@ def verdicts(results: Sequence[Result]) -> dict[str, list[str]]:
 
 def tally(report: Report) -> str:
     counts = Counter(standing(result).lower() for result in report.results)
-    listed = ", ".join(f"{count} {name}{'s' * (count > 1 and name == _KNOWN)}" for name, count in counts.items())
+    listed = ", ".join(f"{count} {name}{'s' * (count > 1 and name == _KNOWN)}" for name, count in counts.most_common())
     return f"{_OUTCOMES[report.status()]}: {listed or 'nothing was checked'}"
 
 
@@ -116,13 +116,17 @@ def describe_part(part: Part) -> str:
 
 
 def assumptions(results: Sequence[Result]) -> list[str]:
-    """Each one once, with the kernels that it applies to unless it applies to all."""
-    users: dict[str, dict[str, None]] = {}
-    for result in results:
-        for text in result.assumptions:
-            users.setdefault(text, {})[result.kernel] = None
-    everyone = {result.kernel for result in results}
-    return [text if kernels.keys() == everyone else f"{text} [{', '.join(kernels)}]" for text, kernels in users.items()]
+    """Each one once, in lists that are headed by where they apply."""
+    users = grouped(((text, result) for result in results for text in result.assumptions), lambda pair: pair[0])
+    scopes = grouped(users, lambda text: _scope([result for _, result in users[text]], results))
+    return [line for scope, texts in scopes.items() for line in (f"{scope}:", *(f"  - {text}" for text in texts))]
+
+
+def _scope(some: Sequence[Result], results: Sequence[Result]) -> str:
+    kernels, chips = dict.fromkeys(result.kernel for result in some), dict.fromkeys(result.chip for result in some)
+    all_kernels = all(result.kernel in kernels for result in results if result.chip in chips)
+    on = "" if all(result.chip in chips for result in results) else f" on {', '.join(chips)}"
+    return f"For {'every kernel' if all_kernels else ', '.join(kernels)}{on}"
 
 
 def details(result: Result, others: Sequence[Result] = ()) -> list[str]:

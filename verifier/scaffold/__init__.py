@@ -67,8 +67,15 @@ def _table(kernel: Function, defined: Sequence[Function], code: str) -> Iterator
     yield f"[kernel.{kernel.name if kernel.name.isascii() else _toml(kernel.name)}]"
     if format := re.search(r"uint16|u?int32", kernel.name):
         yield f"formats = {_toml([format[0]])}"
+    statements = []
+    if setup := calls.launcher_setup(code):
+        yield "# `init` sets the address modifier as the vendor's launcher mostly does. Check the step."
+        statements.append(setup)
     if init := calls.init_for(kernel, defined):
-        yield from (printable(f"# {init.declaration}"), f"init = {_toml(calls.call(init, code, kernel))}")
+        yield printable(f"# {init.declaration}")
+        statements.append(calls.call(init, code, kernel))
+    if statements:
+        yield f"init = {_toml(' '.join(statements))}"
     yield from (printable(f"# {kernel.declaration}"), f"call = {_toml(calls.call(kernel, code))}")
 
 

@@ -40,8 +40,15 @@ def init_for(kernel: Function, functions: Sequence[Function]) -> Function | None
     return max(inits, key=likeness, default=None)
 
 
+def launcher_setup(code: str) -> str:
+    """The vendor's launcher sets modifier 6 for kernels that step with it. Those on Wormhole reach it as number 2."""
+    borrows = re.search(r"\bADDR_MOD_[26]\b", code) and not re.search(r"set ?\(ADDR_MOD_[26]", code)
+    return "addr_mod_t{.dest = {.incr = 2}}.set(ADDR_MOD_6);" if borrows else ""
+
+
 def call(function: Function, code: str, partner: Function | None = None) -> str:
     """An `init` takes the values that its kernel, the partner, has for template parameters of the same name."""
+    code = f"{(partner or function).body} {code}"  # The kernel's own enumerators come first.
     shared = {p.name: p for p in partner.template} if partner else {}
     template = [shared.get(p.name, p) for p in function.template]
     values = [_guess(p, code, count(8, 0)) for p in template]
@@ -64,7 +71,7 @@ def _guess(parameter: Parameter, code: str, numbers: Iterator[int]) -> str:
     if _INTEGER.fullmatch(kind):
         return next((number for word, number in _NUMBERS.items() if re.search(word, name)), None) or str(next(numbers))
     # An enumerator that the header itself uses is likely to be one that it supports.
-    used: list[str] = re.findall(rf"\b{re.escape(kind)}::\w+", code)
-    used += re.findall(rf"\b{re.escape(name)} ?== ?([A-Z][\w:]*)", code) if name else []
+    found = re.findall(rf"\b({re.escape(kind)}::\w+)|\b{re.escape(name or kind)} ?== ?([A-Z][\w:]*)", code)
+    used: list[str] = ["".join(groups) for groups in found]
     blank = BLANK + re.sub(r"\W", "_", name or kind)
     return min(used, key=lambda value: not value.endswith(_PLAINEST), default=blank)
