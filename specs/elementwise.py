@@ -8,7 +8,6 @@ from verifier.spec import (
     FP32,
     RELATIONS,
     Format,
-    InputError,
     Kernel,
     Term,
     choose,
@@ -20,6 +19,7 @@ from verifier.spec import (
     format_named,
     is_nan,
     ite,
+    literal,
     same,
     spec,
 )
@@ -137,10 +137,9 @@ def binary(
     operations |= {name: lambda *pair: extreme(op, pair, kind, order) for name in ("min", "max")}
     operation, inputs = choose(f"{kind.name} op", op, operations), {"a": a, "b": b}
     if scalar is not None:
-        if kind.decode(kind.encode(scalar)) != scalar:
-            raise InputError(f"{kind.name} cannot hold the scalar {scalar}")
-        operation, inputs = lambda a: operations[op](a, a.like(kind.encode(scalar))), {"a": a}
-    ties = order if op in ("min", "max") else "torch"
+        constant = literal(scalar, kind)
+        operation, inputs = lambda a: operations[op](a, constant), {"a": a}
+    ties = choose("order", order, {"hardware": order if op in ("min", "max") else "torch", "torch": order})
     apply(k, operation, inputs, a if out is None else out, ties, rows=rows, channels=channels, format=kind)
 
 

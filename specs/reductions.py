@@ -44,6 +44,8 @@ def reduce(
     """
     choose("op", op, dict.fromkeys(("max", "min", "sum")))
     by_column = choose("direction", along, {"column": True, "row": False})
+    if not all(isinstance(count, int) and count > 0 for count in (down, across)):
+        raise InputError(f"`down` and `across` count tiles, so they cannot be {down!r} and {across!r}")
     block = k.input("a", a, rows=32 * down * across, format=format)
     if op == "sum" and block.format.is_float:
         raise InputError("a float sum depends on the order of its additions: check it with `equivalent_to` instead")
@@ -88,7 +90,7 @@ def cumsum(k: Kernel, a: int = 0, rows: int = 32) -> None:
 @spec
 def scatter_add(k: Kernel, targets: Sequence[int], a: int = 0, out: int = 1) -> None:
     """Row r of `a` is added to row targets[r] of `out`, from the top. A target outside the tile skips the row."""
-    if not isinstance(targets, list) or len(targets) > 32:
+    if not isinstance(targets, list) or len(targets) > 32 or not all(isinstance(row, int) for row in targets):
         raise InputError("`targets` must be a list of up to 32 row numbers")
     source, before = k.input("a", a), k.input("before", out)
     result = k.output("out", out, rows=32)

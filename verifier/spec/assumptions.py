@@ -1,14 +1,13 @@
 """A manifest's `assume` lines, such as "finite(value)" or "0 <= a < 256", applied to each element of the inputs."""
 
 import ast
-import struct
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 
 from verifier.errors import InputError, unknown_name
 from verifier.formats import Format
 from verifier.spec import numbers
-from verifier.terms import Term, all_of, any_of, const
+from verifier.terms import Term, all_of, any_of
 from verifier.terms.formula import formula
 
 Element = tuple[Term, Format]
@@ -76,10 +75,6 @@ def _compare(operator: type[ast.cmpop], sides: tuple[ast.expr, ast.expr], elemen
 
 def _number(node: ast.expr, format: Format) -> Term:
     try:
-        number = ast.literal_eval(node)
-        bits = format.encode(number)
-    except (ValueError, TypeError, OverflowError, struct.error):
-        raise InputError(f"`{ast.unparse(node)}` is not an input's name or a {format.name} number") from None
-    if format.decode(bits) != number:
-        raise InputError(f"{format.name} cannot hold {number}: it would become {format.decode(bits)}")
-    return const(bits, format.width)
+        return numbers.literal(ast.literal_eval(node), format)
+    except (ValueError, TypeError):
+        raise InputError(f"`{ast.unparse(node)}` is not an input's name or a number") from None

@@ -1,6 +1,8 @@
 """What a term's bits mean as a number of some format."""
 
+import struct
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from verifier.errors import InputError, unknown_name
@@ -10,6 +12,17 @@ from verifier.terms import FALSE, Term, concat, const, ite
 Option = TypeVar("Option")
 ORDERS = ("hardware", "torch")
 RELATIONS = {"eq": Term.eq, "ne": Term.ne, "lt": Term.ult, "le": Term.ule, "gt": Term.ugt, "ge": Term.uge}
+
+
+def literal(number: object, format: Format) -> Term:
+    """A number that a user wrote. The format must hold it exactly."""
+    if isinstance(number, int | float):
+        with suppress(ValueError, OverflowError, struct.error):
+            bits = format.encode(number)
+            if format.decode(bits) != number:
+                raise InputError(f"{format.name} cannot hold {number}: it would become {format.decode(bits)}")
+            return const(bits, format.width)
+    raise InputError(f"{number!r} is no {format.name} number")
 
 
 def _magnitude(value: Term) -> Term:
