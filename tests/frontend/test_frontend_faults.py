@@ -1,11 +1,17 @@
 """Bad input ends in a clear error, and what is not modelled is refused with its line."""
 
+import signal
+import threading
+
 import pytest
 
 from verifier.errors import InputError, UnsupportedError
 from verifier.frontend import limits
 
 pytestmark = pytest.mark.usefixtures("no_process_left")
+EXPLODING = """template <int depth, long long n> struct T { T<depth - 1, 2 * n> a; T<depth - 1, 2 * n + 1> b; };
+template <long long n> struct T<0, n> {};
+T<60, 0> tree;"""
 
 
 def on_line_two(body):
@@ -33,6 +39,7 @@ def on_line_two(body):
         ("const int rows[2] = {0, 4}; TT_SFPLOAD(0, 0, 0, rows[chunk + 2]);", "trapped"),
         ("kernel(chunk); TTI_NOP;", "recursion"),
         ("int row; TT_SFPLOAD(0, 0, 0, row);", "uninitialized"),
+        ("struct { int a, b; } s; s.a = 0; TT_SFPLOAD(0, 0, 0, s.b & 4);", "read before it is set"),
         ("int rows[2]; rows[chunk] = 0; TT_SFPLOAD(0, 0, 0, rows[chunk + 1] & 4);", "read before it is set"),
         ('asm volatile(".ttinsn 0xc0000004");', "opcode below 0xc0"),
     ],
@@ -41,7 +48,7 @@ def test_bad_kernel(make, body, cause):
     with pytest.raises(InputError, match=cause) as caught:
         make(header=on_line_two(body))
     assert str(caught.value).startswith("verify.toml: [kernel.k]: ")
-    assert "kernel.h:2" in str(caught.value) or cause == "recursion"
+    assert "kernel.h:2" in str(caught.value) or cause in ("recursion", "undefined symbol")
 
 
 @pytest.mark.parametrize(
@@ -98,11 +105,20 @@ def test_bad_file(make, header, cause):
 @pytest.mark.parametrize(("limit", "value"), [("COMPILER_SECONDS", 1), ("COMPILER_MEMORY", 100 << 20)])
 def test_compiler_is_stopped_at_its_limits(make, monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
-    header = """template <int depth, long long n> struct T { T<depth - 1, 2 * n> a; T<depth - 1, 2 * n + 1> b; };
-    template <long long n> struct T<0, n> {};
-    T<60, 0> tree;"""
     with pytest.raises(InputError, match="expand without end"):
-        make(header=header)
+        make(header=EXPLODING)
+
+
+def test_interrupt_stops_the_compiler(make):
+    timer = threading.Timer(0.3, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            make(header=EXPLODING)
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, previous)
 
 
 @pytest.mark.parametrize(

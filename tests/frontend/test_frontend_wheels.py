@@ -5,6 +5,7 @@ import zipfile
 import pytest
 
 from verifier.errors import InputError
+from verifier.frontend import wheels
 from verifier.frontend.wheels import wheel_headers
 
 
@@ -28,9 +29,18 @@ def publish(index):
 def test_only_headers_are_kept_and_only_once(index):
     wheel = publish(index)
     folder = wheel_headers("ttnn==1.0")
-    assert [path.name for path in folder.rglob("*") if path.is_file()] == ["tensix.h"]
+    assert [path.name for path in (folder / "ttnn").rglob("*") if path.is_file()] == ["tensix.h"]
     wheel.unlink()
     assert wheel_headers("ttnn==1.0") == folder
+
+
+def test_damaged_copy_is_downloaded_again(index, monkeypatch):
+    publish(index)
+    (header,) = wheel_headers("ttnn==1.0").rglob("*.h")
+    header.write_text("// heater")
+    monkeypatch.setattr(wheels, "_intact", set())  # As in a new process.
+    wheel_headers("ttnn==1.0")
+    assert header.read_text() == "// header"
 
 
 def test_no_such_release(index):

@@ -27,10 +27,10 @@ _VECTOR_NAMES = re.compile(r"named '[a-z]\w*' in namespace 'sfpi'|sfpi::stub|'(s
 
 @dataclass(frozen=True)
 class Compiled:
-    # The same program with its uninitialised variables all ones, and all zeros.
     elf: bytes
-    zeroed_elf: bytes | None  # None if the two cannot differ.
     included: list[Path]
+    # The same program with zeros in its unset variables, where `elf` has ones. None if the compiler fills none.
+    zeroed_elf: bytes | None = None
 
 
 def choose_compiler(build: Build, chip: Chip, headers: Headers) -> Compiler:
@@ -42,8 +42,7 @@ def read_elf(path: Path) -> Compiled:
         raise InputError(f"cannot find the program {path}")
     if path.stat().st_size > limits.ELF_BYTES:
         raise InputError(f"{path} is larger than the limit of {limits.ELF_BYTES >> 20} MB")
-    elf = path.read_bytes()
-    return Compiled(elf, elf, [path])
+    return Compiled(path.read_bytes(), [path])
 
 
 def compile_kernel(build: Build, chip: Chip, headers: Headers, source: Path | None, compiler: Compiler) -> Compiled:
@@ -64,7 +63,7 @@ def compile_kernel(build: Build, chip: Chip, headers: Headers, source: Path | No
             if isinstance(compiler, Zig) and _VECTOR_NAMES.search(str(error).partition("\n")[0]):
                 raise UnsupportedError(f"{NEEDS_COMPILER}\n{error}") from None
             raise InputError(f"cannot compile {source or 'the call'} for {chip.name}:\n{error}") from None
-        return Compiled(elves[0], elves[1] if len(elves) > 1 else None, _included(folder / "kernel.d"))
+        return Compiled(elves[0], _included(folder / "kernel.d"), elves[-1] if isinstance(compiler, Zig) else None)
 
 
 def _compile_in_context(compiler: Compiler, folder: Path, options: list[str], headers: Headers) -> list[str]:

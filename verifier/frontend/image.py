@@ -11,6 +11,9 @@ from verifier.errors import InputError, UnsupportedError
 from verifier.frontend import limits
 from verifier.frontend.harness import CALL, INIT
 
+# The emulator's own stack, log and probes; the coprocessor's registers.
+_RESERVED = (range(0x50000000, 0x80000000), range(0xFFB10000, 1 << 33))
+
 
 @dataclass(frozen=True)
 class Section:
@@ -47,6 +50,8 @@ class Image:
             flags = part["sh_flags"]
             if flags & SH_FLAGS.SHF_TLS:
                 raise UnsupportedError("thread-local variables are not modelled")
+            if any(part["sh_addr"] < span.stop and span.start < part["sh_addr"] + part.data_size for span in _RESERVED):
+                raise InputError(f"its section {part.name} lies where the emulator or the coprocessor is")
             section = Section(
                 part["sh_addr"], part.data(), bool(flags & SH_FLAGS.SHF_WRITE), bool(flags & SH_FLAGS.SHF_EXECINSTR)
             )

@@ -36,13 +36,12 @@ class Sfpi:
         self._target = target
 
     def compile(self, folder: Path, options: list[str]) -> list[str]:
-        """Returns the object file twice, since what it leaves uninitialised is decided when it runs."""
         machine, variant = self._machine
         places = ["-iprefix", f"{self._library}/", "-imultilib", variant]
         run_tool([self.program, *machine, *places, *_OPTIONS.split(), *options, MAIN, "-o", "kernel.s"], folder)
         encoding = [option for option in machine if option.startswith(("-march", "-mabi"))]
         run_tool([self._tool("as"), *encoding, "-mno-relax", "kernel.s", "-o", "kernel.o"], folder)
-        return ["kernel.o", "kernel.o"]
+        return ["kernel.o"]
 
     def link(self, folder: Path, object_file: str, options: list[str]) -> None:
         run_tool([self._tool("ld"), *options, object_file, f"-L{self._library / self._machine[1]}", "-lgcc"], folder)

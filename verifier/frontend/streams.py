@@ -36,9 +36,10 @@ def run_compiled(compiled: Compiled, name: str, stacks: Stacks, chunks: int) -> 
         return stacks.of(frame for address in addresses for frame in lines.frames(address))
 
     program = _run(image, locate, chunks, fill=0xFF)
-    if compiled.zeroed_elf:
+    twin = Image(compiled.zeroed_elf or compiled.elf)
+    if compiled.zeroed_elf is None or twin.sections != image.sections:
         try:
-            zeroed = _run(Image(compiled.zeroed_elf), lambda _: (), chunks, fill=0)
+            zeroed = _run(twin, lambda _: (), chunks, fill=0)
         except (InputError, UnsupportedError) as error:
             raise InputError(f"{_UNINITIALISED}: if it is zero, the program stops at {error}") from None
         _compare(program, zeroed)

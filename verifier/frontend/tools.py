@@ -36,6 +36,7 @@ def run_tool(command: Sequence[str | Path], folder: Path) -> str:
                 _wait(tool)
             finally:
                 tool.kill()
+                tool.wait()  # After Ctrl-C, leaving the block does not wait.
         log.seek(0)
         output = log.read(_MESSAGE_BYTES).decode("utf-8", "replace")
     if tool.returncode < 0 or re.search(r"out of memory|memory exhausted|^Stack dump", output, re.MULTILINE):

@@ -55,7 +55,8 @@ def find_headers(build: Build, chip: Chip) -> Headers:
     root = wheel_headers(build.tree) if is_release else _folder(build, build.tree)
     if not target.llk_folder and (root / "common/inc/sfpu").is_dir():
         # Grayskull's repository needs firmware headers that were never released, so only its kernels are used.
-        return Headers(target, own, (*ours, root / "common/inc", root / "common/inc/sfpu"), vendor=False)
+        kernels = (COMMON / "shims", root / "common/inc", root / "common/inc/sfpu")
+        return Headers(target, own, (*ours, *kernels), vendor=False)
     return Headers(target, own, _vendor_folders(root, target, chip, build.tree), vendor=True)
 
 
@@ -99,7 +100,7 @@ def _vendor_folders(root: Path, target: Target, chip: Chip, tree: str) -> tuple[
     borrowed = [name for name in target.metal_folders if metal or name.startswith("hw/inc")]
     folders = [
         COMMON / "shims",
-        *(llk / name for name in ("common/inc", "llk_lib", "../common")),
+        *(llk / name for name in ("common/inc", "llk_lib", "../common", "../tools/include")),
         *(lender / name for name in borrowed),
         llk / "common/inc/sfpu",
         llk.parent / "tests/helpers/include" if metal is None else metal,

@@ -1,40 +1,70 @@
-"""The headers of a ttnn release, downloaded once."""
+"""The headers of a ttnn release, downloaded once, and again if the copy is damaged."""
 
+import os
 import re
 import subprocess
 import sys
 import tempfile
 import zipfile
+import zlib
 from pathlib import Path
 
 from verifier.errors import InputError
 from verifier.frontend import limits
 from verifier.paths import cache_folder
 
-_HEADER = re.compile(r"ttnn/(tt_metal/(hw|hostdevcommon|tools|tt-llk|third_party)|(ttnn/)?cpp)/.*\.(h|hpp|inc|inl)")
+_HEADER = re.compile(
+    r"(?!.*(quasar|tt-2xx))ttnn/tt_metal/(hw|hostdevcommon|tools|tt-llk|third_party)/.*\.(h|hpp|inc|inl)"
+)
 # The wheels are only unpacked, so their tags need not match this machine.
 _TAGS = ["--python-version=3.10", *(f"--platform=manylinux_2_{minor}_x86_64" for minor in (27, 28, 31, 34, 35))]
+_SEAL = "checksum"
+_intact: set[Path] = set()  # The folders that this process has checked.
 
 
 def wheel_headers(requirement: str) -> Path:
     if not re.fullmatch(r"ttnn==\d[\w.]*", requirement):
         raise InputError(f"tree '{requirement}' must be a folder or one release, such as 'ttnn==0.81.1'")
     folder = cache_folder().resolve() / "trees" / requirement.replace("==", "-")
-    if folder.is_dir():
-        return folder
+    if folder not in _intact and not _is_intact(folder):
+        try:
+            _unpack(requirement, folder)
+        except (OSError, zipfile.BadZipFile) as error:
+            raise InputError(f"cannot unpack the headers of {requirement} into {folder}: {error}") from None
+    _intact.add(folder)
+    return folder
+
+
+def _unpack(requirement: str, folder: Path) -> None:
     from filelock import FileLock  # Slow to import, and seldom needed.
 
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        if _is_intact(folder):  # Another process was quicker.
+            return
+        draft = Path(scratch, "draft")
+        with zipfile.ZipFile(_download(requirement, Path(scratch))) as wheel:
+            wheel.extractall(draft, [name for name in wheel.namelist() if _HEADER.fullmatch(name)])
+        (draft / _SEAL).write_bytes(_checksum(draft))
+        if folder.exists():
+            folder.rename(Path(scratch, "damaged"))
+        draft.rename(folder)
+
+
+def _is_intact(folder: Path) -> bool:
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            if not folder.is_dir():
-                with zipfile.ZipFile(_download(requirement, Path(scratch))) as wheel:
-                    headers = [name for name in wheel.namelist() if _HEADER.fullmatch(name)]
-                    wheel.extractall(Path(scratch, "tree"), headers)
-                Path(scratch, "tree").rename(folder)
-    except (OSError, zipfile.BadZipFile) as error:
-        raise InputError(f"cannot unpack the headers of {requirement} into {folder}: {error}") from None
-    return folder
+        return (folder / _SEAL).read_bytes() == _checksum(folder)
+    except OSError:
+        return False
+
+
+def _checksum(folder: Path) -> bytes:
+    checksum = 0
+    for parent, _, names in sorted(os.walk(folder / "ttnn")):
+        for name in sorted(names):
+            with open(f"{parent}/{name}", "rb") as file:  # noqa: PTH123 (thousands of Paths are slow)
+                checksum = zlib.crc32(os.fsencode(name) + file.read(), checksum)
+    return checksum.to_bytes(4)
 
 
 def _download(requirement: str, folder: Path) -> Path:

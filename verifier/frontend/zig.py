@@ -39,7 +39,7 @@ class Zig:
         self._defines = [*target.zig_defines, *(f"_LIBCPP_{define}" for define in _LIBRARY_DEFINES.split())]
 
     def compile(self, folder: Path, options: list[str]) -> list[str]:
-        """Returns the object file, and a second if the first depends on how unset variables are filled."""
+        """Returns the object file, with ones in its unset variables, and a second with zeros if it has any."""
         library = (f"-isystem{self.home / 'lib' / name}" for name in _LIBRARY_FOLDERS.split())
         fixed = [*f"{_CODE} {_LINES} {_CHECKS} {_MESSAGES}".split(), "-nostdinc", *library]
         command = [
@@ -56,8 +56,7 @@ class Zig:
         if "auto-var-init" not in run_tool([*command, *fill, "-MD", "-o", "kernel.o"], folder):
             return ["kernel.o"]
         run_tool([*command, "-ftrivial-auto-var-init=zero", "-o", "zeroed.o"], folder)
-        same = (folder / "kernel.o").read_bytes() == (folder / "zeroed.o").read_bytes()
-        return ["kernel.o"] if same else ["kernel.o", "zeroed.o"]
+        return ["kernel.o", "zeroed.o"]
 
     def link(self, folder: Path, object_file: str, options: list[str]) -> None:
         run_tool([self.program, "ld.lld", "--threads=1", object_file, *options], folder)

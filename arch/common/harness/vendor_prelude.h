@@ -52,6 +52,9 @@ constexpr bool APPROX = false;
 
 #include <ckernel_sfpu.h>
 #include <cmath_common.h>
+#if __has_include(<sfpu/ckernel_sfpu_converter.h>)
+#include <sfpu/ckernel_sfpu_converter.h>
+#endif
 
 #define ALWI inline __attribute__((always_inline))
 using namespace sfpi;

@@ -76,9 +76,11 @@ using vBool = stub::Lanes<bool>;
 SFPI_TYPE(vFloat) SFPI_TYPE(vInt) SFPI_TYPE(vUInt) SFPI_TYPE(vSMag) SFPI_TYPE(sFloat16a) SFPI_TYPE(sFloat16b)
 SFPI_TYPE(vLut8si) SFPI_TYPE(vLut16ss) SFPI_TYPE(vLut16ii)
 
-#define SFPI_NARROWER(name, wider) \
-    struct name : wider {          \
-        using wider::wider;        \
+#define SFPI_NARROWER(name, wider)                    \
+    struct name : wider {                             \
+        name() = default;                             \
+        template <class... Arguments>                 \
+        name(const Arguments&...) { stub::refuse(); } \
     };
 SFPI_NARROWER(vFloat16a, vFloat) SFPI_NARROWER(vFloat16b, vFloat) SFPI_NARROWER(vMag, vUInt)
 SFPI_NARROWER(vUInt16, vUInt) SFPI_NARROWER(vUInt8, vUInt) SFPI_NARROWER(vSMag16, vSMag) SFPI_NARROWER(vSMag8, vSMag)
