@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from verifier.cli import main
 from verifier.machine.chip import load_chip
+from verifier.paths import KERNELS
 from verifier.program import Location, Word
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
@@ -84,3 +85,65 @@ def assemble():
         return words
 
     return assemble
+
+
+NEGATE_HEADER = """
+#include "ckernel.h"
+#include "sfpi.h"
+namespace ckernel::sfpu {
+constexpr uint32_t STAY = sfpi::SFPLOAD_ADDR_MODE_NOINC;
+inline void load(uint32_t reg, uint32_t address) { TT_SFPLOAD(reg, 0, STAY, address); }
+inline void store(uint32_t reg, uint32_t address) { TT_SFPSTORE(reg, 0, STAY, address); }
+inline void negate(uint32_t chunk = 0) {
+    for (uint32_t address = 0; address < 4; address += 2) {
+        load(0, address);
+        TTI_SFPMOV(0, 0, 0, 1);
+        // more
+        store(0, address);
+    }
+}
+}
+"""
+NEGATE_SPEC = """
+from verifier.spec import flush, spec
+
+@spec
+def negated(k):
+    x, y = k.input("x", 0, rows=4, layout="dst"), k.output("y", 0, rows=4, layout="dst")
+    for at in x:
+        y.expect("negated", at, flush(x[at], k.format) ^ 1 << k.format.width - 1)
+"""
+NEGATE_MANIFEST = """
+[kernel.negate]
+source = "negate.h"
+chips = ["wormhole"]
+formats = ["fp32"]
+call = "negate();"
+spec = { name = "negated" }
+"""
+
+
+@pytest.fixture
+def negate(project):
+    """A project with one small kernel that meets its spec. `more` is C++ that runs before each store."""
+
+    def write(more="", keys="", files=None):
+        header = NEGATE_HEADER.replace("// more", more)
+        return project(
+            {"negate.h": header, "my.py": NEGATE_SPEC, "verify.toml": NEGATE_MANIFEST + keys} | (files or {})
+        )
+
+    return write
+
+
+@pytest.fixture
+def max_pool(project):
+    """A copy of our max-pool kernels, with one piece of text replaced."""
+
+    def write(file="verify.toml", old="", new=""):
+        source = KERNELS / "max_pool"
+        files = {str(p.relative_to(source)): p.read_text("utf-8") for p in source.rglob("*") if p.is_file()}
+        assert old in files[file]
+        return project(files | {file: files[file].replace(old, new, 1)})
+
+    return write

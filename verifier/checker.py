@@ -74,6 +74,8 @@ class _Check:
             self._decide(runs, cases)
         if len(schedule) > 1:
             self._assumptions[f"chunks 0 to {len(schedule) - 1} ({steps} distinct steps, by induction)"] = None
+            if self._subject.outputs:
+                self._assumptions["no chunk reads scratch rows that an earlier one wrote"] = None
 
     def _decide(self, runs: dict[str, Execution], cases: int) -> None:
         own = runs.pop("kernel")

@@ -7,11 +7,13 @@ from itertools import combinations
 from verifier.claims import Claim, Place, Problem
 from verifier.formats import Format
 from verifier.fuzzer.shrink import shrink
+from verifier.machine.sfpu19.unspecified import UNSPECIFIED
 from verifier.program import Location, Word
 from verifier.provenance import Provenance
+from verifier.prover.orders import always
 from verifier.results import Counterexample, Fault, Value
 from verifier.templates import Template
-from verifier.terms import FALSE, Term, evaluate, variables, walk
+from verifier.terms import FALSE, Term, evaluate, substitute, variables, walk
 from verifier.terms.formula import inline
 
 _FEW = 4  # Deciding values that a summary can speak for.
@@ -24,6 +26,13 @@ class Failure:
     position: int  # Of the claim in the template.
     witness: dict[Term, int]
     deciding: set[Term] | None = None  # Set if the input needs no shrinking.
+
+    def rests_on_the_unspecified(self) -> bool:
+        """Whether this input would pass, had the chip chosen otherwise where nobody knows what it does."""
+        counter = self.template.counter(self.position)
+        read = variables([counter])
+        known = {v: v.like(self.witness.get(v, 0)) for v in read if not v.name.startswith(UNSPECIFIED)}
+        return len(known) < len(read) and not always(substitute([counter], known)[0])
 
     @cached_property
     def counterexample(self) -> Counterexample:

@@ -49,4 +49,4 @@ def _render(outcomes: list[Outcome]) -> Iterator[str]:
     yield f"\n{len(outcomes)} mutants: {', '.join(f'{fate} {count}' for fate, count in fates.most_common())}"
     if catchers:
         yield f"caught by: {', '.join(f'{name} {count}' for name, count in catchers.most_common())}"
-        yield f"{missed} of the caught would pass {PLAIN_TEST_TILES} tiles of normal random values, with any order of ties"
+        yield f"a plain test would miss {missed} of them ({PLAIN_TEST_TILES} tiles of normal values, ties in any order)"

@@ -9,6 +9,7 @@ from hypothesis.configuration import set_hypothesis_home_dir
 
 from verifier.claims import Problem
 from verifier.fuzzer.strategies import Recipe, recipes
+from verifier.options import Options
 from verifier.paths import cache_folder
 from verifier.templates import Template, outline
 from verifier.terms import Evaluator, Term, all_of, variables
@@ -70,14 +71,14 @@ class Fuzzer:
     def cases(self) -> int:
         return self._checked // len(self._template.instances)
 
-    def run(self, cases: int, run_seed: int) -> None:
-        examples = _examples(
-            min(cases, max(_FEWEST_EXAMPLES, min(cases // _CASES_PER_EXAMPLE, _MOST_EXAMPLES))), run_seed
-        )
+    def run(self, cases: int, options: Options) -> None:
+        count = min(cases, max(_FEWEST_EXAMPLES, min(cases // _CASES_PER_EXAMPLE, _MOST_EXAMPLES)))
+        examples = [Recipe("normal", (0,), True, 0)] if options.plain_inputs else _examples(count, options.seed)
+        # A second round makes up for inputs that the assumptions rejected in the first.
         for number, recipe in [*enumerate(examples, 1), *[(len(examples), recipe) for recipe in examples]]:
             wanted = cases * number // len(examples) * len(self._template.instances)
             if self._checked < wanted and len(self.failures) < len(self._template.claims):
-                self._run_example(recipe, wanted, np.random.default_rng([run_seed, recipe.seed, self._checked]))
+                self._run_example(recipe, wanted, np.random.default_rng([options.seed, recipe.seed, self._checked]))
 
     def _run_example(self, recipe: Recipe, wanted: int, random: np.random.Generator) -> None:
         missing = wanted - self._checked

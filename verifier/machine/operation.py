@@ -11,7 +11,8 @@ from verifier.machine.dst import Position
 from verifier.machine.records import Hazard
 from verifier.machine.state import FLAGS, LANE_CONFIG, PREDICATION, Vector, register
 from verifier.program import Word
-from verifier.terms import FALSE, TRUE, Term, const, given, ite
+from verifier.terms import FALSE, TRUE, Term, const, given, ite, var
+from verifier.terms.digest import digest
 
 if TYPE_CHECKING:
     from verifier.machine.machine import Machine
@@ -111,9 +112,17 @@ class Operation:
         return (const(bits, self.chip.register_bits),) * self.chip.lanes
 
     def arbitrary(self, kind: str) -> Vector:
-        """Values of which nothing is known, new at each call."""
-        self.state.draws += 1
-        return self.state.arbitrary(f"{kind}[{self.state.draws - 1}]", self.chip.register_bits)
+        """Values of which nothing is known, new at each call.
+
+        Only enabled lanes advance their generators, so two kernels share a draw just if the same lanes drew before.
+        """
+        state = self.state
+        values = state.arbitrary(f"{state.skipped_draws}{kind}[{state.draws}]", self.chip.register_bits)
+        if self.enabled != state.all_lanes:
+            history = var(f"{state.skipped_draws}{state.draws}", 1)
+            state.skipped_draws = f"after {digest([history, *self.enabled], state.digests)} "
+        state.draws += 1
+        return values
 
     def flagged(self) -> Vector:
         """The lanes that predication lets run."""

@@ -34,6 +34,8 @@ class State:
         self.vectors |= {name: self.arbitrary(name, chip.register_bits) for name in sorted(self.scratch)}
         self.settings: dict[str, Any] = {LANE_CONFIG: (0,) * chip.lanes}
         self.draws = 0  # Arbitrary values made so far while running.
+        self.skipped_draws = ""  # Names the lanes that sat out earlier draws, if any did.
+        self.digests: dict[Term, str] = {}
         self.begin({})
 
     def begin(self, launched: dict[str, int]) -> None:

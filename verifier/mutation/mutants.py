@@ -25,7 +25,7 @@ class _Edit(NamedTuple):
 
 
 def mutants(program: Program, chip: Chip, count: int, seed: int) -> list[Mutant]:
-    """Up to `count` distinct mutants: a quarter each of dropped and of reordered words, the rest with other operands."""
+    """Up to `count` distinct mutants: a quarter drop a word, a quarter reorder two, the rest change an operand."""
     streams = [program.init, *program.calls]
     kinds = [
         [(number, edit) for number, stream in enumerate(streams) for edit in edits(stream, chip)] for edits in _KINDS

@@ -1,7 +1,7 @@
 """Checks each mutant against the properties that the unchanged kernel has."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -75,7 +75,7 @@ def score(jobs: Sequence[Job], runner: Runner, count: int, *, cross_check: bool 
         if not subject.program or not holding - {"frame", "hazard-free"}:
             raise InputError(f"{subject.build.origin}: {job} has no property of its spec to lose; run `check` first")
         for mutant in mutants(subject.program, subject.chip, count, runner.options.seed):
-            fields = asdict(job) | {"subjects": {"kernel": replace(subject, program=mutant.program)}}
+            fields: dict[str, Any] = asdict(job) | {"subjects": {"kernel": replace(subject, program=mutant.program)}}
             trials.append((mutant, MutantJob(**fields, properties=tuple(sorted(holding)), cross_check=cross_check)))
     outcomes = []
     for (mutant, job), results in zip(trials, runner.run_each([job for _, job in trials]), strict=True):

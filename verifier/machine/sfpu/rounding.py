@@ -50,7 +50,7 @@ def _thresholds(op: Operation) -> Vector:
     """The generator steps whether or not its value is used."""
     rounding = op["rounding"]
     if rounding == 0 or (rounding == 2 and op.offers("round_to_zero")):
-        op.state.draws += 1
+        op.arbitrary("random")
         return (const(0x7FFFFF if rounding else 0x400000, 23),) * op.chip.lanes
     if rounding > 2:
         op.undefined(f"rounding mode {rounding}")

@@ -1,17 +1,10 @@
 """Results of which nothing is known, except that the same operands always give the same one."""
 
-from hashlib import blake2b
-from weakref import WeakKeyDictionary
-
 from verifier.machine.operation import Operation
-from verifier.machine.state import State
-from verifier.terms import TRUE, Term, ite, var, walk
+from verifier.terms import TRUE, Term, ite, var
+from verifier.terms.digest import digest
 
-_digests: WeakKeyDictionary[State, dict[Term, str]] = WeakKeyDictionary()
-
-
-def _digest(*parts: object) -> str:
-    return blake2b(repr(parts).encode(), digest_size=10).hexdigest()
+UNSPECIFIED = "unspecified "  # Begins the name of such a variable.
 
 
 def only_if(op: Operation, defined: Term, value: Term, kind: str, *operands: Term) -> Term:
@@ -21,8 +14,4 @@ def only_if(op: Operation, defined: Term, value: Term, kind: str, *operands: Ter
     """
     if defined is TRUE:
         return value
-    known = _digests.setdefault(op.state, {})
-    for term in walk(operands, known):
-        known[term] = _digest(term, term.width, term.low, [known[arg] for arg in term.args])
-    name = f"unspecified {kind} {_digest([known[operand] for operand in operands])}"
-    return ite(defined, value, var(name, value.width))
+    return ite(defined, value, var(f"{UNSPECIFIED}{kind} {digest(operands, op.state.digests)}", value.width))

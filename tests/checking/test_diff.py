@@ -1,0 +1,109 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ABSOLUTE = "TTI_SFPSETSGN(0, 0, 0, 1);"
+HARMLESS = "TTI_SFPMOV(0, 0, 1, 0); TTI_SFPMOV(0, 1, 0, 0);"
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "protocol.file.allow=always"]
+    return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True, text=True).stdout
+
+
+def commit():
+    git("init", "-q")
+    git("add", "-A")
+    git("commit", "-qm", "base")
+
+
+@pytest.mark.parametrize(("step", "status"), [(HARMLESS, 0), (ABSOLUTE, 1)])
+def test_a_change_in_an_included_header_counts(negate, project, cli, step, status):
+    negate('\n#include "more/step.h"\n', files={"more/step.h": ""})
+    commit()
+    project({"more/step.h": step})
+    before = git("status", "--porcelain"), Path(".git/index").read_bytes()
+    run = cli("diff", "--base", "HEAD")
+    assert (run.status, run.result("equivalent")["verdict"]) == (status, "refuted" if status else "proved")
+    assert run.result("equivalent")["cost"]["instructions"] > run.result("equivalent")["reference_cost"]["instructions"]
+    assert (git("status", "--porcelain"), Path(".git/index").read_bytes()) == before
+    if status:
+        assert cli("replay", run.result("equivalent")["counterexample"]["file"]).status == 1
+
+
+@pytest.mark.parametrize("route", ["absolute path", "link", "submodule"])
+def test_the_base_is_read_from_git_however_a_header_is_reached(negate, project, cli, route):
+    folder = project({"more/step.h": ""})
+    if route == "link":
+        Path("linked").symlink_to(folder / "more")
+    if route == "submodule":
+        git("-C", "more", "init", "-q")
+        git("-C", "more", "add", "-A")
+        git("-C", "more", "commit", "-qm", "base")
+    negate('\n#include "step.h"\n', f'includes = ["{"linked" if route == "link" else folder / "more"}"]')
+    commit()
+    project({"more/step.h": ABSOLUTE})
+    assert cli("diff", "--base", "HEAD").result("equivalent")["verdict"] == "refuted"
+
+
+def test_new_and_removed_kernels_are_reported(negate, cli):
+    manifest = negate() / "verify.toml"
+    commit()
+    manifest.write_text(manifest.read_text().replace("kernel.negate", "kernel.renamed"))
+    run = cli("diff", "--base", "HEAD")
+    assert "new since HEAD, so checked in full: renamed" in run.out
+    assert "removed since HEAD: negate" in run.out
+    assert run.verdicts()["negated"] == "proved"
+
+
+def test_a_change_that_writes_to_another_tile_or_adds_a_hazard_fails(negate, cli):
+    negate()
+    commit()
+    negate("store(0, 64); TTI_SFPPUSHC(0, 0, 0, 0);")
+    verdicts = cli("diff", "--base", "HEAD").verdicts()
+    assert verdicts == {"equivalent": "proved", "frame": "refuted", "hazard-free": "refuted"}
+
+
+def test_a_hazard_that_the_base_had_too_does_not_fail(negate, cli):
+    negate("TTI_SFPPUSHC(0, 0, 0, 0);")
+    commit()
+    run = cli("diff", "--base", "HEAD")
+    assert (run.status, run.verdicts()["hazard-free"]) == (0, "refuted")
+
+
+def test_an_unknown_revision_or_a_folder_outside_git(negate, cli):
+    negate()
+    assert "not a git repository" in cli("diff", "--base", "HEAD").err
+    commit()
+    run = cli("diff", "--base", "nowhere")
+    assert (run.status, "no revision 'nowhere'" in run.err) == (2, True)
+
+
+@pytest.mark.parametrize(("outputs", "status"), [([], 1), (["--output", "y=0:4:dst"], 0)])
+def test_scratch_rows_count_only_if_no_output_is_declared(negate, cli, outputs, status):
+    (negate("store(0, 8);") / "negate.h").rename("old.h")
+    negate()
+    run = cli("diff", "old.h", "negate.h", "--chip", "wormhole", "--call", "negate();", *outputs)
+    same, scratch = run.result("equivalent")["parts"]
+    assert (run.status, same["verdict"], scratch["verdict"]) == (status, "proved", "refuted")
+    assert (scratch["name"], "scratch" in run.out) == ("tile 0, Dst rows 8-11", True)
+
+
+def test_a_reversed_swap_changes_indices_on_ties_alone(max_pool, cli):
+    max_pool()
+    calls = ["--old-call", "swap_order_plain<false>(0, 2);", "--call", "swap_order_reversed<false>(0, 2);"]
+    spec = ["--spec", '{ name = "max_with_index", rows = 4, layout = "row_major" }']
+    run = cli("diff", *["swapping/swap_order.h"] * 2, "--chip", "blackhole", *calls, *spec)
+    assert "values: equal for all inputs" in run.out
+    assert "indices: differ on ties" in run.out
+    assert cli("replay", run.result("equivalent")["counterexample"]["file"]).status == 1
+
+
+def test_a_difference_that_a_tie_shows_but_does_not_cause_is_not_put_down_to_ties(max_pool, cli):
+    max_pool()
+    wrong = "swap_order_reversed<false>(0, 2); TTI_SFPLOAD(0, 2, 7, 4); TTI_SFPSETCC(0, 0, 0, 0); TTI_SFPSTORE(9, 6, 7, 128); TTI_SFPENCC(0, 0, 0, 0);"  # noqa: E501
+    calls = ["--old-call", "swap_order_plain<false>(0, 2);", "--call", wrong]
+    spec = ["--spec", '{ name = "max_with_index", rows = 4, layout = "row_major" }']
+    run = cli("diff", *["swapping/swap_order.h"] * 2, "--chip", "blackhole", *calls, *spec)
+    assert "indices: differ\n" in run.out
