@@ -15,7 +15,8 @@ struct p_stall {
     static constexpr unsigned NONE = 0, THCON = 0x1, UNPACK = 0x6, PACK = 0x78, MATH = 0x80, TRISC_CFG = 0x2000;
     static constexpr unsigned WAIT_SFPU = 0x4000, SFPU1 = WAIT_SFPU;
     // What to hold back meanwhile.
-    static constexpr unsigned STALL_SYNC = 0x2, STALL_MATH = 0x40, STALL_CFG = 0x80, STALL_SFPU = 0x100, STALL_THREAD = 0x1FF;
+    static constexpr unsigned STALL_SYNC = 0x2, STALL_MATH = 0x40, STALL_CFG = 0x80, STALL_SFPU = 0x100;
+    static constexpr unsigned STALL_THREAD = 0x1FF;
 };
 
 }  // namespace ckernel
