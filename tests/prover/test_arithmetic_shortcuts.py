@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from verifier.formats import FP32
-from verifier.fuzzer.strategies import edge_values
+from verifier.fuzzer.strategies import STYLES, Recipe, edge_values
 from verifier.machine.sfpu.fma import multiply_add, multiply_add_ieee
-from verifier.machine.sfpu.operands import flush
+from verifier.machine.sfpu.operands import ONE, flush, negated
 from verifier.machine.sfpu.rounding import integer_to_float, round_float_magnitude
 from verifier.prover.algebra import merge_equal_polynomials
 from verifier.prover.bounds import Bounds
@@ -17,10 +17,12 @@ from verifier.prover.exhaustion import bits_read, exhaust
 from verifier.prover.merging import merge_equal_terms
 from verifier.prover.prove import find_witness
 from verifier.prover.smt import solve
+from verifier.spec import same
 from verifier.terms import TRUE, Evaluator, any_of, concat, const, evaluate, ite, var, variables, walk
 from verifier.terms.operators import dtype
 
 WIDTH = 6
+PALETTES = [tuple(range(start, start + 4)) for start in range(0, 32, 4)]  # Neighbouring edge values.
 STEPS = [
     lambda a, b, k: a + b,
     lambda a, b, k: a - b,
@@ -122,6 +124,22 @@ def test_factors_commute_and_operands_need_no_flush(fused):
         assert apply_float_identities(plain.eq(disguised)) is TRUE
         assert Evaluator([a, b, c], [plain.eq(disguised)])(np.meshgrid(edges, edges, edges))[0].all()
     assert apply_float_identities(fused(a, b, c).eq(fused(a, c, b))) is not TRUE
+
+
+@pytest.mark.parametrize("fused", [multiply_add, multiply_add_ieee], ids=lambda function: function.name)
+def test_sums_commute_and_differences_are_sums(fused):
+    a, b, random = var("a", 32), var("b", 32), np.random.default_rng(0)
+    batches = [
+        np.concatenate(
+            [Recipe(style, palette, False, 0).values(FP32, 4000, random) for style in STYLES for palette in PALETTES]
+        )
+        for _ in "ab"
+    ]
+    spec = fused(b, negated(b.like(ONE)), a)
+    for kernel in (fused(a, ONE, negated(b)), fused(negated(b), ONE, a)):
+        both = concat(spec, kernel)
+        assert np.array_equal(*Evaluator([a, b], [both, apply_float_identities(both)])(batches))
+        assert find_witness(~same(spec, kernel, FP32, "torch"), 60).witness is None
 
 
 def schoolbook(a, b, parts):

@@ -1,16 +1,17 @@
 """Identities of the chips' float arithmetic.
 
-On whole numbers below 2^24 it never rounds, so it is integer arithmetic. Factors commute, and need no flushing.
+On whole numbers below 2^24 it never rounds, so it is integer arithmetic. Operands commute, and need no flushing.
 """
 
 from collections.abc import Hashable
 
 from verifier.formats import FP32
 from verifier.machine.sfpu.fma import multiply_add, multiply_add_ieee
-from verifier.machine.sfpu.operands import flush
+from verifier.machine.sfpu.operands import ONE, flush, negated
 from verifier.machine.sfpu.rounding import integer_to_float, round_float_magnitude
 from verifier.prover.bounds import Bounds
-from verifier.terms import Term, concat, const, ite, walk
+from verifier.spec.numbers import is_nan
+from verifier.terms import TRUE, Term, concat, const, ite, walk
 from verifier.terms import operators as op
 from verifier.terms.term import rebuild
 
@@ -31,7 +32,7 @@ class _Rewriter:
         self.found_identity = False
         self._bounds = Bounds()
         self._integers: dict[Term, Term] = {}  # The whole number that each of these floats holds.
-        self._first: dict[Hashable, Term] = {}  # Of the multiply-adds that differ only in the order of their factors.
+        self._first: dict[Hashable, Term] = {}
 
     def rewrite(self, term: Term) -> Term:
         if term.op is integer_to_float and self._bounds[term.args[0]][1] < EXACT_BELOW:
@@ -52,10 +53,20 @@ class _Rewriter:
             if most_a * most_b + most_c < EXACT_BELOW:
                 self.found_identity = True
                 return self._float(a * b + c)
-        operands = tuple(map(_before_flush, term.args))
-        first = self._first.setdefault((term.op, frozenset(operands[:2]), operands[2]), rebuild(term, operands))
-        self.found_identity |= first is not term
-        return first
+        shared = self._commuted(term, *map(_before_flush, term.args))
+        self.found_identity |= shared is not term
+        return shared
+
+    def _commuted(self, term: Term, a: Term, b: Term, c: Term) -> Term:
+        """The first multiply-add met that has the same operands in another order."""
+        own = rebuild(term, (a, b, c))
+        if b.value == FP32.encode(-1):
+            a, b = negated(a), b.like(ONE)
+        if b.value == ONE and (turned := self._first.get((term.op, frozenset((c, b)), a))) is not None and a is not c:
+            # A sum is the same either way round, but for the sign and the stray bits of a NaN.
+            nan = concat(own.sign, const(0xFF, 8), own.bits(22, 1), TRUE)
+            return turned if term.op is multiply_add_ieee else ite(is_nan(turned, FP32), nan, turned)
+        return self._first.setdefault((term.op, frozenset((a, b)), c), own)
 
     def _integer(self, term: Term) -> Term | None:
         if term.value is not None and term.value < FP32.encode(EXACT_BELOW):
