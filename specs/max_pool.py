@@ -27,7 +27,7 @@ def judge(values: list[Term], indices: list[Term], value: Term, index: Term, for
         best_index,
         is_maximum=rank(value, format, order).eq(best),
         index_matches=any_of(ranked.eq(best) & i.eq(index) for ranked, _, i in window),
-        index_is_lowest=all_of(a.ult(b) for a, b in pairwise(indices)).implies(index.eq(best_index)),
+        index_is_lowest=all_of(a.ule(b) for a, b in pairwise(indices)).implies(index.eq(best_index)),
     )
 
 
