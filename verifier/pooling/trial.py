@@ -1,0 +1,256 @@
+"""Checks one kernel under a schedule, on one shape or on all that it claims.
+
+A property is proved only if the kernel's own proof and all of the schedule's hold. Runs can only refute.
+"""
+
+import time
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from hypothesis import strategies as st
+
+from verifier.errors import InputError, UnsupportedError
+from verifier.options import Options
+from verifier.pooling import strategies
+from verifier.pooling.driver import Driver
+from verifier.pooling.fuzz import Fuzzer
+from verifier.pooling.inputs import BACKGROUND, Domain, Sparse, saved_numbers, saved_shape, shape_example
+from verifier.pooling.integers import Truth, divide_up, smallest
+from verifier.pooling.proofs import CLAIMS, smallest_fault
+from verifier.pooling.reference import Reference
+from verifier.pooling.routine import Routine
+from verifier.pooling.schedule import Schedule
+from verifier.pooling.shape import ANY_SHAPE, BOUNDS, LARGEST_16_BIT_IMAGE, Shape
+from verifier.pooling.ttnn_schedule import TtnnSchedule
+from verifier.pooling.variant import Variant
+from verifier.prover.solver import UndecidedError
+from verifier.results import SEVERITY, Counterexample, Result, Value, Verdict
+from verifier.terms.operators import ones
+
+OUTPUT_PROPERTIES = ("max-value", "matching-index", "lowest-index")
+_SCHEDULES = {"default": Schedule, "ttnn": TtnnSchedule}
+_CASES_PER_SHAPE, _CALLS_PER_CASE = 256, 16
+_FEWEST_RUNS, _MOST_RUNS = 2, 32
+_SMALLEST_BATCH = 256  # Fewer calls at once take about as long as this many.
+_MOVES = "copies into Dst and out of it are exact; the kernel is launched afresh, with its `init`, for each window"
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    method: str = ""
+    reason: str = ""
+    counterexample: Counterexample | None = None
+
+
+class Trial:
+    def __init__(
+        self,
+        variant: Variant,
+        routine: Routine,
+        lemmas: Sequence[Result],
+        options: Options,
+        *,
+        shape: Shape | None = None,
+        schedule: str = "default",
+        assume: Sequence[str] = (),
+    ) -> None:
+        self.variant, self.routine, self._options, self._shape = variant, routine, options, shape
+        self._lemmas = {result.property: result for result in lemmas if result.kernel == variant.kernel}
+        self.schedule = schedule_of(variant, routine, schedule)
+        self._provable, self._assume = schedule == "default", assume
+        self._domain = Domain(routine.format, assume)
+        checked = OUTPUT_PROPERTIES if not shape or shape.indices else OUTPUT_PROPERTIES[:1]
+        self.fuzzer = Fuzzer(routine, self.schedule, self._domain, checked)
+        self._proofs: dict[str, Finding] = {}
+        self.schedule_properties = list(CLAIMS) if self._provable and options.only != "fuzz" else []
+        chunked = len(routine.steps) > 1 and (not shape or self.schedule.chunks(shape) > 1)
+        self.properties = [*checked, *[*["chunk-invariant"] * chunked, "frame", "hazard-free"] * self._provable]
+
+    def admits(self, shape: Shape) -> Truth:
+        return (shape.dst_bits <= self.routine.format.width) & self.variant.claims(shape)
+
+    def _can_run(self, shape: Shape) -> bool:
+        return not shape.refusal() and self.admits(shape) and self._shape in (None, shape)
+
+    def run(self, regressions: Sequence[Sequence[Value]], *, draw_shapes: bool) -> None:
+        if self._shape and self.schedule.chunks(self._shape) > self.schedule.most_chunks:
+            raise InputError(f"{self._shape} takes more chunks than '{self.variant.kernel}' has")
+        for inputs in regressions:
+            self._replay(saved_numbers(inputs))
+        if self._options.only == "replay":
+            return
+        base = self._shape or self._smallest_shape()
+        self._proofs |= {name: self._prove(name) for name in self.schedule_properties if name not in self._proofs}
+        for lemma in self._lemmas.values():
+            if lemma.property in (*OUTPUT_PROPERTIES, "chunk-invariant") and lemma.counterexample:
+                self._lift(lemma.counterexample)
+        if self._options.only == "prove":
+            return
+        if self._shape:
+            self._fuzz_one_shape(self._shape)
+        else:
+            self._fuzz_all_shapes(base, draw_shapes)
+
+    def _smallest_shape(self) -> Shape:
+        """Shows that the question is not empty."""
+        if self._can_run(Shape()):
+            return Shape()
+        try:
+            found = smallest(ANY_SHAPE.legal & self.admits(ANY_SHAPE), Shape()._asdict(), self._options.timeout)
+        except UndecidedError as error:
+            raise UnsupportedError(f"cannot tell whether '{self.variant.kernel}' supports any shape: {error}") from None
+        if found is None:
+            raise InputError(f"'{self.variant.kernel}' supports no shape, so nothing would be checked")
+        return Shape.of(found)
+
+    def _replay(self, numbers: dict[str, int]) -> None:
+        shape = Shape.of(numbers)
+        if BACKGROUND in numbers and self._can_run(shape):
+            self.fuzzer.run_as_it_is(Sparse.saved(shape, self.routine.format, numbers))
+        elif (bare := saved_shape(numbers)) and self.admits(bare) and self._shape in (None, bare):
+            for property in self.schedule_properties:
+                for claim in CLAIMS[property]:
+                    if claim.broken_at(self.schedule, numbers):
+                        self._proofs[property] = _refuted_by_shape(claim.fault, numbers, "saved counterexample")
+
+    def _prove(self, property: str) -> Finding:
+        shape, deadline = self._shape or ANY_SHAPE, time.monotonic() + self._options.timeout
+        for claim in CLAIMS[property]:
+            try:
+                admitted = shape.legal & self.admits(shape)
+                fault = smallest_fault(claim, self.schedule, shape, admitted, deadline - time.monotonic())
+            except UndecidedError as error:
+                return Finding("unknown", reason=f"{error} (the limit is {self._options.timeout:g} s)")
+            if fault:
+                self._probe(Shape.of(fault))
+                return _refuted_by_shape(claim.fault, fault, "z3, integers")
+        return Finding("proved", "z3, integers")
+
+    def _probe(self, shape: Shape, runs: int = _FEWEST_RUNS) -> None:
+        if self._can_run(shape):
+            for input in islice(self._domain.probes(shape, self._options.seed), runs):
+                self.fuzzer.run(shape, input)
+
+    def _lift(self, example: Counterexample) -> None:
+        """Tries the kernel's own counterexample as the fullest window of a whole pooling."""
+        rows, format = self.routine.rows, self.routine.format
+        first = (example.chunk or 0) * rows
+        shape = self._shape or Shape(
+            indices=1, width=first + rows, window_width=first + rows, channels=self.schedule.lanes
+        )
+        if not self._can_run(shape):
+            return
+        sparse = Sparse(shape, format, ones(format.width))
+        middle = shape.vertical.outputs // 2 * shape.horizontal.outputs + shape.horizontal.outputs // 2
+        elements = Reference(shape, format, sparse.array(), np.array([middle])).elements
+        elements = elements[elements >= 0].tolist()
+        for value in example.inputs:
+            number = {"value": first + (value.row or 0), "past_value": 0}.get(value.name, len(elements))
+            if number < len(elements):
+                place = elements[number] * shape.channels + (value.channel or 0) % shape.channels
+                sparse.elements[place] = int(value.bits, 16)
+        if self._domain.allows(sparse.array()).all():
+            self.fuzzer.run(shape, sparse.array())
+
+    def _fuzz_one_shape(self, shape: Shape) -> None:
+        """A large shape has many cases in each run, so it gets few runs."""
+        calls = max(Driver(self.routine, self.schedule, shape).calls, _SMALLEST_BATCH * self.schedule.chunks(shape))
+        runs = min(max(_CALLS_PER_CASE * self._options.cases // calls, _FEWEST_RUNS), _MOST_RUNS)
+        self._probe(shape, runs)
+        if runs > _FEWEST_RUNS:
+            self.fuzzer.search(st.just(shape), runs - _FEWEST_RUNS, self._options.seed, shrink=False)
+
+    def _fuzz_all_shapes(self, base: Shape, draw_shapes: bool) -> None:
+        for shape in strategies.edges(self.schedule, self._can_run, base):
+            self._probe(shape)
+        if draw_shapes:
+            shapes = strategies.shapes(self.schedule, self._can_run)
+            self.fuzzer.search(
+                shapes, divide_up(self._options.cases, _CASES_PER_SHAPE), self._options.seed, shrink=True
+            )
+        self.fuzzer.narrow(self._can_run, self._options.seed)
+
+    def finding(self, property: str) -> Finding:
+        if property in CLAIMS:
+            return self._proofs.get(property, Finding("tested"))
+        if example := self.fuzzer.found.get(property):
+            return Finding("refuted", "a run of the whole pooling", counterexample=example)
+        lemma = self._lemmas.get(property)
+        if lemma and property not in OUTPUT_PROPERTIES and self._reaches(lemma.counterexample):
+            return Finding("refuted", lemma.method, counterexample=lemma.counterexample)
+        if self._options.only == "replay":
+            return Finding("tested")
+        if gap := self._gap(property):
+            return Finding("unknown", reason=gap)
+        if self._options.only == "fuzz":
+            return Finding("tested")
+        return Finding("proved", f"the kernel's proof ({lemma and lemma.method}) and the schedule's (z3, integers)")
+
+    def _reaches(self, example: Counterexample | None) -> bool:
+        """Whether the pooling makes the call that fails."""
+        return bool(example and (not self._shape or (example.chunk or 0) < self.schedule.chunks(self._shape)))
+
+    def _gap(self, property: str) -> str:
+        """Why runs that found nothing amount to no verdict, if so."""
+        kernel = self.variant.kernel
+        if self._options.only == "fuzz" and self.fuzzer.cases.get(property) == 0:
+            return "the fuzzer found no input that meets the assumptions"
+        if not self._provable:
+            return "" if self._options.only == "fuzz" else "no run failed, but this schedule has no proof"
+        # Groups of channels lie side by side in Dst, so their results need `frame` too.
+        for name in (property, "frame")[: 1 if property == "hazard-free" else 2]:
+            if (lemma := self._lemmas.get(name)) is None:
+                return f"'{kernel}' has no verdict on {name}"
+            if lemma.verdict != ("tested" if self._options.only == "fuzz" else "proved"):
+                return f"no run failed, but {name} of '{kernel}' is {lemma.verdict}: {_why(lemma)}"
+        for name, finding in self._proofs.items():
+            if finding.verdict != "proved":
+                return f"no run failed, but {name} of the schedule is {finding.verdict}: {_why(finding)}"
+        if leaks := self.routine.leaks:
+            return f"'{kernel}' changes state that its next launch reads: {', '.join(leaks)}"
+        return ""
+
+    def overall(self) -> Finding:
+        """The worst finding. Among refutations, one that shows a wrong output comes first."""
+        findings = [self.finding(name) for name in (*self.properties, *self.schedule_properties)]
+        return max(findings, key=lambda finding: SEVERITY.index(finding.verdict))
+
+    def details(self, property: str) -> dict[str, Any]:
+        """As arguments for `Job.result`."""
+        cases = self.fuzzer.cases.get(property, self._lemmas[property].cases if property in self._lemmas else 0)
+        return self.finding(property)._asdict() | {"cases": cases, "assumptions": self.assumptions}
+
+    @property
+    def assumptions(self) -> list[str]:
+        bounds = [str(self._shape)] if self._shape else shape_bounds(self.routine.format.width)
+        inherited = [
+            text for name in self.properties if name in self._lemmas for text in self._lemmas[name].assumptions
+        ]
+        return list(dict.fromkeys([*bounds, *self._assume, _MOVES, *inherited, *self.routine.chip.assumptions]))
+
+
+def schedule_of(variant: Variant, routine: Routine, kind: str = "default") -> Schedule:
+    return _SCHEDULES[kind](
+        rows=routine.rows,
+        most_chunks=len(routine.steps),
+        lanes=routine.lanes,
+        footprint=routine.footprint,
+        dst_tiles=routine.dst_tiles,
+        index_bits=routine.format.width,
+        whole_groups=variant.whole_groups,
+    )
+
+
+def shape_bounds(dst_bits: int) -> list[str]:
+    narrow = f"in a 16-bit Dst, an image with indices has up to {LARGEST_16_BIT_IMAGE:,} elements"
+    return [f"all shapes that the kernel claims, with {BOUNDS}", *[narrow] * (dst_bits == 16)]
+
+
+def _refuted_by_shape(fault: str, numbers: dict[str, int], method: str) -> Finding:
+    return Finding("refuted", method, counterexample=shape_example(fault, numbers))
+
+
+def _why(finding: Finding | Result) -> str:
+    return finding.counterexample.summary if finding.counterexample else finding.reason

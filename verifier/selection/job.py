@@ -1,0 +1,83 @@
+"""Plans the jobs of a `[selection.NAME]` table."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from verifier.errors import InputError, UnsupportedError, unknown_name
+from verifier.jobs import Job
+from verifier.machine.chip import Chip
+from verifier.manifest import Manifest, blaming, convert
+from verifier.options import Options
+from verifier.planning import Wanted
+from verifier.pooling.variant import Variant, formats_of, kernels_of, lemma, subject_on
+from verifier.results import Result
+
+_PROPERTIES = ("supported", "fallback", "default-supports")
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    chips: Annotated[tuple[str, ...], Meta(min_length=1)]
+    variants: dict[str, dict[str, Any]]
+    fallback: str
+    kernels: str = ""
+    formats: tuple[str, ...] = ()
+    known: dict[str, str] = {}
+
+
+class SelectionJob(Job, frozen=True, kw_only=True):
+    """Its subjects are its variants' kernels, by name."""
+
+    origin: str
+    fallback: str
+    variants: tuple[Variant, ...]
+    unusable: dict[str, str]  # The variants that have no source for this chip and format, and why.
+    latencies_from: str
+
+    def run(self, options: Options) -> list[Result]:
+        from verifier.selection.checker import check_selection  # A cached run needs none of the engine.
+
+        with blaming(self.origin):
+            return check_selection(self, options)
+
+    def remarks(self, off: Mapping[str, str]) -> list[str]:
+        borrowed = f"{self.chip} has no latencies of its own: cycles use those of {self.latencies_from}"
+        return [f"{name} is off: {reason}" for name, reason in off.items()] + [borrowed] * bool(self.latencies_from)
+
+
+def jobs(manifest: Manifest, name: str, wanted: Wanted) -> list[Job]:
+    table = convert(manifest.sections["selection"][name], Table)
+    chips = map(manifest.chip, dict.fromkeys(table.chips))
+    return [job_on(manifest, name, chip, format) for chip in chips for format in formats_of(chip, table.formats)]
+
+
+def job_on(manifest: Manifest, name: str, chip: Chip, format: str) -> SelectionJob:
+    """The chip need not be one that the table lists."""
+    table = convert(manifest.sections["selection"][name], Table)
+    if table.fallback not in table.variants:
+        raise InputError(f"`fallback`: {unknown_name('variant', table.fallback, table.variants)}")
+    for property in table.known.keys() - _PROPERTIES:
+        raise InputError(f"`known`: {unknown_name('property', property, _PROPERTIES)}")
+    kernels, variants, subjects, unusable = kernels_of(manifest, table.kernels), [], {}, {}
+    for kernel, keys in table.variants.items():
+        with blaming(f"variant '{kernel}'"):
+            variant = convert(keys | {"kernel": kernel}, Variant)
+        try:
+            subjects[kernel] = subject_on(kernels, kernel, chip, format)
+            variants.append(variant)
+        except UnsupportedError as error:
+            unusable[kernel] = str(error)
+    return SelectionJob(
+        kernel=name,
+        chip=chip.name,
+        format=format,
+        known=table.known,
+        subjects=subjects,
+        lemmas=tuple(map(lemma, subjects.values())),
+        origin=manifest.place(name, "selection"),
+        fallback=table.fallback,
+        variants=tuple(variants),
+        unusable=unusable,
+        latencies_from=chip.latencies_from,
+    )
