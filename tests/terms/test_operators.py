@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from verifier.prover.smt import solve
-from verifier.terms import Evaluator, all_of, any_of, const, evaluate, var, walk
+from verifier.terms import Evaluator, all_of, any_of, const, evaluate, ite, var, walk
 from verifier.terms import given as under
 from verifier.terms import operators as op
 from verifier.terms.simplify import apply
@@ -105,6 +105,15 @@ def test_z3_proves_every_rule_on_the_shapes_that_it_matches():
     assert solve(any_of(~node(op.EQ, pair, 1) for pair in changed)) is None
     narrowed = [t & ~node(op.EQ, (x, under(t, x)), 1) for t in truths for x in operands]
     assert solve(any_of(narrowed)) is None
+
+
+@given(patterns(16), patterns(16))
+def test_the_quick_forms_of_a_choice_agree_with_integers(x, y):
+    a, b = var("a", 16), var("b", 16)
+    choices = [ite(test, *arms) for test in (a.ult(b), b.ult(a), a.slt(b)) for arms in ((a, b), (b, a), (0, a), (a, 0))]
+    values = evaluate(walk(choices), {a: x, b: y})
+    batches = Evaluator([a, b], choices)([np.array([x], np.uint16), np.array([y], np.uint16)])
+    assert [(batch[0], batch.dtype) for batch in batches] == [(values[choice], np.uint16) for choice in choices]
 
 
 def test_a_term_is_no_truth_value():

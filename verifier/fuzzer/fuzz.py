@@ -17,7 +17,7 @@ from verifier.terms.operators import Batch, dtype
 
 _BATCH = 1 << 15  # Elements in one array: large beside numpy's cost per call, small beside the processor's cache.
 _SLACK = 1 << 12
-_CASES_PER_EXAMPLE, _FEWEST_EXAMPLES, _MOST_EXAMPLES = 2048, 32, 256
+_CASES_PER_EXAMPLE, _FEWEST_EXAMPLES, _MOST_EXAMPLES = 8192, 32, 128
 _TRIES = 8  # Batches run for each one that is needed, at most, where assumptions reject inputs.
 
 
@@ -50,9 +50,10 @@ class Fuzzer:
 
     def __init__(self, problem: Problem, template: Template, legal: dict[Term, int]) -> None:
         self.failures: dict[int, dict[Term, int]] = {}  # By the position of the claim.
+        self._failed_after: dict[int, int] = {}
         self._problem, self._template, self._legal = problem, template, legal
         self._checked = 0
-        self._evaluator = Evaluator(template.variables, [all_of(template.premises), *template.conditions])
+        self._prepare()
         own: dict[Term, list[Term]] = {variable: [] for variable in template.variables}
         for premise in template.premises:
             if len(used := variables([premise])) == 1:
@@ -67,9 +68,16 @@ class Fuzzer:
         places = [(variable, problem.inputs.get(variable)) for variable in template.variables]
         self._positions = {v: place.position for v, place in places if place and place.position is not None}
 
-    @property
-    def cases(self) -> int:
-        return self._checked // len(self._template.instances)
+    def _prepare(self) -> None:
+        """A claim that has failed needs no more running."""
+        template = self._template
+        self._open = [position for position in range(len(template.claims)) if position not in self.failures]
+        conditions = [template.conditions[position] for position in self._open]
+        self._evaluator = Evaluator(template.variables, [all_of(template.premises), *conditions])
+
+    def cases(self, position: int) -> int:
+        """The whole tiles on which a claim was checked."""
+        return self._failed_after.get(position, self._checked) // len(self._template.instances)
 
     def run(self, cases: int, options: Options) -> None:
         count = min(cases, max(_FEWEST_EXAMPLES, min(cases // _CASES_PER_EXAMPLE, _MOST_EXAMPLES)))
@@ -77,7 +85,7 @@ class Fuzzer:
         # A second round makes up for inputs that the assumptions rejected in the first.
         for number, recipe in [*enumerate(examples, 1), *[(len(examples), recipe) for recipe in examples]]:
             wanted = cases * number // len(examples) * len(self._template.instances)
-            if self._checked < wanted and len(self.failures) < len(self._template.claims):
+            if self._checked < wanted and self._open:
                 self._run_example(recipe, wanted, np.random.default_rng([options.seed, recipe.seed, self._checked]))
 
     def _run_example(self, recipe: Recipe, wanted: int, random: np.random.Generator) -> None:
@@ -85,7 +93,7 @@ class Fuzzer:
         size = -(-missing // -(-missing // _BATCH))
         draw = self._source(recipe, size, random)
         for _ in range(-(-missing // size) * _TRIES):
-            if self._checked < wanted:
+            if self._checked < wanted and self._open:
                 self._check(draw(min(size, wanted - self._checked)), min(size, wanted - self._checked))
 
     def _source(self, recipe: Recipe, size: int, random: np.random.Generator) -> Callable[[int], list[Batch]]:
@@ -115,8 +123,10 @@ class Fuzzer:
     def _check(self, inputs: Sequence[Batch], size: int) -> None:
         legal, *outcomes = self._evaluator(inputs)
         self._checked += int(np.count_nonzero(legal)) if legal.ndim else size * int(legal)
-        for position, holds in enumerate(outcomes):
-            if position not in self.failures and not holds.all() and (failing := legal & ~holds).any():
-                case = failing.argmax()
+        for position, holds in zip(self._open, outcomes, strict=True):
+            if not holds.all() and (failing := legal & ~holds).any():
+                case, self._failed_after[position] = failing.argmax(), self._checked
                 values = [int(batch[case]) for batch in inputs]
                 self.failures[position] = dict(zip(self._template.variables, values, strict=True))
+        if any(position in self.failures for position in self._open):
+            self._prepare()

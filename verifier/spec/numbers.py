@@ -69,9 +69,10 @@ def rank(value: Term, format: Format, order: str = "hardware") -> Term:
     top = 1 << (format.width - 1)
     if not format.is_float:
         return value ^ top if format.signed else value
-    flushed = flush(value, format)
-    ranked = flushed ^ (flushed.ashr(format.width - 1) | top)
-    return ranked if order == "hardware" else ite(is_nan(value, format), -1, ite(is_zero(flushed, format), top, ranked))
+    size = value & top - 1  # Whole-width operations: the fuzzer does this for every element.
+    size = ite(size.ult(1 << format.mantissa_bits), 0, size)
+    ranked = size ^ ite(value.sign, value.like(top - 1), top)
+    return ranked if order == "hardware" else ite(is_nan(value, format), -1, ite(size.eq(0), top, ranked))
 
 
 def same(a: Term, b: Term, format: Format, order: str | None) -> Term:

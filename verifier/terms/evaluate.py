@@ -1,11 +1,12 @@
 """Runs a graph on one input of plain integers, or on a numpy batch of inputs."""
 
 from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from verifier.terms.operators import Batch, dtype, ones
+from verifier.terms.operators import ITE, ULT, Batch, dtype, ones
 from verifier.terms.term import Term, walk
 
 
@@ -20,8 +21,19 @@ def evaluate(order: Sequence[Term], inputs: Mapping[Term, int]) -> dict[Term, in
     return values
 
 
+def _quicker_choice(condition: Term, then: Term, otherwise: Term) -> Callable[..., Batch] | None:
+    if condition.op is ULT and set(condition.args) == {then, otherwise}:
+        extreme = np.minimum if condition.args[0] is then else np.maximum
+        return lambda _, a, b: extreme(a, b)
+    if then.value == 0:
+        return lambda chosen, _, b: b * ~chosen
+    return (lambda chosen, a, _: a * chosen) if otherwise.value == 0 else None
+
+
 def _batch_function(term: Term) -> Callable[..., Batch]:
     assert term.op is not None
+    if term.op is ITE and term.width > 1 and (shortcut := _quicker_choice(*term.args)):
+        return shortcut
     function, kind = term.op.batch(term.shape), dtype(term.width)
     if not term.op.wraps or term.width in (1, 8 * kind.itemsize):
         return function
@@ -43,7 +55,9 @@ class Evaluator:
             if term.op:
                 finished = [slots[arg] for arg in term.args if arg not in needed]
                 needed.update(term.args)
-                steps.append((slots[term], _batch_function(term), [slots[arg] for arg in term.args], finished))
+                read = [slots[arg] for arg in term.args]
+                fetch = itemgetter(*read) if len(read) > 1 else itemgetter(slice(read[0], read[0] + 1))
+                steps.append((slots[term], _batch_function(term), fetch, finished))
         self._steps = steps[::-1]
 
     def __len__(self) -> int:
@@ -52,8 +66,8 @@ class Evaluator:
     def __call__(self, inputs: Sequence[Batch]) -> list[Batch]:
         values: list[Any] = [*inputs, *self._constants]
         with np.errstate(over="ignore"):
-            for slot, function, operands, finished in self._steps:
-                values[slot] = function(*[values[operand] for operand in operands])
+            for slot, function, fetch, finished in self._steps:
+                values[slot] = function(*fetch(values))
                 for operand in finished:
                     values[operand] = None
         return [values[slot] for slot in self._outputs]
