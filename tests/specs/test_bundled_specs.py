@@ -191,3 +191,12 @@ def test_scatter_add():
     for row, target in ((0, 3), (2, 3), (3, 0)):
         expected[target] = cut_short(flushed(expected[target]) + flushed(a[row]), "bf16")
     agree(out, expected)
+
+
+@pytest.mark.parametrize(("chip", "reordered"), [("grayskull", False), ("wormhole", True)])
+def test_a_uint16_keeps_its_bits_where_dst_does_not_reorder_them(chip, reordered):
+    machine = Machine(load_chip(chip), 16)
+    kernel = Kernel(machine, lambda: None, format_named("uint16"))
+    value = kernel.input("a", 0, **ONE_ELEMENT)[0, 0]
+    assert (machine.dst.read(0, 0) is not value) == reordered
+    assert kernel.output("out", 0, **ONE_ELEMENT)[0, 0] is value

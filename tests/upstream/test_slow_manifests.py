@@ -1,0 +1,16 @@
+"""The gate does not run these, so at least their tables and specs must stay valid."""
+
+from pathlib import Path
+
+import pytest
+
+from verifier.manifest import Manifest
+from verifier.planning import Wanted, manifest_jobs
+
+UPSTREAM = Path(__file__).parents[2] / "upstream"
+
+
+@pytest.mark.parametrize("path", sorted(UPSTREAM.glob("*/slow.toml")), ids=lambda path: path.parent.name)
+def test_every_table_is_planned(path):
+    manifest = Manifest(path)
+    assert {job.kernel for job in manifest_jobs(manifest, Wanted())} >= set(manifest.sections["kernel"])
