@@ -86,12 +86,6 @@ def test_the_schedule_is_proved(property):
             "a spare row",
             Shape(),
         ),
-        (
-            "covered-once",
-            broken(source=lambda self, *place: Schedule.source(self, *place)._replace(label=0)),
-            "another element or index",
-            Shape(width=2),
-        ),
         ("fits-dst", broken(block_size=8), "outside Dst", Shape(channels=129)),
         ("fits-dst", broken(first_tile=lambda self, place: 3 * place), "on another group", Shape(channels=33)),
         (
@@ -106,6 +100,14 @@ def test_a_broken_schedule_is_refuted_with_its_smallest_shape(property, schedule
     message, found = first_fault(property, schedule)
     assert fault in message
     assert found == shape
+
+
+def test_rows_filled_apart_from_the_proved_steps_are_refuted():
+    schedule = broken(source=lambda self, *place: Schedule.source(self, *place)._replace(label=0))
+    faults = [
+        claim.fault for claim in CLAIMS["covered-once"] if smallest_fault(claim, schedule, Shape(width=2), True, 60)
+    ]
+    assert faults == ["a row holds another element or index than its own"]
 
 
 def test_16_bit_indices_overflow_on_a_larger_image():

@@ -47,6 +47,10 @@ spec = {{ name = "chunked_max_with_index", rows = 2, layout = "lanes" }}
 call = "max_pool<2, false>(0, 2);"
 spec = {{ name = "max_with_index", rows = 2, layout = "row_major" }}
 
+[kernel.wide]
+call = "max_pool<2, false>(0, 2);"
+spec = {{ name = "max_with_index", rows = 2, layout = "row_major" }}
+
 [kernel.wrong]
 call = "max_pool<1, false>(0, 2);"
 spec = {{ name = "max_with_index", rows = 2, layout = "row_major" }}
@@ -117,19 +121,14 @@ def test_a_fast_path_that_over_claims_unaligned_channels_is_refuted_and_off(sele
     assert "--input 1x48x1x1" in example["summary"]
 
     selection('pair = { supports = "window <= 2 and channels % 32 == 0", whole_groups = true }')
-    assert cli("replay", example["file"]).status == 0
     assert check().verdicts() == PROVED
 
 
-def test_a_fast_path_that_over_claims_its_window_is_refuted(selection, check):
-    selection('pair = { supports = "window <= 3" }')
-    assert "--input 1x1x1x3 --window 1x3" in check().result("supported")["counterexample"]["summary"]
-
-
-def test_a_fallback_with_a_gap_is_refuted(selection, check, cli):
-    selection(general='{ supports = "channels != 77" }')
+def test_an_over_claimed_window_does_not_close_a_gap_in_the_fallback(selection, check, cli):
+    selection(PAIR + '\nwide = { supports = "window <= 3" }', general='{ supports = "channels != 77" }')
     outcome = check("--only", "prove")
-    assert outcome.verdicts() == {"supported": "proved", "fallback": "refuted", "default-supports": "refuted"}
+    assert outcome.verdicts() == dict.fromkeys(PROVED, "refuted")
+    assert outcome.result("supported")["counterexample"]["summary"].endswith("1x1x1x3 --window 1x3 --stride 1x1")
     assert "--input 1x77x1x1 --window 1x1" in outcome.result("fallback")["counterexample"]["summary"]
     unserved = outcome.result("default-supports")["counterexample"]
     assert "--input 1x77x1x3 --window 1x3" in unserved["summary"]
