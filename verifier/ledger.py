@@ -135,7 +135,7 @@ class Ledger:
                     fuzzer.run(cases, self.options)
                 for position, claim in enumerate(template.claims):
                     goal = claim.property, claim.part
-                    counts[goal] = min(counts.get(goal, fuzzer.cases), fuzzer.cases)
+                    counts[goal] = min(counts.get(goal, cases), fuzzer.cases(position))
                     if position in fuzzer.failures:
                         self.account(claim).refute(
                             Failure(problem, template, position, fuzzer.failures[position]), "fuzzing"

@@ -53,6 +53,7 @@ class Fuzzer:
         self._failed_after: dict[int, int] = {}
         self._problem, self._template, self._legal = problem, template, legal
         self._checked = 0
+        self._premises = Evaluator(template.variables, [all_of(template.premises)])
         self._prepare()
         own: dict[Term, list[Term]] = {variable: [] for variable in template.variables}
         for premise in template.premises:
@@ -72,8 +73,7 @@ class Fuzzer:
         """A claim that has failed needs no more running."""
         template = self._template
         self._open = [position for position in range(len(template.claims)) if position not in self.failures]
-        conditions = [template.conditions[position] for position in self._open]
-        self._evaluator = Evaluator(template.variables, [all_of(template.premises), *conditions])
+        self._evaluator = Evaluator(template.variables, [template.conditions[position] for position in self._open])
 
     def cases(self, position: int) -> int:
         """The whole tiles on which a claim was checked."""
@@ -121,11 +121,16 @@ class Fuzzer:
         return draw
 
     def _check(self, inputs: Sequence[Batch], size: int) -> None:
-        legal, *outcomes = self._evaluator(inputs)
-        self._checked += int(np.count_nonzero(legal)) if legal.ndim else size * int(legal)
-        for position, holds in zip(self._open, outcomes, strict=True):
-            if not holds.all() and (failing := legal & ~holds).any():
-                case, self._failed_after[position] = failing.argmax(), self._checked
+        (legal,) = self._premises(inputs)
+        if not legal.all():
+            size = int(np.count_nonzero(legal))
+            if not size:
+                return
+            inputs = [batch[legal] for batch in inputs]
+        self._checked += size
+        for position, holds in zip(self._open, self._evaluator(inputs), strict=True):
+            if not holds.all():
+                case, self._failed_after[position] = holds.argmin(), self._checked
                 values = [int(batch[case]) for batch in inputs]
                 self.failures[position] = dict(zip(self._template.variables, values, strict=True))
         if any(position in self.failures for position in self._open):

@@ -23,12 +23,12 @@ def solve(condition: Term, seconds: float = 60, *, opaque_functions: bool = Fals
         order = walk(expand_functions([condition]))
     if order[-1].value is not None:
         return {} if order[-1].value else None
-    script = _script(order)
-    digest = sha256(script.encode()).digest()
+    query = script(order)
+    digest = sha256(query.encode()).digest()
     if digest in unsatisfiable:
         return None
     names = {f"t{position}": term for position, term in enumerate(order) if term.name}
-    verdict, *model = ask(f"{script}(get-value ({' '.join(names)}))", seconds) or [""]
+    verdict, *model = ask(f"{query}(get-value ({' '.join(names)}))", seconds) or [""]
     if verdict == "unsat":
         unsatisfiable.add(digest)
         return None
@@ -45,7 +45,7 @@ def _sort(width: int) -> str:
     return "Bool" if width == 1 else f"(_ BitVec {width})"
 
 
-def _script(order: list[Term]) -> str:
+def script(order: list[Term]) -> str:
     """Asks whether the last node can be true. Names are positions, so that isomorphic graphs give one text."""
     names: dict[Term, str] = {}
     functions: dict[Function, str] = {}
