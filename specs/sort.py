@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from verifier.claims import Claim
 from verifier.spec import (
     TRUE,
     Format,
@@ -87,25 +86,23 @@ class Sorting:
             self.claim_channel(source, result, channel, ordered)
 
     def claim_channel(self, source: range, result: range, channel: int, ordered: bool) -> None:
-        def claim_rows(property: str, holds: Term, fault: str) -> None:
-            message = f"rows {min(result)} to {max(result)} of channel {channel} {fault}"
-            self.kernel.problem.claims.append(Claim(property, holds, message=message))
+        k, rows = self.kernel, f"rows {min(result)} to {max(result)} of channel {channel}"
 
         def claim_first(grid: Grid, in_order: str, largest: str, given: Term) -> None:
             if len(new) < len(old):
-                claim_rows(largest, given.implies(largest_of(new, old)), "lack an element that comes first")
+                k.claim(largest, given.implies(largest_of(new, old)), f"{rows} lack an element that comes first")
             for row, (earlier, later) in zip(result[1:], pairwise(new), strict=True) if ordered else ():
                 grid.claim(in_order, (row, channel), given.implies(earlier.uge(later)))
 
         if self.presorted > 1:
             given = self.is_presorted(self.before[:1], channel)
-            self.kernel.assume(given, f"the values come in sorted runs of {self.presorted}")
+            k.assume(given, f"the values come in sorted runs of {self.presorted}")
         old, new = self.keys(self.before[:1], source, channel), self.keys(self.after[:1], result, channel)
         claim_first(self.after[0], "ordered", "largest", TRUE)
-        claim_rows("permutation", drawn_from(new, old), "invent or repeat a value")
+        k.claim("permutation", drawn_from(new, old), f"{rows} invent or repeat a value")
         if len(self.before) > 1:
             old, new = self.keys(self.before, source, channel), self.keys(self.after, result, channel)
-            claim_rows("indices-follow", drawn_from(new, old), "part a value from its index")
+            k.claim("indices-follow", drawn_from(new, old), f"{rows} part a value from its index")
             if self.stable:
                 claim_first(self.after[1], "stable", "stable", self.indices_give_input_order(source, channel))
 

@@ -167,6 +167,10 @@ class Kernel:
         """Lets the kernel change more tiles than those of its inputs and outputs."""
         self.tiles.update(tiles)
 
+    def claim(self, property: str, holds: Term, message: str) -> None:
+        """Claims a condition for which no one element answers. If it does not hold, the report shows the message."""
+        self.problem.claims.append(Claim(property, TRUE.like(holds), message=message))
+
     def assume(self, condition: Term, text: str) -> None:
         """Narrows the inputs for every property. Each verdict lists the text."""
         self.problem.assumptions.append(TRUE.like(condition))
