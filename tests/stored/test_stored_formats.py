@@ -1,0 +1,24 @@
+"""Files as each released format wrote them. They are never regenerated."""
+
+import json
+from pathlib import Path
+
+import msgspec
+
+from verifier.results import Report
+
+FOLDER = Path(__file__).parent / "format_1"
+
+
+def test_a_manifest_and_its_counterexample_still_run(cli, monkeypatch):
+    monkeypatch.chdir(FOLDER)
+    run = cli("replay", "counterexample.json")
+    assert (run.status, "out[0][0] is 1.0, not 2.0" in run.out) == (1, True)
+
+
+def test_a_report_opens_whole():
+    text = (FOLDER / "report.json").read_bytes()
+    assert (
+        json.loads(msgspec.json.encode(msgspec.json.decode(text, type=Report)))["results"]
+        == json.loads(text)["results"]
+    )
