@@ -94,7 +94,7 @@ class Sorting:
             for row, (earlier, later) in zip(result[1:], pairwise(new), strict=True) if ordered else ():
                 grid.claim(in_order, (row, channel), given.implies(earlier.uge(later)))
 
-        if self.presorted > 1:
+        if self.presorted != 1:
             given = self.is_presorted(self.before[:1], channel)
             k.assume(given, f"the values come in sorted runs of {self.presorted}")
         old, new = self.keys(self.before[:1], source, channel), self.keys(self.after[:1], result, channel)
@@ -148,6 +148,8 @@ def top_k(
     ordered: bool = True,
 ) -> None:
     """The first `k` rows of each channel get the largest of its first `rows` rows, or the smallest."""
+    if not 1 <= k <= rows:
+        raise InputError(f"`k` must be from 1 to `rows`, not {k}")
     grids = declare(kernel, rows, k, (values, indices), layout, (format, index_format))
     sorting = Sorting(kernel, *grids, order, descending, stable, presorted, alternating)
     sorting.claim(range(rows), range(k), ordered=ordered)

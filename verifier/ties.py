@@ -1,5 +1,6 @@
 """Tells whether two kernels differ only where input values tie."""
 
+import time
 from collections.abc import Hashable
 from contextlib import suppress
 from itertools import combinations
@@ -8,14 +9,16 @@ from verifier.claims import Problem
 from verifier.execution import WHOLE_DST
 from verifier.explain import Failure
 from verifier.ledger import Account
+from verifier.prover.networks import impossible_without_ties, is_network
 from verifier.prover.prove import find_witness
 from verifier.prover.solver import UndecidedError
 from verifier.spec import rank
 from verifier.spec.layouts import TILE_ROWS
-from verifier.templates import outline
+from verifier.templates import Template, outline
 from verifier.terms import FALSE, Term, all_of, ite, variables
 
 _MOST_PAIRED = 16  # Values for which "no two tie" is still a small formula.
+_QUERIES = 2  # Time-outs after which no more outputs are looked at.
 
 
 def _families(problem: Problem, condition: Term) -> dict[Hashable, list[Term]]:
@@ -47,16 +50,35 @@ def _one_winner(ranks: list[Term]) -> Term:
 
 class Ties:
     def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+        self._seconds, self._deadline = seconds, time.monotonic() + _QUERIES * seconds
+        self._untied: dict[tuple[int, str], set[Term]] = {}  # By template and property.
         self._settled: dict[Hashable, bool] = {}  # The rows of a tile mostly pose one question.
 
     def explain(self, account: Account) -> bool:
         """Whether a refuted comparison is proved for inputs without the kind of tie that its counterexample has."""
-        family = account.failure and _tied_family(account.failure)
+        if not account.failure:
+            return False
+        if all(
+            template.counter(at) in self._need_ties(problem, template, at) for problem, template, at in account.claims
+        ):
+            return True
+        family = time.monotonic() < self._deadline and _tied_family(account.failure)
         return bool(family) and all(
             self._needs_tie(problem, template.counter(position), family)
             for problem, template, position in account.claims
         )
+
+    def _need_ties(self, problem: Problem, template: Template, position: int) -> set[Term]:
+        """Those counterexamples to a sorting network that need two values to tie. All its outputs share one proof."""
+        property = template.claims[position].property
+        if (key := (id(template), property)) not in self._untied:
+            counters = [template.counter(at) for at, claim in enumerate(template.claims) if claim.property == property]
+            values = [member for family in _families(problem, all_of(counters)).values() for member in family]
+            ranks = [rank(value, problem.format_of(value)) for value in values]
+            self._untied[key] = (
+                impossible_without_ties(counters, ranks, self._seconds) if is_network(counters) else set()
+            )
+        return self._untied[key]
 
     def _needs_tie(self, problem: Problem, counter: Term, family: Hashable) -> bool:
         members = _families(problem, counter).get(family, [])

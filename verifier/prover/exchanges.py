@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import permutations
+from itertools import combinations, islice, permutations
 from typing import NamedTuple
 
 from verifier.prover.windows import Facts, Terms, Windows, instance, parameters
-from verifier.terms import Term, ite, substitute, variables
+from verifier.terms import FALSE, TRUE, Term, ite, substitute, variables, walk
+from verifier.terms import operators as op
 
 _LONGEST_RECORD = 2  # A value and its index.
-_WIDEST = 6  # Words in the frontier of a step.
+_MOST_OUTCOMES = 8
 
 
 class Key(NamedTuple):
@@ -28,14 +29,6 @@ class Step(NamedTuple):
     larger: bool | None  # Which of the two it is, if that was asked.
 
 
-class _Split(NamedTuple):
-    """A step, by positions in its frontier."""
-
-    view: Term
-    records: tuple[tuple[int, ...], tuple[int, ...]]
-    larger: bool | None
-
-
 class Network:
     """The keys traced so far. Those with no step are its inputs."""
 
@@ -45,7 +38,7 @@ class Network:
         self._windows, self._by_order = windows, by_order
         self._views: list[Term] = []
         self._inputs: dict[frozenset[Term], list[Term]] = {}
-        self._split, self._instance = cache(self._find_split), cache(instance)
+        self._shape_step, self._instance = cache(self._find_step), cache(instance)
         self.input = cache(self._find_input)
 
     def trace(self, term: Term) -> Key:
@@ -70,51 +63,47 @@ class Network:
 
     def _step(self, key: Key) -> Step | None:
         for frontier in self._windows.frontiers(key.record):
-            if len(key.record) < len(frontier) <= _WIDEST and (
-                split := self._split(self._formula(key, frontier), parameters(frontier), self._windows.known(frontier))
+            if len(frontier) > len(key.record) and (
+                step := self._shape_step(self._formula(key, frontier), self._windows.known(frontier))
             ):
-                first, second = [Key(split.view, tuple([frontier[at] for at in part])) for part in split.records]
-                return Step((first, second), frontier, split.larger)
+                word = dict(zip(parameters(frontier), frontier, strict=True))
+                a, b = [Key(view, tuple([word[operand] for operand in record])) for view, record in step.sources]
+                return Step((a, b), frontier, step.larger)
         return None
 
-    def _find_split(self, formula: Term, words: Terms, known: tuple[Facts, ...]) -> _Split | None:
-        for positions in _pairs_of_records(words):
-            first, second = [[words[at] for at in part] for part in positions]
-            # A choice between a record and itself leaves only the key's own formula.
-            (a,) = substitute([formula], dict(zip(second, first, strict=True)))
-            read = set(variables([a]))
-            if not read or not read.issubset(first) or self._windows.follows(formula.eq(a), known):
-                continue
-            (b,) = substitute([a], dict(zip(first, second, strict=True)))
+    def _find_step(self, formula: Term, known: tuple[Facts, ...]) -> Step | None:
+        """The step that a formula of `operand` 0, 1 and so on takes."""
+        outcomes = {outcome: variables([outcome]) for outcome in islice(_outcomes(formula), _MOST_OUTCOMES)}
+        for a, b in combinations([term for term, read in outcomes.items() if 0 < len(read) <= _LONGEST_RECORD], 2):
             claims: dict[bool | None, Term] = (
                 {True: formula.eq(ite(a.ult(b), b, a)), False: formula.eq(ite(a.ult(b), a, b))}
                 if self._by_order
                 else {None: formula.eq(a) | formula.eq(b)}
             )
-            for larger, claim in claims.items():
+            for larger, claim in claims.items() if set(outcomes[a]).isdisjoint(outcomes[b]) else ():
                 if self._windows.follows(claim, known):
-                    view, record = self._usual_view(a, [word for word in first if word in read])
-                    records = [tuple([part[first.index(word)] for word in record]) for part in positions]
-                    return _Split(view, (records[0], records[1]), larger)
+                    return Step((self._usual_key(a), self._usual_key(b)), (), larger)
         return None
 
-    def _usual_view(self, formula: Term, record: list[Term]) -> tuple[Term, Terms]:
-        """One formula for all that mean the same, and the order in which it takes the record's words."""
-        forms = {order: self._windows.shapes([formula], order)[0] for order in permutations(record)}
+    def _usual_key(self, formula: Term) -> Key:
+        """Formulas that mean the same get one view, so that paths which meet again give the same key."""
+        records = permutations(variables([formula]))
+        keys = [Key(self._windows.shapes([formula], record)[0], record) for record in records]
         for view in self._views:
-            for order, form in forms.items():
+            for form, record in keys:
                 alike = view.width == form.width and set(variables([view])) == set(variables([form]))
                 if alike and self._windows.follows(view.eq(form), ()):
-                    return view, order
-        order, view = next(iter(forms.items()))
-        self._views.append(view)
-        return view, order
+                    return Key(view, record)
+        self._views.append(keys[0].view)
+        return keys[0]
 
     def _find_input(self, key: Key) -> Term:
-        """The value of a key that has no step. Keys that are equal formulas of the same few words get one term."""
+        """The value of a key that has no step. Keys that are equal formulas of the same few inputs get one term."""
         term = instance(key.view, key.record)
         *_, frontier = (), *self._windows.frontiers([term])
-        others = self._inputs.setdefault(frozenset(word for word in frontier if word.name), [])
+        if not all(word.name for word in frontier):
+            return term
+        others = self._inputs.setdefault(frozenset(frontier), [])
         for other in others:
             if other.width == term.width and self._windows.equal(other, term):
                 return other
@@ -155,10 +144,15 @@ class Network:
         return self._windows.follows((x ^ y).eq(a ^ b), self._windows.known(frontier))
 
 
-def _pairs_of_records(words: Terms) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
-    for length in range(1, _LONGEST_RECORD + 1):
-        for chosen in permutations(range(len(words)), 2 * length):
-            first, second = chosen[:length], chosen[length:]
-            alike = all(words[a].width == words[b].width for a, b in zip(first, second, strict=True))
-            if alike and first == tuple(sorted(first)) and first[0] < min(second):
-                yield first, second
+def _outcomes(formula: Term) -> Iterator[Term]:
+    """What is left of a formula for each way in which its choices between operands can go."""
+    reads: dict[Term, frozenset[Term]] = {}
+    for term in walk([formula]):
+        reads[term] = frozenset([term] if term.name else ()).union(*[reads[arg] for arg in term.args])
+        if term.op is op.ITE and term.width > 1:
+            condition, a, b = term.args
+            if reads[a] and reads[b] and reads[a] != reads[b]:
+                for truth in (TRUE, FALSE):
+                    yield from _outcomes(substitute([formula], {condition: truth})[0])
+                return
+    yield formula

@@ -51,7 +51,7 @@ def impossible_without_ties(conditions: Sequence[Term], keys: Sequence[Term], se
     with suppress(UndecidedError):
         batch = _Batch(conditions, seconds)
         merged = merge_twins(list(batch.goals.values()), batch.windows, Untied(batch.windows, keys).equal)
-        return {condition for condition, goal in zip(batch.goals, merged, strict=True) if goal is FALSE}
+        return {FALSE, *[condition for condition, goal in zip(batch.goals, merged, strict=True) if goal is FALSE]}
     return set()
 
 

@@ -13,8 +13,9 @@ from verifier.terms import operators as op
 from verifier.terms.operators import Batch, dtype, ones
 from verifier.terms.term import rebuild
 
-SAMPLES = 256
+_SAMPLES = 256
 _MOST_TRIES = 4
+_ONE_EXCHANGE = 4  # Words: two values and their indices.
 
 
 def merge_twins(conditions: Sequence[Term], windows: Windows, equal: Callable[[Term, Term], bool]) -> list[Term]:
@@ -22,7 +23,8 @@ def merge_twins(conditions: Sequence[Term], windows: Windows, equal: Callable[[T
     order = walk(conditions)
     windows.add(conditions)
     inputs = [term for term in order if term.name]
-    candidates = [term for term in order if term.width > 1 and (windows.is_word(term) or term.op is op.ITE)]
+    # Words, and words that are sometimes replaced, as by a flush. Merging their parts would tangle the two variants.
+    candidates = [t for t in order if t.width > 1 and any(map(windows.is_word, (t, *_arms(t))))]
     outcomes = Evaluator(inputs, candidates)(plain_values(inputs, ties=False))
     signatures = {term: (term.width, outcome.tobytes()) for term, outcome in zip(candidates, outcomes, strict=True)}
     classes: dict[tuple[int, bytes], list[Term]] = {}
@@ -35,14 +37,18 @@ def merge_twins(conditions: Sequence[Term], windows: Windows, equal: Callable[[T
     return [new[condition] for condition in conditions]
 
 
+def _arms(term: Term) -> tuple[Term, ...]:
+    return term.args[1:] if term.op is op.ITE else ()
+
+
 def plain_values(inputs: Sequence[Term], *, ties: bool) -> list[Batch]:
     """Normal numbers of both signs, which meet most assumptions. With `ties`, samples have ever more values."""
-    random, samples = np.random.default_rng(0), np.arange(SAMPLES, dtype=np.uint64)
-    sizes = random.permuted(np.arange(len(inputs), dtype=np.uint64)[:, None].repeat(SAMPLES, 1), axis=0)
+    random, samples = np.random.default_rng(0), np.arange(_SAMPLES, dtype=np.uint64)
+    sizes = random.permuted(np.arange(len(inputs), dtype=np.uint64)[:, None].repeat(_SAMPLES, 1), axis=0)
     values = []
     for term, size in zip(inputs, sizes % (1 + samples // 2) if ties else sizes, strict=True):
         top = 1 << term.width - 1
-        value = top * random.integers(2, size=SAMPLES, dtype=np.uint64) ^ top // 2 ^ size << max(term.width - 16, 0)
+        value = top * random.integers(2, size=_SAMPLES, dtype=np.uint64) ^ top // 2 ^ size << max(term.width - 16, 0)
         values.append((value & ones(term.width)).astype(dtype(term.width)))
     return values
 
@@ -62,7 +68,7 @@ class Untied:
             same, known = Term.eq(*windows.shapes([a, b], frontier)), windows.known(frontier)
             if windows.follows(same, known):
                 return True
-            for width, view in self._views:
+            for width, view in self._views if len(frontier) <= _ONE_EXCHANGE else ():
                 for pair in combinations([word for word in frontier if word.width == width], 2):
                     keys = [instance(view, [word]) for word in pair]
                     tie = Term.eq(*windows.shapes(keys, frontier))
