@@ -6,47 +6,52 @@ Transitivity is stated only through a few pivots, such as a network's result, wh
 
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 
 from verifier.groups import Groups
-from verifier.prover.orders import Table, orders
+from verifier.prover.orders import Table, operand, orders
 from verifier.prover.selectors import Reading, Skeleton
 from verifier.prover.smt import solve
-from verifier.terms import FALSE, TRUE, Term, all_of, any_of, const, ite, var, walk
+from verifier.prover.solver import UndecidedError
+from verifier.terms import FALSE, TRUE, Term, all_of, any_of, const, evaluate, ite, substitute, var, variables, walk
 
 _FEWEST_CHOICES = 3  # Below this, bit-vectors are as quick.
 _MOST_SINKS = 8
 _MOST_PIVOTS = 40
-_MAXIMUM, _MINIMUM = "maximum", "minimum"  # Of all the inputs and constants of a network.
+_MAXIMUM, _MINIMUM = "maximum", "minimum"  # Of a network's inputs.
 Pivot = Term | str
 _impossible: deque[Term] = deque(maxlen=64)  # The latest proofs: chips often share a kernel's whole graph.
 
 
-def impossible_by_order(condition: Term, seconds: float) -> bool:
-    """True if the condition can never hold. False says nothing."""
+def solve_by_order(condition: Term, seconds: float) -> dict[Term, int] | None:
+    """None if the condition can never hold; else an input on which it may. Raises UndecidedError."""
     if condition in _impossible:
-        return True
+        return None
     deadline = time.monotonic() + seconds
     skeleton = Skeleton(condition)
     networks = _networks(skeleton)
     if sum(len(network.choices) for network in networks if network.pairs) < _FEWEST_CHOICES:
-        return False
+        raise UndecidedError("this is no network of comparisons")
     definitions = [definition for network in networks for definition in network.define_tests()]
     known = all_of([skeleton.goal, *definitions, *[axiom for network in networks for axiom in network.cell_axioms()]])
-    attempts = zip(*[network.pivot_choices() for network in networks], strict=True)
-    for pivots in dict.fromkeys(attempts):
-        axioms = [
-            axiom
-            for network, chosen in zip(networks, pivots, strict=True)
-            for pivot in chosen
-            for axiom in network.transitivity(pivot)
-        ]
-        if solve(known & all_of(axioms), deadline - time.monotonic()) is None:
-            _impossible.append(condition)
-            return True
-    return False
+
+    def through(pivots: Sequence[Sequence[Pivot]]) -> Term:
+        pairs = zip(networks, pivots, strict=True)
+        return all_of(axiom for network, own in pairs for pivot in own for axiom in network.transitivity(pivot))
+
+    attempts = list(dict.fromkeys(zip(*[network.pivot_choices() for network in networks], strict=True)))
+    if all(solve(known & through(pivots), deadline - time.monotonic()) is not None for pivots in attempts):
+        # Pivots leave room for cycles. Numbering the inputs does not, but is too slow to start with.
+        numbered = all_of(axiom for network in networks for axiom in network.numbering())
+        if (model := solve(known & through(attempts[0]) & numbered, deadline - time.monotonic())) is not None:
+            values = solve(all_of(f for network in networks for f in network.facts(model)), deadline - time.monotonic())
+            if values is None:
+                raise UndecidedError("no real values behave as the abstract ones")
+            return {variable: (model | values).get(variable, 0) for variable in variables([condition])}
+    _impossible.append(condition)
+    return None
 
 
 def _networks(skeleton: Skeleton) -> list["_Network"]:
@@ -118,7 +123,7 @@ class _Network:
         """Whether each selector's rank is at least `cut`."""
         if cut not in self._reaching:
             self._reaching[cut] = self._through_choices({leaf: self._leaf_reaches(leaf, cut) for leaf in self._leaves})
-            of_leaves = [self._reaching[cut][leaf] for leaf in self._leaves]
+            of_leaves = [self._reaching[cut][leaf] for leaf in self._leaves if leaf.name]
             self._reaching[cut] |= {_MAXIMUM: any_of(of_leaves), _MINIMUM: all_of(of_leaves)}
         return self._reaching[cut]
 
@@ -150,15 +155,15 @@ class _Network:
 
     def transitivity(self, pivot: Pivot) -> Iterator[Term]:
         below = self._through_choices(
-            {leaf: TRUE if pivot == _MAXIMUM else self._at_most(leaf, pivot) for leaf in self._leaves}
+            {leaf: TRUE if pivot == _MAXIMUM and leaf.name else self._at_most(leaf, pivot) for leaf in self._leaves}
         )
         above = self._through_choices(
-            {leaf: TRUE if pivot == _MINIMUM else self._at_most(pivot, leaf) for leaf in self._leaves}
+            {leaf: TRUE if pivot == _MINIMUM and leaf.name else self._at_most(pivot, leaf) for leaf in self._leaves}
         )
         if isinstance(pivot, Term):
             yield below[pivot] & above[pivot]
         else:
-            yield any_of(below[leaf] & above[leaf] for leaf in self._leaves)
+            yield any_of(below[leaf] & above[leaf] for leaf in self._leaves if leaf.name)
         for leaf in self._leaves:
             yield from self._consistent(leaf, pivot, below[leaf], above[leaf])
         for pair in self.pairs:
@@ -168,6 +173,27 @@ class _Network:
                 yield (at_most & above[a]).implies(above[b])
                 yield (below[a] & above[b]).implies(at_most)
 
+    def numbering(self) -> Iterator[Term]:
+        """Each input and constant has a place in the order, which decides how any two selectors compare."""
+        bits = len(self._leaves).bit_length() + 1
+        place = self._through_choices(
+            {s: var(f"order {self._name}: place {self._number[s]}", bits) for s in self._leaves}
+        )
+        for a, b in self.pairs:
+            yield self._at_most(a, b).eq(place[a].ule(place[b])) & self._at_most(b, a).eq(place[b].ule(place[a]))
+
+    def facts(self, model: dict[Term, int]) -> Iterator[Term]:
+        """What real inputs must do for every test to come out as in the model."""
+        values = evaluate(walk([choice.args[0] for choice in self.choices]), model)
+        chosen = {leaf: leaf for leaf in self._leaves}
+        for choice in self.choices:
+            condition, a, b = choice.args
+            chosen[choice] = chosen[a if values[condition] else b]
+        for test, (view, selectors, _) in self._tests.items():
+            operands = {operand(position, s.width): chosen[s] for position, s in enumerate(selectors)}
+            if test in model:
+                yield substitute([view], operands)[0].eq(model[test])
+
     def pivot_choices(self) -> list[tuple[Pivot, ...]]:
         """The likeliest first: an extreme if the network sorts itself, its results, then all that it compares."""
         compared = tuple(dict.fromkeys(selector for pair in self.pairs for selector in pair))
@@ -175,7 +201,9 @@ class _Network:
         results = [selector for selector in self.choices if selector not in chosen_from] if compared else []
         sinks = tuple(sorted(results[-_MOST_PIVOTS:], key=lambda sink: -len(_under([sink])))[:_MOST_SINKS])
         sorts_itself = any(term in self._tests for term in walk([choice.args[0] for choice in self.choices]))
-        extremes = [(_MAXIMUM,), (_MINIMUM,)] if sorts_itself else [sinks[:1]] * 2
+        extremes = (
+            [(_MAXIMUM,), (_MINIMUM,)] if sorts_itself and any(leaf.name for leaf in self._leaves) else [sinks[:1]] * 2
+        )
         return [*extremes, sinks, compared if len(compared) <= _MOST_PIVOTS else sinks]
 
 

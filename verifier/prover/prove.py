@@ -7,8 +7,9 @@ from typing import NamedTuple
 from verifier.prover.algebra import merge_equal_polynomials
 from verifier.prover.exact import apply_float_identities
 from verifier.prover.exhaustion import BLOCK_BITS, bits_read, exhaust
+from verifier.prover.guessing import guess
 from verifier.prover.merging import cut, functions, merge_equal_terms
-from verifier.prover.ordering import impossible_by_order
+from verifier.prover.ordering import solve_by_order
 from verifier.prover.premises import narrowed, own_premises
 from verifier.prover.smt import solve
 from verifier.prover.solver import UndecidedError
@@ -93,8 +94,11 @@ class _Search:
 
     def _solve(self) -> Answer:
         with suppress(UndecidedError):
-            if impossible_by_order(self._condition, self._share(1 / 2)):
-                return self._answer(None, "z3, order abstraction")
+            witness = solve_by_order(self._condition, self._share(1 / 2))
+            if witness is None or _holds(self._condition, witness):
+                return self._answer(witness, "z3, order abstraction")
+        if len(variables([self._condition])) > _MOST_NARROWED and (witness := guess(self._condition)):
+            return self._answer(witness, "z3 on single tests, then sampling")
         if calls := functions(walk([self._condition])):
             with suppress(UndecidedError):
                 if solve(cut(self._condition, calls), self._share(1 / 8)) is None:

@@ -41,6 +41,11 @@ class Skeleton:
                 self._logic[term] = self._as_logic(term, reading)
         self.goal = self._logic[condition]
 
+    def tests_of_one_value(self) -> list[tuple[Term, int]]:
+        """Each distinct one as a view, with the width of its value."""
+        single = [reading for reading in self.tests.values() if len(reading.selectors) == 1]
+        return list(dict.fromkeys((reading.view, reading.selectors[0].width) for reading in single))
+
     def _arbitrary(self, width: int) -> Term:
         self._fresh += 1
         return var(f"skeleton {self._fresh}", width)
