@@ -9,8 +9,8 @@ from msgspec.structs import astuple
 from verifier import comparison
 from verifier.errors import InputError, unknown_name
 from verifier.execution import Execution, entry_machine, program_of
-from verifier.induction import carry_over, distinct_calls, identity
-from verifier.ledger import Ledger
+from verifier.induction import carry_over, distinct_calls, first_stands_for_all, identity
+from verifier.ledger import SCRATCH, Ledger
 from verifier.machine.machine import Machine
 from verifier.manifest import blaming
 from verifier.options import Options
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 INVARIANT = "chunk-invariant"
 ENTRY_STATE = "the kernel starts as the launch code leaves the chip; Dst and the data registers are arbitrary"
+_LATER_CALL = "only in call {}; set `chunks = 1` if `init` comes before every call"
 _BUILT_IN = ("frame", "hazard-free", "equivalent", "chips-agree")
 _TIMEOUTS_FOR_ALL_CHUNKS = 4
 
@@ -46,7 +47,7 @@ class _Check:
     def results(self) -> list[Result]:
         self._decide_all_chunks()
         self._require_invariant()
-        properties = [name for name in self._ledger.accounts if name != comparison.SCRATCH]
+        properties = [name for name in self._ledger.accounts if name != SCRATCH]
         possible = {*properties, *self._spec_properties, "chips-agree"}
         for name in self._job.known.keys() - possible:
             raise InputError(f"`known`: {unknown_name('property', name, possible)}")
@@ -56,32 +57,52 @@ class _Check:
         options, subjects = self._ledger.options, self._job.subjects
         # Another chip's leftovers are its own; another kernel on this chip starts from the very same state.
         entries = {role: entry_machine(s, f"{s.chip.name} " * (role == "chips-agree")) for role, s in subjects.items()}
-        schedule = list(zip(*[program_of(subject).schedule for subject in subjects.values()], strict=True))
+        build, programs = self._subject.build, [program_of(subject) for subject in subjects.values()]
+        numbered, has_results = build.chunks > 1, self._subject.spec or len(subjects) > 1
+        calls = build.chunks if numbered else build.repeats if has_results else 1
+        schedule = list(zip(*[program.streams(calls)[:calls] for program in programs], strict=True))
 
         def call(start: dict[str, Machine], chunk: int) -> tuple[dict[str, Execution], dict[str, Machine]]:
             runs = {
                 role: Execution(subject, start[role].fork(), chunk, name_all_cells=len(subjects) > 1)
                 for role, subject in subjects.items()
             }
-            return runs, carry_over({role: run.machine for role, run in runs.items()}, entries)
+            following = carry_over({role: run.machine for role, run in runs.items()}, entries)
+            for role in () if numbered else following:  # Unlike chunks, these calls each get a new Dst.
+                following[role].dst = entries[role].dst.fork()
+            return runs, following
 
-        cases = -(-options.cases // (1 + len(set(schedule[1:]))))
+        cases = -(-options.cases // (1 + len(set(schedule[1:])))) if numbered else options.cases
         deadline, steps = time.monotonic() + _TIMEOUTS_FOR_ALL_CHUNKS * options.timeout, 0
         for steps, runs in enumerate(distinct_calls(schedule, entries, call, identity), 1):
             if steps > 3 and options.only != "fuzz" and time.monotonic() > deadline:
                 self._leave_all_open(f"time ran out after {steps} chunks that differ; lower `chunks`")
                 break
             self._decide(runs, cases)
-        if len(schedule) > 1:
+            if not numbered and self._is_settled(runs, entries, first_of_equals=steps == 1 == len(set(schedule))):
+                break
+        if not numbered:
+            self._assumptions[f"up to {calls} calls after `init`" if calls > 1 else "one call after `init`"] = None
+        else:
             self._assumptions[f"chunks 0 to {len(schedule) - 1} ({steps} distinct steps, by induction)"] = None
             if self._subject.outputs:
                 self._assumptions["no chunk reads scratch rows that an earlier one wrote"] = None
 
-    def _decide(self, runs: dict[str, Execution], cases: int) -> None:
+    def _is_settled(self, runs: dict[str, Execution], entries: dict[str, Machine], *, first_of_equals: bool) -> bool:
+        """Whether to make a call no more."""
+        if any(run.unsupported for run in runs.values()):
+            return True
+        claims = (claim for claim in runs["kernel"].kernel.problem.claims if claim.property in runs)
+        compared = (term for claim in claims for term in (claim.actual, claim.expected) if term is not None)
+        machines = {role: run.machine for role, run in runs.items()}
+        return first_of_equals and first_stands_for_all(machines, entries, compared)
+
+    def _decide(self, all_runs: dict[str, Execution], cases: int) -> None:
+        runs = dict(all_runs)
         own = runs.pop("kernel")
         problem = own.kernel.problem
         self._spec_properties.update(dict.fromkeys(claim.property for claim in problem.claims))
-        for name in self._spec_properties.keys() & {*_BUILT_IN, comparison.SCRATCH}:
+        for name in self._spec_properties.keys() & {*_BUILT_IN, SCRATCH}:
             raise InputError(f"a spec may not claim '{name}', which is checked for it")
         if self._job.comparison_only:
             problem.claims.clear()
@@ -98,7 +119,7 @@ class _Check:
 
         # A run that stopped short shows nothing, but for the hazards that it had certainly hit by then.
         stopped = {role: other.unsupported for role, other in runs.items()}
-        stopped[comparison.SCRATCH] = stopped.get("equivalent", "")
+        stopped[SCRATCH] = stopped.get("equivalent", "")
         claims, problem.claims = problem.claims, []
         for claim in claims:
             reason = own.unsupported or stopped.get(claim.property)
@@ -142,6 +163,8 @@ class _Check:
             details |= {"cost": self._costs.get("kernel"), "reference_cost": self._costs.get(property)}
             if lender := self._subject.chip.latencies_from:
                 details["notes"] = [f"{self._job.chip} has no latencies of its own: cycles use those of {lender}"]
+        if (example := details["counterexample"]) and example.chunk and self._subject.build.chunks == 1:
+            example.summary = f"{example.summary} ({_LATER_CALL.format(example.chunk + 1)})"
         result = self._job.result(property, **details)
         if property == "hazard-free" and result.verdict == "refuted" and self._old_hazards_only:
             result.known = result.known or "the old version breaks the same rules as often"

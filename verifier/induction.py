@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from verifier.machine.machine import Machine
-from verifier.terms import Term, var
+from verifier.terms import Term, var, variables
 
 Between = TypeVar("Between")
 Outcome = TypeVar("Outcome")
@@ -51,6 +51,25 @@ def carry_over(
                     name, _arbitrary(f"{prefix}{name}" if terms == first.get(name) else f"{prefix}{role} {name}", terms)
                 )
     return following
+
+
+def first_stands_for_all(
+    finished: Mapping[str, Machine], entries: Mapping[str, Machine], compared: Iterable[Term]
+) -> bool:
+    """Whether the same words must fare in every later call as they did in the first.
+
+    They may disturb only registers that were arbitrary anyway, and that either reach no compared result or are left
+    alike by all kernels.
+    """
+    data = [machine.data() for machine in finished.values()]
+    apart: set[Term] = set()
+    for role, machine in finished.items():
+        for name, found in machine.disturbed().items():
+            if name not in machine.state.scratch or found != entries[role].data()[name]:
+                return False
+            if any(left.get(name) != data[0].get(name) for left in data):
+                apart.update(found)
+    return len(finished) == 1 or not apart or apart.isdisjoint(variables(compared))
 
 
 def _arbitrary(name: str, terms: tuple[Term, ...]) -> list[Term]:

@@ -46,7 +46,7 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     includes: tuple[str, ...] = ()
     compiler: str = ""
     elf: str = ""
-    chunks: Annotated[int, Meta(ge=2, le=MOST_CHUNKS)] = DEFAULT_CHUNKS
+    chunks: Annotated[int, Meta(ge=1, le=MOST_CHUNKS)] = DEFAULT_CHUNKS
     spec: dict[str, Any] | None = None
     outputs: dict[str, Output] = {}
     assume: tuple[str, ...] = ()
@@ -126,6 +126,9 @@ class Manifest:
         model, width = self.chip(chip), format_named(format).width
         if width == 32 and "dst32" not in model.features:
             raise InputError(f"{format} needs the feature dst32, which {model.name} lacks")
+        numbered = (spec and spec.chunked) or entry.elf or re.search(r"\bchunk\b", f"{entry.call} {entry.defines}")
+        if numbered and entry.chunks == 1 and not entry.elf:
+            raise InputError("`chunks` must be at least 2 for a kernel that is called for chunk after chunk")
         build = Build(
             origin=self.place(name),
             folder=str(self.folder),
@@ -136,9 +139,8 @@ class Manifest:
             defines=_defines(entry.defines),
             includes=entry.includes,
             dst_bits=width,
-            chunks=entry.chunks
-            if (spec and spec.chunked) or re.search(r"\bchunk\b", f"{entry.call} {entry.defines}")
-            else 1,
+            chunks=entry.chunks if numbered else 1,
+            repeats=entry.chunks,
             compiler=entry.compiler,
             elf=entry.elf,
         )

@@ -33,3 +33,7 @@ class Program(Struct, frozen=True):
     # The distinct streams that `call` issues, and which of them it issues for chunk 0, 1, 2 and so on.
     calls: tuple[Stream, ...]
     schedule: tuple[int, ...] = (0,)
+
+    def streams(self, calls: int) -> tuple[int, ...]:
+        """The schedule of at least that many calls. Its last stream repeats."""
+        return self.schedule + self.schedule[-1:] * (calls - len(self.schedule))

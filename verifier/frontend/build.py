@@ -21,6 +21,7 @@ class Build(Struct, frozen=True, kw_only=True):
     includes: tuple[str, ...] = ()
     dst_bits: int = 16
     chunks: int = 1
+    repeats: int = 1  # With one chunk: how often its call is made.
     compiler: str = ""  # The vendor's SFPI compiler: its folder or its g++.
     elf: str = ""  # A ready program, run in place of compiling one.
 

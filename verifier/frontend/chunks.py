@@ -9,6 +9,15 @@ _WORTH_FOLLOWING = 256
 _MOST_FOLLOWED = 8
 
 
+def repeat_logs(emulator: Emulator, call: int, repeats: int) -> Iterator[Log]:
+    """A call that takes no chunk number, until it leaves its variables as it found them: it then repeats for ever."""
+    for _ in range(repeats):
+        before = emulator.variables()
+        yield emulator.run(call)
+        if emulator.variables() == before:
+            return
+
+
 def chunk_logs(emulator: Emulator, call: int, chunks: int) -> Iterator[Log]:
     seen: set[Log] = set()
     foreseen: dict[int, Log] = {}  # Holds for as long as no variable changes.
@@ -19,7 +28,7 @@ def chunk_logs(emulator: Emulator, call: int, chunks: int) -> Iterator[Log]:
             continue
         before = emulator.variables()
         log = emulator.run(call, chunk)
-        if before is None or emulator.variables() != before:
+        if emulator.variables() != before:
             foreseen.clear()
         elif log in seen and chunks - chunk > _WORTH_FOLLOWING and followed < _MOST_FOLLOWED:
             followed += 1

@@ -46,7 +46,7 @@ def _build(build: Build, chip: Chip, use_cache: bool) -> Program:
 
     compiled = read_elf(elf) if elf else compile_kernel(build, chip, headers, source, compiler)
     stacks = Stacks(snippets(build), (*headers.library, COMMON, compiler.home, compiler.headers), source)
-    program = run_compiled(compiled, str(elf or "the compiled program"), stacks, build.chunks)
+    program = run_compiled(compiled, str(elf or "the compiled program"), stacks, build)
     if use_cache:
         search = (*headers.folders, compiler.headers)
         save_program(key, program, [*compiled.included, *stacks.files], search, compiler.home, started)

@@ -108,10 +108,8 @@ class Emulator:
             raise Fault(*self._error, log)
         return log
 
-    def variables(self) -> list[bytes] | None:
-        """The contents of writable memory, but for the stack; None if there is too much to compare cheaply."""
-        if sum(len(part.data) for part in self._writable) > 1 << 16:
-            return None
+    def variables(self) -> list[bytes]:
+        """The contents of writable memory, but for the stack."""
         return [self._core.mem_read(part.start, len(part.data)) for part in self._writable]
 
     def arguments_like(self, function: int, argument: int, count: int) -> list[int]:

@@ -16,6 +16,9 @@ MAIN = "tensix_verify_main.cpp"
 
 _DEFINES = ("TENSIX_FIRMWARE", "KERNEL_BUILD", "COMPILE_FOR_TRISC=1")
 _LAUNCH_HEADERS = [f"llk_math_eltwise_{kind}_sfpu_params.h" for kind in ("unary", "binary", "ternary")]
+# Kernels include these from habit. Without a tree, what we have of them is in the prelude.
+_HABITUAL_HEADERS = """ckernel_globals.h ckernel_include.h ckernel_sfpu.h ckernel_template.h llk_assert.h tensix.h
+    tensix_types.h llk_math_eltwise_unary_sfpu.h llk_math_eltwise_binary_sfpu.h llk_math_eltwise_ternary_sfpu.h"""
 
 
 def snippets(build: Build) -> dict[str, str]:
@@ -29,6 +32,8 @@ def write_harness(folder: Path, build: Build, chip: Chip, headers: Headers, sour
     else:
         macros = instruction_macros(chip)
         macros += checked_macros(macros)
+        for name in _HABITUAL_HEADERS.split():
+            (folder / name).touch()
     (folder / "tensix_verify_macros.h").write_text(macros, "utf-8")
     lines = [*_includes(build, headers, source), *_entry_points(build), ""]
     (folder / MAIN).write_text("\n".join(lines), "utf-8", "surrogateescape")
@@ -46,11 +51,11 @@ def _includes(build: Build, headers: Headers, source: Path | None) -> Iterator[s
     yield f"constexpr bool DST_32BIT = {build.dst_bits} == 32;"
     if re.search(r"uint(32_t)? short", _text(headers, "ckernel.h")):
         yield "#define TENSIX_VERIFY_UINT_SHORT"
-    yield _include(COMMON / "harness" / ("vendor_prelude.h" if headers.vendor else "prelude.h"))
+    yield include(COMMON / "harness" / ("vendor_prelude.h" if headers.vendor else "prelude.h"))
     if "llk_math_" in build.init + build.call:
         yield from (f"#include <{name}>" for name in _LAUNCH_HEADERS if headers.find(name))
     if source:
-        yield _include(source)
+        yield include(source)
 
 
 def _entry_points(build: Build) -> Iterator[str]:
@@ -59,7 +64,9 @@ def _entry_points(build: Build) -> Iterator[str]:
         place = f'#line 1 "{name}"'
         # SFPI has a DataLayout too, which many headers make visible.
         scope = "using ckernel::DataLayout;" if re.search(r"(?<![:\w])DataLayout::(TILE|ROW_MAJOR)", text) else ""
-        yield from (place, f'extern "C" void {symbol}(uint32_t chunk) {{ {scope}', place, text, ";}")
+        # A macro from a header must not use the number unnoticed, since only chunk 0 would be checked.
+        number = "chunk" if symbol == INIT or build.chunks > 1 or re.search(r"\bchunk\b", text) else ""
+        yield from (place, f'extern "C" void {symbol}(uint32_t {number}) {{ {scope}', place, text, ";}")
 
 
 def _text(headers: Headers, name: str) -> str:
@@ -67,5 +74,5 @@ def _text(headers: Headers, name: str) -> str:
     return path.read_text("utf-8-sig", "replace") if path else ""
 
 
-def _include(path: Path) -> str:
+def include(path: Path) -> str:
     return f"#include <{path}>" if '"' in str(path) else f'#include "{path}"'

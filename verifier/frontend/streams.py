@@ -7,7 +7,8 @@ from itertools import zip_longest
 
 from verifier.errors import InputError, UnsupportedError
 from verifier.frontend import limits
-from verifier.frontend.chunks import chunk_logs
+from verifier.frontend.build import Build
+from verifier.frontend.chunks import chunk_logs, repeat_logs
 from verifier.frontend.compiler import Compiled
 from verifier.frontend.emulator import TOO_MANY_WORDS, Emulator, Fault, Log
 from verifier.frontend.image import Image
@@ -23,7 +24,7 @@ Locate = Callable[[Iterable[int]], tuple[Location, ...]]
 _UNINITIALISED = "the instructions depend on a variable that is read before it is set"
 
 
-def run_compiled(compiled: Compiled, name: str, stacks: Stacks, chunks: int) -> Program:
+def run_compiled(compiled: Compiled, name: str, stacks: Stacks, build: Build) -> Program:
     try:
         image = Image(compiled.elf)
         lines = Lines(image.elf)
@@ -35,11 +36,11 @@ def run_compiled(compiled: Compiled, name: str, stacks: Stacks, chunks: int) -> 
     def locate(addresses: Iterable[int]) -> tuple[Location, ...]:
         return stacks.of(frame for address in addresses for frame in lines.frames(address))
 
-    program = _run(image, locate, chunks, fill=0xFF)
+    program = _run(image, locate, build, fill=0xFF)
     twin = Image(compiled.zeroed_elf or compiled.elf)
     if compiled.zeroed_elf is None or twin.sections != image.sections:
         try:
-            zeroed = _run(twin, lambda _: (), chunks, fill=0)
+            zeroed = _run(twin, lambda _: (), build, fill=0)
         except (InputError, UnsupportedError) as error:
             raise InputError(f"{_UNINITIALISED}: if it is zero, the program stops at {error}") from None
         _compare(program, zeroed)
@@ -47,7 +48,8 @@ def run_compiled(compiled: Compiled, name: str, stacks: Stacks, chunks: int) -> 
 
 
 def _compare(program: Program, other: Program) -> None:
-    pairs = dict.fromkeys(zip(program.schedule, other.schedule, strict=True))
+    calls = max(len(program.schedule), len(other.schedule))
+    pairs = dict.fromkeys(zip(program.streams(calls), other.streams(calls), strict=True))
     for ours, theirs in ((program.init, other.init), *((program.calls[i], other.calls[j]) for i, j in pairs)):
         for word, twin in zip_longest(ours, theirs):
             if word is None or twin is None or word.bits != twin.bits:
@@ -55,17 +57,18 @@ def _compare(program: Program, other: Program) -> None:
                 raise InputError(f"{where}{_UNINITIALISED}")
 
 
-def _run(image: Image, locate: Locate, chunks: int, fill: int) -> Program:
+def _run(image: Image, locate: Locate, build: Build, fill: int) -> Program:
     emulator = Emulator(image, fill)
     decoder = _Decoder(emulator.code, locate)
     deadline = time.thread_time() + limits.RUN_SECONDS
     streams: dict[Stream, int] = {}
     seen: dict[Log, int] = {}
     schedule: list[int] = []
+    logs, chunks = (chunk_logs, build.chunks) if build.chunks > 1 else (repeat_logs, build.repeats)
     try:
         init = tuple(word for entry in image.initialisers for word in decoder.decode(emulator.run(entry))[0])
         total = 0
-        for log in chunk_logs(emulator, image.call, chunks):
+        for log in logs(emulator, image.call, chunks):
             if log not in seen:
                 stream, _ = decoder.decode(log)
                 seen[log] = streams.setdefault(stream, len(streams))
@@ -83,7 +86,8 @@ def _run(image: Image, locate: Locate, chunks: int, fill: int) -> Program:
         when = f" (in chunk {len(schedule)})" if schedule else ""
         quote = f"\n    {stack[0].text}" if stack and stack[0].text else ""
         raise type(fault.error)(f"{where}: {fault.error}{when}{quote}") from None
-    return Program(init, tuple(streams), tuple(schedule))
+    alike = build.chunks == 1 == len(streams)
+    return Program(init, tuple(streams), (0,) if alike else tuple(schedule))
 
 
 class _Decoder:

@@ -18,7 +18,7 @@ def repeated(subject: Subject) -> Program:
     if subject.unsupported:
         raise UnsupportedError(subject.unsupported)
     program = program_of(subject)
-    return program if len(program.schedule) > 1 else replace(program, schedule=(0,) * DEFAULT_CHUNKS)
+    return program if subject.build.chunks > 1 else replace(program, schedule=program.streams(DEFAULT_CHUNKS))
 
 
 def machine_for(subject: Subject, state: State, chunk: int, prefix: str = "") -> Machine:

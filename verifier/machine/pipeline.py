@@ -151,7 +151,7 @@ class Pipeline:
         machine, state = self._machine, self._machine.state
         for name, (values, where) in op.writes.items():
             self._results[name] = _Result(machine.cycle + op.latency, op, state.vectors[name])
-            step.writes[name] = values if where is None else lanewise(ite, where, values, state.vectors[name])
+            step.writes[name] = values if where is None else lanewise(ite, where, values, state.vector(name, op.word))
             state.set_vector(name, step.writes[name])
         for position, cell in op.cells.items():
             machine.dst.write(*position, cell)

@@ -1,0 +1,60 @@
+"""A kernel is called again and again after one `init`, so a right first call is not enough."""
+
+import pytest
+
+NEGATIVE_LANES_ONLY = "TTI_SFPSETCC(0, 0, 0, 0);"
+RECORD = "lltt::record(0, 1); TTI_SFPMOV(0, 0, 0, {});"
+PLAYED = "for (uint32_t address : {0, 2}) { load(0, address); lltt::replay(0, 1); store(0, address); }"
+XORED = "for (uint32_t address : {0, 2}) { load(0, address); TTI_SFPXOR(0, 1, 0, 0); store(0, address); }"
+SIGN = "TTI_SFPLOADI(1, 0, 0x8000);"
+
+
+def table(name, call, init="", keys='spec = "negated"'):
+    head = f'[kernel.{name}]\nsource = "negate.h"\nchips = ["wormhole"]\nformats = ["fp32"]\n'
+    return f'{head}init = "{init}"\ncall = "{call}"\n{keys}\n'
+
+
+@pytest.mark.parametrize(
+    ("init", "call", "failing"),
+    [
+        ("", f"negate(); {NEGATIVE_LANES_ONLY}", 2),
+        ("", "negate(); TTI_SFPCONFIG(0x10, 15, 1);", 2),
+        (RECORD.format(1), PLAYED + RECORD.format(0), 2),
+        (SIGN, XORED + "load(1, 0);", 2),
+        (SIGN, XORED + "TTI_SFPMOV(0, 2, 1, 0); TTI_SFPMOV(0, 9, 2, 0);", 2),
+        (SIGN + "TTI_SFPMOV(0, 1, 2, 0);", XORED + "TTI_SFPMOV(0, 2, 1, 0); TTI_SFPMOV(0, 9, 2, 0);", 3),
+        ("", "static int calls; negate(); if (++calls == 4096) negate();", 4096),
+    ],
+)
+def test_a_fault_that_needs_an_earlier_call_is_found(negate, cli, init, call, failing):
+    negate(files={"verify.toml": table("k", call, init)})
+    result = cli("check", "--only", "prove").result("negated")
+    assert result["verdict"] == "refuted"
+    assert f"only in call {failing};" in result["counterexample"]["summary"]
+    assert cli("replay", result["counterexample"]["file"]).status == 1
+
+
+def test_state_may_change_if_every_call_is_right(negate, cli):
+    call = "static bool recorded; if (!recorded) {" + RECORD.format(1) + "} recorded = true;" + PLAYED
+    negate(files={"verify.toml": table("k", call + "TTI_SFPCONFIG(0x100, 15, 7);")})
+    run = cli("check", "--only", "prove")
+    assert (run.status, "up to 4096 calls after `init`" in run.result("negated")["assumptions"]) == (0, True)
+
+
+def test_the_claim_can_be_narrowed_to_one_call(negate, cli):
+    negate(files={"verify.toml": table("k", f"negate(); {NEGATIVE_LANES_ONLY}") + "chunks = 1"})
+    run = cli("check", "--only", "prove")
+    assert (run.status, "one call after `init`" in run.result("negated")["assumptions"]) == (0, True)
+
+
+@pytest.mark.parametrize(("rest", "verdict"), [("load(3, 0); load(5, 4);", "proved"), ("load(3, 4);", "refuted")])
+def test_equivalent_kernels_hand_the_same_registers_to_their_next_call(negate, cli, rest, verdict):
+    old = table("old", "store(3, 8); load(3, 0);", keys="")
+    negate(files={"verify.toml": old + table("new", f"store(3, 8); {rest}", keys='equivalent_to = "old"')})
+    assert cli("check", "--only", "prove").result("equivalent")["verdict"] == verdict
+
+
+def test_a_macro_cannot_hide_the_chunk_number(negate, cli):
+    negate("\n#define RUN() if (chunk != 7) negate()\n", files={"verify.toml": table("k", "RUN();")})
+    run = cli("check")
+    assert (run.status, "chunk" in run.err) == (2, True)
