@@ -3,16 +3,19 @@
 import os
 import re
 import tempfile
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from verifier.errors import InputError, UnsupportedError
 from verifier.frontend import limits
 from verifier.frontend.build import NEEDS_COMPILER, Build
-from verifier.frontend.harness import define_options, write_harness
+from verifier.frontend.harness import define_options, include, write_harness
 from verifier.frontend.sfpi import Sfpi
 from verifier.frontend.tools import ToolError
-from verifier.frontend.trees import COMMON, Headers
+from verifier.frontend.trees import COMMON, LENDER, Headers
 from verifier.frontend.zig import Zig
 from verifier.machine.chip import Chip
 
@@ -23,6 +26,10 @@ _OPTIONS = """-std=c++17 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-
 _LINK = ["--gc-sections", "-T", str(COMMON / "harness/link.ld"), "-o", "kernel.elf"]
 # Parts of SFPI that our stand-ins lack. Names in capitals are constants, and more likely misspelt.
 _VECTOR_NAMES = re.compile(r"named '[a-z]\w*' in namespace 'sfpi'|sfpi::stub|'(sfpi::)?v[A-Z]\w+'|__builtin_rvtt")
+_REDEFINITION = re.compile(r"^(/.*?):\d+:\d+: (?:error: (?:.* )?redefin|note: previous )", re.MULTILINE)
+_MISSING = re.compile(r"file not found|undeclared identifier|unknown type name|no member named")
+_TREE_HINT = f'\nIf that is one of the vendor\'s names, set `tree`, such as "{LENDER}".'
+_STAND_IN = "tensix_verify_copy.h"
 
 
 @dataclass(frozen=True)
@@ -48,13 +55,13 @@ def read_elf(path: Path) -> Compiled:
 def compile_kernel(build: Build, chip: Chip, headers: Headers, source: Path | None, compiler: Compiler) -> Compiled:
     if source and source.stat().st_size > limits.SOURCE_BYTES:
         raise InputError(f"{source} is larger than the limit of {limits.SOURCE_BYTES >> 20} MB")
-    search = [f"-I{path}" for path in (*headers.folders, compiler.headers, ".")]
+    search = [f"{flag}{path}" for flag in ("-iquote", "-I") for path in (*headers.folders, compiler.headers, ".")]
     options = [*_OPTIONS.split(), *define_options(build, headers), *search]
     with tempfile.TemporaryDirectory(prefix="tensix-verify-") as name:
         folder = Path(name)
         write_harness(folder, build, chip, headers, source)
         try:
-            objects = _compile_in_context(compiler, folder, options, headers)
+            objects = _compile_in_context(partial(_compile_copy, compiler, folder, headers, source), options)
             elves = []
             for object_file in objects:
                 compiler.link(folder, object_file, _LINK)
@@ -62,19 +69,36 @@ def compile_kernel(build: Build, chip: Chip, headers: Headers, source: Path | No
         except ToolError as error:
             if isinstance(compiler, Zig) and _VECTOR_NAMES.search(str(error).partition("\n")[0]):
                 raise UnsupportedError(f"{NEEDS_COMPILER}\n{error}") from None
-            raise InputError(f"cannot compile {source or 'the call'} for {chip.name}:\n{error}") from None
+            hint = "" if build.tree or not _MISSING.search(str(error)) else _TREE_HINT
+            raise InputError(f"cannot compile {source or 'the call'} for {chip.name}:\n{error}{hint}") from None
         return Compiled(elves[0], _included(folder / "kernel.d"), elves[-1] if isinstance(compiler, Zig) else None)
 
 
-def _compile_in_context(compiler: Compiler, folder: Path, options: list[str], headers: Headers) -> list[str]:
-    """Some of a tree's headers lean on what the vendor's build includes before them, which is slow and can clash."""
+def _compile_copy(
+    compiler: Compiler, folder: Path, headers: Headers, source: Path | None, options: list[str]
+) -> list[str]:
+    """A user's copy of a header takes the place of its original, if the tree's other headers include that too."""
     try:
         return compiler.compile(folder, options)
+    except ToolError as error:
+        clashing = {Path(name).resolve() for name in _REDEFINITION.findall(str(error))}
+        originals = {path for path in clashing - {source} if any(map(path.is_relative_to, headers.library))}
+        if isinstance(compiler, Zig) and len(clashing) == 2 and len(originals) == 1:
+            (copy,), (original,) = clashing - originals, originals
+            (folder / _STAND_IN).write_text(include(copy) + "\n", "utf-8", "surrogateescape")
+            with suppress(ToolError):
+                remap = ["-Xclang", "-remap-file", "-Xclang", f"{original};{_STAND_IN}"]
+                return compiler.compile(folder, [*options, *remap])
+        raise
+
+
+def _compile_in_context(build: Callable[[list[str]], list[str]], options: list[str]) -> list[str]:
+    """Some headers lean on what the vendor's build includes before them, which is slow and can clash."""
+    try:
+        return build(options)
     except ToolError as alone:
-        if not headers.vendor:
-            raise
         try:
-            return compiler.compile(folder, [*options, "-DTENSIX_VERIFY_WHOLE_PRELUDE"])
+            return build([*options, "-DTENSIX_VERIFY_WHOLE_PRELUDE"])
         except ToolError as in_context:
             raise alone if "redefinition" in str(in_context) else in_context from None
 

@@ -13,6 +13,7 @@ from verifier.errors import InputError
 from verifier.frontend import limits
 
 _MESSAGE_BYTES = 1 << 16
+_NOISE = re.compile(r"In file included from|fatal error: too many errors|\d+ errors? generated")
 
 
 class ToolError(InputError):
@@ -74,6 +75,6 @@ def _wait(tool: subprocess.Popen[bytes]) -> None:
 
 def _summary(output: str) -> str:
     """The first error, with its source line and the first few notes."""
-    lines = [line[:300] for line in output.splitlines() if not line.startswith("In file included from")]
+    lines = [line[:300] for line in output.splitlines() if not _NOISE.match(line)]
     first = next((i for i, line in enumerate(lines) if re.search(r"error:|undefined reference", line, re.I)), 0)
     return "\n".join(lines[first : first + 12])

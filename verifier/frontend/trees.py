@@ -48,15 +48,14 @@ class Headers:
 def find_headers(build: Build, chip: Chip) -> Headers:
     target = _target(chip)
     own = tuple(_folder(build, name) for name in (".", *build.includes))
-    ours = (ARCH / chip.support / "include", COMMON / "include")
+    ours = (ARCH / chip.support / "include", COMMON / "include", COMMON / "include/sfpu", COMMON / "shims")
     if not build.tree:
         return Headers(target, own, ours, vendor=False)
     is_release = bool(set(build.tree) & set("=<>")) and not build.path(build.tree).is_dir()
     root = wheel_headers(build.tree) if is_release else _folder(build, build.tree)
     if not target.llk_folder and (root / "common/inc/sfpu").is_dir():
         # Grayskull's repository needs firmware headers that were never released, so only its kernels are used.
-        kernels = (COMMON / "shims", root / "common/inc", root / "common/inc/sfpu")
-        return Headers(target, own, (*ours, *kernels), vendor=False)
+        return Headers(target, own, (*ours, root / "common/inc", root / "common/inc/sfpu"), vendor=False)
     return Headers(target, own, _vendor_folders(root, target, chip, build.tree), vendor=True)
 
 
@@ -72,6 +71,15 @@ def find_source(build: Build, chip: Chip, headers: Headers) -> Path:
     hint = "".join(f"; did you mean '{name}'?" for name in get_close_matches(build.source, names, n=1, cutoff=0.8))
     where = f" or in the tree '{build.tree}' for {chip.name}" if build.tree else ""
     raise InputError(f"cannot find source '{build.source}' in {headers.own[0]}{where}{hint}")
+
+
+def tree_holding(header: Path) -> str:
+    """The folder of the vendor's tree in which a header lies, if there is one."""
+    for part, mark in (("tt_metal", "hw/inc"), ("tt_llk_*", "common/inc")):
+        for inside in header.parents:
+            if inside.match(part) and (inside / mark).is_dir():
+                return str(inside.parent)
+    return ""
 
 
 def _target(chip: Chip) -> Target:

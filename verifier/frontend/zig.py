@@ -40,7 +40,8 @@ class Zig:
 
     def compile(self, folder: Path, options: list[str]) -> list[str]:
         """Returns the object file, with ones in its unset variables, and a second with zeros if it has any."""
-        library = (f"-isystem{self.home / 'lib' / name}" for name in _LIBRARY_FOLDERS.split())
+        # Ahead of the other folders, where a header of the same name would break the library's own includes.
+        library = (f"-I{self.home / 'lib' / name}" for name in _LIBRARY_FOLDERS.split())
         fixed = [*f"{_CODE} {_LINES} {_CHECKS} {_MESSAGES}".split(), "-nostdinc", *library]
         command = [
             str(self.program),

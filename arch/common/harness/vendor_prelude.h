@@ -56,6 +56,5 @@ constexpr bool APPROX = false;
 #include <sfpu/ckernel_sfpu_converter.h>
 #endif
 
-#define ALWI inline __attribute__((always_inline))
-using namespace sfpi;
+#include "ambient.h"
 #endif

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include <cstdint>
+
 #include "ckernel_addrmod.h"
 #include "ckernel_defs.h"
 #include "ckernel_instr_params.h"
@@ -12,6 +14,7 @@
 #define TT_ALWAYS_INLINE [[gnu::always_inline]] inline
 #define FORCE_INLINE TT_ALWAYS_INLINE
 #define NOINLINE [[gnu::noinline]]
+#define tt_l1_ptr
 #define LLK_ASSERT(condition, message) ((condition) ? void() : __builtin_trap())
 
 using uint = unsigned;

@@ -1,0 +1,49 @@
+"""Kernels as the vendor's engineers write and copy them."""
+
+import pytest
+
+from verifier.errors import InputError
+from verifier.frontend.trees import COMMON
+from verifier.frontend.wheels import wheel_headers
+
+HABITUAL = """
+#include "ckernel_globals.h"
+#include "ckernel_sfpu_load_config.h"
+#include "llk_math_eltwise_unary_sfpu.h"
+#include "noc_nonblocking_api.h"
+template <PoolType pool>
+ALWI void kernel(volatile tt_l1_ptr std::uint8_t* = nullptr) {
+    if constexpr (pool == SUM) TT_SFPLOADI(p_sfpu::LREG0, 2, std::max(3, 7));
+    dst_reg++;
+}
+"""
+
+
+def test_the_vendors_usual_names_need_no_tree(make):
+    (stream,) = make("kernel<PoolType::SUM>();", HABITUAL).calls
+    assert stream[0].bits == 0x71020007
+
+
+def test_a_name_that_we_lack_suggests_a_tree(make):
+    with pytest.raises(InputError, match=r"(?s)ckernel_sfpu_gcd\.h.*set `tree`"):
+        make("", '#include "ckernel_sfpu_gcd.h"')
+
+
+def test_a_header_named_like_one_of_the_c_library_breaks_nothing(make, tmp_path):
+    (tmp_path / "string.h").write_text("#define SEVEN 7")
+    (stream,) = make("TTI_SFPLOADI(0, 2, SEVEN);", '#include <cstring>\n#include "string.h"').calls
+    assert stream[0].bits == 0x71020007
+
+
+def test_an_edited_copy_of_a_header_in_the_prelude_takes_its_place(make):
+    copy = (COMMON / "include/sfpu/ckernel_sfpu_load_config.h").read_text().replace("value & 0xFFFF", "7")
+    (stream,) = make("_sfpu_load_imm16_(0, 1);", copy).calls
+    assert stream[0].bits == 0x71020007
+
+
+def test_an_edited_copy_takes_the_place_of_a_header_that_the_launch_code_includes(make, tmp_path):
+    (original,) = wheel_headers("ttnn==0.69.0").glob("**/tt_llk_wormhole_b0/**/ckernel_sfpu_add_int.h")
+    copy = original.read_text().replace("sfpi::dst_reg++;", "TTI_SFPLOADI(0, 2, 7);")
+    call = "_llk_math_eltwise_binary_sfpu_params_<false>(_add_int_<false, 1, INT32, false>, 0, 1, 0);"
+    (stream,) = make(call, copy, tree="ttnn==0.69.0").calls
+    assert {word.stack[0].file for word in stream if word.bits == 0x71020007} == {str(tmp_path / "kernel.h")}
