@@ -7,7 +7,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 import msgspec
 
-from verifier.diffing import FilePair, base_arguments, diff_base, diff_files
+from verifier.diffing import base_arguments, diff_base, diff_files, file_pair
 from verifier.errors import InputError, unknown_name
 from verifier.gate import check_paths, publish
 from verifier.options import Options
@@ -60,7 +60,7 @@ def diff(base: str, *paths: AnyPath, chips: Names = (), kernels: Names = (), **s
 
 def diff_headers(old: AnyPath, new: AnyPath, entry: dict[str, Any], **settings: Unpack[Settings]) -> Report:
     """Compares two headers. `entry` has the keys of a manifest's table: `chips` and `call` at least."""
-    pair = FilePair(str(Path.cwd()), *(entry | {"source": str(Path(path).absolute())} for path in (old, new)))
+    pair = file_pair(Path(old), Path(new), entry, {})
     return _publish(lambda runner: diff_files(pair, runner), settings, "diff", msgspec.to_builtins(pair))
 
 

@@ -6,14 +6,13 @@ from typing import Any
 from verifier.claims import Claim
 from verifier.errors import InputError
 from verifier.execution import Execution
-from verifier.ledger import Ledger
+from verifier.ledger import SCRATCH, Ledger
 from verifier.machine.dst import PACKED
 from verifier.results import Part
 from verifier.spec.layouts import TILE_ROWS
 from verifier.terms import TRUE
 from verifier.ties import Ties
 
-SCRATCH = "scratch"  # Not a property: its claims are shown as parts of `equivalent`, and do not count.
 Writers = dict[str, set[str]]  # For each Dst row, the kernels that change it.
 
 

@@ -1,6 +1,7 @@
 """Holds kernels against earlier versions of themselves."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace as changed
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from verifier.errors import InputError
-from verifier.frontend import Build
+from verifier.frontend import Build, resolve_source
+from verifier.frontend.trees import tree_holding
 from verifier.jobs import Job, Subject
 from verifier.kernel_job import KernelJob, as_reference, same_chunks
 from verifier.manifest import NAME, Manifest, blaming, find_manifests, manifests_below
@@ -27,6 +29,17 @@ class FilePair(Struct, frozen=True):
     folder: str
     old: dict[str, Any]
     new: dict[str, Any]
+
+
+def file_pair(old: Path, new: Path, keys: dict[str, Any], old_keys: dict[str, Any]) -> FilePair:
+    """`old_keys` are those in which the old version differs."""
+    old_home, new_home = (tree_holding(path.resolve()) for path in (old, new))
+    if old_home and new_home and old_home != new_home and "tree" not in old_keys:
+        # Under one tree, two wrappers would include the same kernel and always agree.
+        keys, old_keys = keys | {"tree": new_home}, old_keys | {"tree": old_home}
+    keys = {"tree": new_home or old_home} | keys
+    sources = [{"source": str(path.absolute())} for path in (old, new)]
+    return FilePair(str(Path.cwd()), keys | old_keys | sources[0], keys | sources[1])
 
 
 class _CommandLine(Manifest):
@@ -61,7 +74,9 @@ def pair_jobs(pair: FilePair) -> list[Job]:
 
 
 def diff_files(pair: FilePair, runner: Runner) -> Report:
-    return Report(FORMAT, runner.run(pair_jobs(pair)))
+    old, new = (keys.get("tree") or "no tree" for keys in (pair.old, pair.new))
+    notes = [f"The old version is built with {old}, the new with {new}."] * (old != new)
+    return Report(FORMAT, runner.run(pair_jobs(pair)), notes)
 
 
 def diff_base(base: str, paths: Sequence[Path], wanted: Wanted, runner: Runner) -> Report:
@@ -87,6 +102,8 @@ def base_jobs(base: str, paths: Sequence[Path], wanted: Wanted, runner: Runner) 
     with snapshot(top, commit_of(top, base)) as then:
         try:
             earlier = dict(_subjects(then, paths, wanted))
+            borrowed = dict(_on_old_sources(current, then, runner))
+            earlier |= borrowed
             kept = [key for key in current if key in earlier]
             pairs = [_comparison(current[key], earlier[key], current[key].subjects["kernel"]) for key in kept]
             # The old side is built now, while its files exist, and is of no use to a later run.
@@ -99,6 +116,7 @@ def base_jobs(base: str, paths: Sequence[Path], wanted: Wanted, runner: Runner) 
         for key, job, old in zip(kept, pairs, built, strict=True)
     }
     notes = [
+        *_listed(f"no manifest at {base}, so today's entry ran on the old sources", list(borrowed)),
         *_listed(f"new since {base}, so checked in full", [key for key in current if key not in earlier]),
         *_listed(f"removed since {base}", [key for key in earlier if key not in current]),
     ]
@@ -118,6 +136,24 @@ def _subjects(then: Snapshot, paths: Sequence[Path], wanted: Wanted) -> Iterator
                                 (then.now(file), name, old.chip.name, format),
                                 replace(old, build=_relocated(old.build, then)),
                             )
+
+
+def _on_old_sources(current: dict[Key, KernelJob], then: Snapshot, runner: Runner) -> Iterator[tuple[Key, Subject]]:
+    """Today's entries, for kernels that are older than their manifest."""
+    for key, job in current.items():
+        manifest, subject = key[0], job.subjects["kernel"]
+        if then.then(manifest).exists():
+            continue
+        folder = then.then(manifest.parent)
+        folder.mkdir(parents=True, exist_ok=True)
+        build = replace(subject.build, origin=f"{then.then(manifest)}: [kernel.{job.kernel}]", folder=str(folder))
+        old = replace(subject, build=_relocated(build, then))
+        with suppress(InputError):
+            if not resolve_source(old.build, old.chip).is_relative_to(then.copy):
+                continue
+            if then.is_tracked(manifest):  # It may have come with a new function in an old header.
+                changed(runner, use_cache=False).compile([replace(job, subjects={"kernel": old})])
+            yield key, old
 
 
 def _relocated(build: Build, then: Snapshot) -> Build:

@@ -62,11 +62,11 @@ class Failure:
             example.expected, example.actual = [
                 None if term is None else _value("", claim.place, claim.place.format, values[term]) for term in sides
             ]
-            example.summary = _summary(example)
             if problem.machine and sides[1] is not None:
                 word, example.path = Provenance(problem.machine.steps, values).blame(
                     sides[1], sides[0], claim.place.cell
                 )
+            example.summary = _summary(example)
         if word and word.stack:
             example.location, *example.callers = word.stack
         return example
@@ -97,7 +97,8 @@ def _summary(example: Counterexample) -> str:
     tied = [(a, b) for a, b in combinations(deciding[: _FEW + 1], 2) if a.bits == b.bits]
     if len(deciding) <= _FEW and len(tied) == 1:
         ((first, second),) = tied
-        when = f" when {first.label} and {second.label} tie at {first.number}"
+        relation = "tie at" if any(move.blamed for move in example.path) else "are both"
+        when = f" when {first.label} and {second.label} {relation} {first.number}"
     elif 1 <= len(deciding) <= 2:
         when = f" when {' and '.join(f'{value.label} is {value.number}' for value in deciding)}"
     instead = f", not {example.expected.number}," if example.expected else ""

@@ -37,7 +37,8 @@ class Format:
         number = self.decode(bits)
         if number != number:
             return "-nan" if bits >> (self.width - 1) else "nan"
-        return repr(float(f"{number:.9g}")) if self.is_float else str(number)
+        # Large floats are whole numbers, and rounding their digits would hide a power of two.
+        return repr(number if not self.is_float or 1e9 <= abs(number) < 1e16 else float(f"{number:.9g}"))
 
     def hex(self, bits: int) -> str:
         return f"0x{bits:0{self.width // 4}x}"

@@ -19,7 +19,9 @@ from verifier.results import Value, Verdict, worst
 from verifier.templates import Template, outline, templates
 from verifier.terms import Term, all_of, evaluate, walk
 
+SCRATCH = "scratch"  # Not a property: its claims are shown as parts of `equivalent`, and do not count.
 _FIRST_TRY_SECONDS = 2
+_MOOT_SHARE = 1 / 4  # Of the time-out, for parts that can no longer change a verdict.
 
 
 @dataclass
@@ -201,9 +203,10 @@ class Ledger:
     def _proof_time(self, property: str) -> Iterator[float]:
         """Gives the seconds that the property's proof has left, and counts those that it spends."""
         start = time.monotonic()
+        moot = property == SCRATCH or any(account.failure for account in self.accounts[property].values())
         try:
             with self._timed(property):
-                yield self.options.timeout - self._proving[property]
+                yield self.options.timeout * (_MOOT_SHARE if moot else 1) - self._proving[property]
         finally:
             self._proving[property] += time.monotonic() - start
 

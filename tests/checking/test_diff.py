@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from verifier.diffing import file_pair
+
 ABSOLUTE = "TTI_SFPSETSGN(0, 0, 0, 1);"
 HARMLESS = "TTI_SFPMOV(0, 0, 1, 0); TTI_SFPMOV(0, 1, 0, 0);"
 
@@ -55,6 +57,56 @@ def test_new_and_removed_kernels_are_reported(negate, cli):
     assert "new since HEAD, so checked in full: renamed" in run.out
     assert "removed since HEAD: negate" in run.out
     assert run.verdicts()["negated"] == "proved"
+
+
+@pytest.mark.parametrize("tracked", [False, True])
+def test_todays_entry_runs_on_the_old_sources_if_the_base_has_no_manifest(negate, project, cli, tracked):
+    manifest = (negate() / "verify.toml").read_text().replace("negate.h", "../negate.h")
+    Path("verify.toml").unlink()
+    commit()
+    negate(ABSOLUTE)
+    Path("verify.toml").unlink()
+    project({"checks/verify.toml": manifest, "checks/my.py": Path("my.py").read_text()})
+    if tracked:
+        git("add", "-A")
+    run = cli("diff", "--base", "HEAD")
+    assert (run.status, run.verdicts()["equivalent"]) == (1, "refuted")
+    assert cli("replay", run.result("equivalent")["counterexample"]["file"]).status == 1
+
+    project({"negate.h": Path("negate.h").read_text().replace("negate", "renamed")})
+    project({"checks/verify.toml": manifest.replace("negate()", "renamed()")})
+    run = cli("diff", "--base", "HEAD")
+    assert "new since HEAD, so checked in full" in run.out if tracked else "HEAD:negate.h" in run.err
+
+
+def test_a_header_that_came_with_its_manifest_is_new(negate, project, cli):
+    project({"README": ""})
+    commit()
+    negate(ABSOLUTE)
+    assert cli("diff", "--base", "HEAD").verdicts()["negated"] == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "given", "trees"),
+    [
+        ("a/tt_llk_x/k.h", "b/tt_llk_x/k.h", "b", ["a", "b"]),
+        ("a/tt_llk_x/k.h", "b/tt_llk_x/k.h", "a", ["a", "b"]),
+        ("a/tt_llk_x/k.h", "k.h", "", ["a", "a"]),
+        ("a/tt_llk_x/k.h", "k.h", "b", ["b", "b"]),
+    ],
+)
+def test_each_file_is_built_with_the_tree_that_it_lies_in(project, old, new, given, trees):
+    project({f"{tree}/tt_llk_x/common/inc/ckernel.h": "" for tree in "ab"})
+    pair = file_pair(Path(old), Path(new), {"tree": given} if given else {}, {})
+    assert [Path(side["tree"]).name for side in (pair.old, pair.new)] == trees
+
+
+def test_a_modifier_that_is_left_to_the_launcher_is_a_hazard_but_steps_as_usual(project, cli):
+    header = "inline void k() {{ for (int i = 0; i < 2; i++) {{ TTI_SFPSTORE(9, 0, {}, 0); {} }} }}"
+    project({"old.h": header.format("ADDR_MOD_3", "sfpi::dst_reg++;"), "new.h": header.format("ADDR_MOD_2", "")})
+    run = cli("diff", "old.h", "new.h", "--chip", "wormhole", "--call", "k();")
+    assert run.verdicts() == {"equivalent": "proved", "hazard-free": "refuted"}
+    assert "address modifier 6, which nothing has set, steps by 2 rows" in run.result("equivalent")["assumptions"]
 
 
 def test_a_change_that_writes_to_another_tile_or_adds_a_hazard_fails(negate, cli):

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from verifier.formats import FP32
+
 NEEDLE = """
     TTI_SFPLOADI(1, 8, 0x9234); TTI_SFPLOADI(1, 10, 0x5678); TTI_SFPXOR(0, 0, 1, 0); TTI_SFPSETCC(0, 1, 0, 6);
     TTI_SFPIADD(-14 & 0xfff, 15, 1, 5); TTI_SFPSETCC(0, 1, 0, 6);
@@ -152,3 +154,7 @@ def test_two_kernels_share_random_numbers_only_if_the_same_lanes_drew_before(neg
     table = '[kernel.{}]\nsource = "negate.h"\nchips = ["wormhole"]\ncall = "' + call + '"\n'
     negate(files={"verify.toml": table.format("a", 0) + table.format("b", test) + 'equivalent_to = "a"'})
     assert cli("check").result("equivalent")["verdict"] == verdict
+
+
+def test_large_floats_are_shown_with_all_their_digits():
+    assert [FP32.show(bits) for bits in (0x4F000000, 0x3DCCCCCD)] == ["2147483648.0", "0.100000001"]

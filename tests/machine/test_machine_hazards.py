@@ -9,6 +9,7 @@ SIMPLE_NOW = "MOV vd=12; CONFIG vd=4 imm=0x04 mode=1; NOP"
 MAD_NOW = "MAD vd=12; CONFIG vd=4 imm=0x0400 mode=1; NOP"
 SWAP_NOW = "SWAP vc=1 vd=12 mode=1; NOP; CONFIG vd=4 imm=0x84 mode=1; NOP"
 SIMPLE_LATER = "MOV vd=12; CONFIG vd=4 imm=0x14 mode=1; CONFIG vd=8 imm=0x100 mode=1; NOP"
+STORING_MACRO = "LOADI mode=2; LOADI mode=8 imm=0x300; CONFIG vd=4; CONFIG vd=8 mode=1 imm=0x10; NOP"
 BOTH = ("wormhole", "blackhole")
 WORMHOLE, BLACKHOLE = BOTH[:1], BOTH[1:]
 
@@ -53,6 +54,12 @@ CASES = [
     (BOTH, "dst-range", "LOAD address=512", "LOAD address=510; LOAD mode=2 address=1022"),
     (BOTH, "dst-range", "STORE mode=2 address=1024", "INCRWC d=4; STORE mode=2 address=-4"),
     (BOTH, "dst-range", "INCRWC d=4; LOAD mode=2 address=1020", "LOAD mode=2; INCRWC d=4; LOAD mode=2 address=1020"),
+    (
+        BOTH,
+        "dst-range",
+        f"{STORING_MACRO}; INCRWC d=4; LOADMACRO mode=2 address=1020; NOP",
+        f"{STORING_MACRO}; LOAD mode=2; INCRWC d=4; LOADMACRO mode=2 address=1020; NOP",
+    ),
     (BOTH, "dst-range", "SETC16 register=1 value=512; STORE", "SETC16 register=1 value=512; LOAD vd=8"),
     (BOTH, "unset-state", "LOAD modifier=2", "SETC16 register=29; SETC16 register=30; LOAD modifier=2"),
     (BOTH, "unset-state", "LOADMACRO", "CONFIG vd=4 mode=1; NOP; LOADMACRO"),

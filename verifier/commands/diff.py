@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from verifier.commands import common
-from verifier.diffing import FilePair, base_arguments, base_jobs, diff_base, diff_files, pair_jobs
+from verifier.diffing import FilePair, base_arguments, base_jobs, diff_base, diff_files, file_pair, pair_jobs
 from verifier.errors import InputError
 from verifier.jobs import Job
 from verifier.options import Options
@@ -76,13 +76,13 @@ def _pair(args: Namespace) -> FilePair:
     for path in args.paths:
         if not path.is_file():
             raise InputError(f"{path}: no such file")
-    old, new = (str(path.absolute()) for path in args.paths)
+    old, new = args.paths
     keys = {name: getattr(args, name) for name in ("call", "init", "tree", "assume", "compiler")}
     keys |= {"chips": args.chip, "formats": args.format, "defines": args.define}
     keys |= {"spec": args.spec and _table(args.spec), "outputs": dict(map(_output, args.output or ()))}
     shared = {name: value for name, value in keys.items() if value}
     own = {name: value for name in _OLD_OPTIONS if (value := getattr(args, f"old_{name}")) is not None}
-    return FilePair(str(Path.cwd()), shared | own | {"source": old}, shared | {"source": new})
+    return file_pair(old, new, shared, own)
 
 
 def _table(text: str) -> Any:

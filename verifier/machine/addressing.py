@@ -50,9 +50,12 @@ def first_row(op: Operation, address: int, bits: int) -> int:
     """The first of the four rows that an address selects in the view of that width."""
     if bits == 32:
         op.require("dst32")
+    elif op.machine.dst.bits == 32:
+        op.assume("debug bit 11 is clear, so a 16-bit load or store does not follow the rows of the 32-bit Dst")
     rows, row = op.chip.dst_rows * 16 // bits, address % op.chip.dst_rows & ~3
     # An operand of 1024 - n is also how kernels write -n, to go back to rows that they have used.
-    steps_back = op["address"] >> 9 == 1 and address >= op.chip.dst_rows and row in op.machine.dst.visited
+    # A store that a load macro schedules has the whole sum as its operand.
+    steps_back = op["address"] >= 512 and address >= op.chip.dst_rows and row in op.machine.dst.visited
     op.machine.dst.visited.add(row)
     if not (0 <= address < rows or steps_back):
         op.hazard("dst-range", f"{op.name} addresses row {address & ~3}, but Dst has {rows} rows of {bits}-bit cells")
@@ -69,9 +72,12 @@ def apply_modifier(op: Operation) -> None:
             op.settings[BIAS] = int(bool(bias & 3) and not op.setting(BIAS))
     value = op.setting(modifier(number))
     if value is None:
-        message = f"{op.name} uses {modifier(number)}, which nothing has set: set ADDR_MOD_{number} in `init`"
-        op.hazard("unset-state", message)
-    elif value & _CLEAR:
+        value = dict(op.chip.usual_steps).get(number, 0)
+        setter = f"addr_mod_t{{.dest = {{.incr = {value}}}}}.set(ADDR_MOD_{number});"
+        advice = f"if its launcher does, start `init` with, say, {setter}"
+        op.hazard("unset-state", f"{op.name} uses {modifier(number)}, which nothing has set; {advice}")
+        op.assume(f"{modifier(number)}, which nothing has set, steps by {value} rows")
+    if value & _CLEAR:
         op.settings |= {COUNTER: 0, SAVED: 0}
     elif value:
         step = value % 1024 if value % 1024 <= 512 else value % 1024 - 1024

@@ -75,6 +75,7 @@ class Chip(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     replay_slots: Count = 32
     modifiers: Count
     zero_modifiers: tuple[int, ...]  # The address modifiers that the launch code sets to "no step".
+    usual_steps: tuple[tuple[int, int], ...] = ()  # Modifiers that it sets for some operations only, and their steps.
     config: ConfigMap
     packer: Packer | None = None
     source_halo_rows: int = 0  # The rows of SrcA before its first face.

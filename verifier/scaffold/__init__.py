@@ -7,6 +7,7 @@ from pathlib import Path
 from textwrap import wrap
 
 from verifier.errors import InputError
+from verifier.frontend.trees import LENDER
 from verifier.reports.text import printable
 from verifier.scaffold import calls, places
 from verifier.scaffold.functions import Function, code_of, functions
@@ -56,8 +57,10 @@ def draft_manifest(header: Path, folder: Path, tree: str, chip_names: Sequence[s
 
 def _read(header: Path) -> str:
     try:
-        if not header.is_file() or header.stat().st_size > _LARGEST_BYTES:
-            raise InputError(f"{header}: no such file, or it has more than {_LARGEST_BYTES:,} bytes")
+        if not header.is_file():
+            raise InputError(f"{header}: no such file; for one of the vendor's headers, add --tree {LENDER}")
+        if header.stat().st_size > _LARGEST_BYTES:
+            raise InputError(f"{header}: it has more than {_LARGEST_BYTES:,} bytes")
         return header.read_text("utf-8-sig", "replace")
     except OSError as error:
         raise InputError(f"{header}: {error.strerror}") from None

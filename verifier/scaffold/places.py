@@ -8,7 +8,7 @@ from pathlib import Path
 
 from verifier.errors import InputError
 from verifier.frontend import Build, resolve_source
-from verifier.frontend.trees import LENDER
+from verifier.frontend.trees import LENDER, tree_holding
 from verifier.machine.chip import Chip, chip_names, load_chip
 from verifier.paths import ARCH
 from verifier.reports.text import vendor_trees
@@ -18,10 +18,8 @@ def tree_of(header: Path, text: str) -> str:
     """The tree that holds the header; else a release, if it includes headers that only the vendor has."""
     if header.is_relative_to(vendor_trees()):
         return header.relative_to(vendor_trees()).parts[0].replace("-", "==", 1)
-    for part, mark in (("tt_metal", "hw/inc"), ("tt_llk_*", "common/inc")):
-        for inside in header.parents:
-            if inside.match(part) and (inside / mark).is_dir():
-                return str(inside.parent)
+    if tree := tree_holding(header):
+        return tree
     ours = {path.name for path in ARCH.rglob("*.h")}
     included = re.findall(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n\0]{1,200})"', text, re.M)
     return "" if all(Path(name).name in ours or (header.parent / name).is_file() for name in included) else LENDER
