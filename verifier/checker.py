@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import astuple
@@ -10,6 +11,7 @@ from verifier import comparison
 from verifier.errors import InputError, unknown_name
 from verifier.execution import Execution, entry_machine, program_of
 from verifier.induction import carry_over, distinct_calls, first_stands_for_all, identity
+from verifier.jobs import Subject
 from verifier.ledger import SCRATCH, Ledger
 from verifier.machine.machine import Machine
 from verifier.manifest import blaming
@@ -43,10 +45,16 @@ class _Check:
         self._leaves: dict[str, None] = {}
         self._inherits: dict[str, None] = {}
         self._old_hazards_only = job.comparison_only
+        self._stores_a_result = False
+        # With no spec, nothing declares what one chunk hands to the next.
+        self._watches_scratch = bool(self._subject.outputs) and self._subject.build.chunks > 1
+        self._carried: set[str] = set()
 
     def results(self) -> list[Result]:
         self._decide_all_chunks()
         self._require_invariant()
+        if doubt := self._doubt_about_equivalence():
+            self._leave_open(doubt, ["equivalent"])
         properties = [name for name in self._ledger.accounts if name != SCRATCH]
         possible = {*properties, *self._spec_properties, "chips-agree"}
         for name in self._job.known.keys() - possible:
@@ -76,7 +84,7 @@ class _Check:
         deadline, steps = time.monotonic() + _TIMEOUTS_FOR_ALL_CHUNKS * options.timeout, 0
         for steps, runs in enumerate(distinct_calls(schedule, entries, call, identity), 1):
             if steps > 3 and options.only != "fuzz" and time.monotonic() > deadline:
-                self._leave_all_open(f"time ran out after {steps} chunks that differ; lower `chunks`")
+                self._leave_open(f"time ran out after {steps} calls that differ; lower `chunks`", self._ledger.accounts)
                 break
             self._decide(runs, cases)
             if not numbered and self._is_settled(runs, entries, first_of_equals=steps == 1 == len(set(schedule))):
@@ -85,15 +93,14 @@ class _Check:
             self._assumptions[f"up to {calls} calls after `init`" if calls > 1 else "one call after `init`"] = None
         else:
             self._assumptions[f"chunks 0 to {len(schedule) - 1} ({steps} distinct steps, by induction)"] = None
-            if self._subject.outputs:
-                self._assumptions["no chunk reads scratch rows that an earlier one wrote"] = None
+        if self._watches_scratch:
+            self._assumptions["the scratch rows in the outputs' tiles are filled anew for each chunk"] = None
 
     def _is_settled(self, runs: dict[str, Execution], entries: dict[str, Machine], *, first_of_equals: bool) -> bool:
         """Whether to make a call no more."""
         if any(run.unsupported for run in runs.values()):
             return True
-        claims = (claim for claim in runs["kernel"].kernel.problem.claims if claim.property in runs)
-        compared = (term for claim in claims for term in (claim.actual, claim.expected) if term is not None)
+        compared = comparison.compared_terms(runs["kernel"], runs)
         machines = {role: run.machine for role, run in runs.items()}
         return first_of_equals and first_stands_for_all(machines, entries, compared)
 
@@ -111,9 +118,13 @@ class _Check:
             problem.claims += own.frame_claims()
         problem.claims += own.hazard_claims()
         for role, other in runs.items():
-            comparison.add_claims(role, own, other, self._writers, with_scratch=self._job.comparison_only)
+            with_scratch = self._job.comparison_only or self._watches_scratch
+            comparison.add_claims(role, own, other, self._writers, with_scratch=with_scratch)
             self._assumptions.update(dict.fromkeys(other.kernel.notes) | other.machine.assumptions)
         self._assumptions.update(dict.fromkeys(own.kernel.notes) | own.machine.assumptions)
+        self._stores_a_result |= any(map(comparison.stores_a_result, all_runs.values()))
+        if self._watches_scratch and not own.kernel.first_chunk:
+            self._carried |= comparison.carried_rows(own)
         self._leaves |= dict.fromkeys(own.machine.changed())
         self._inherits |= dict.fromkeys(own.machine.inherited)
 
@@ -128,14 +139,29 @@ class _Check:
             if not reason or (claim.word and claim.holds is FALSE):
                 problem.claims.append(claim)
         self._ledger.decide(problem, cases)
+        for role, run in all_runs.items():
+            for hazard in [hazard for hazard in run.machine.hazards if hazard.blinding][:1]:
+                affected = self._ledger.accounts.keys() - {"hazard-free"} if run is own else [role]
+                self._leave_open(f"{hazard.word.where}: {hazard.message}; is `init` missing?", affected)
         self._costs = {
             role: Cost(*astuple(run.cost)) for role, run in (runs | {"kernel": own}).items() if not run.unsupported
         }
 
-    def _leave_all_open(self, reason: str) -> None:
-        for parts in self._ledger.accounts.values():
-            for account in parts.values():
+    def _leave_open(self, reason: str, properties: Iterable[str]) -> None:
+        for property in properties:
+            for account in self._ledger.accounts[property].values():
                 account.leave_open(reason)
+
+    def _doubt_about_equivalence(self) -> str:
+        """Why equal results would not show that the two kernels do the same, if so."""
+        if (other := self._job.subjects.get("equivalent")) is None:
+            return ""
+        if not self._stores_a_result and _bits(self._subject) != _bits(other):
+            return "the instructions differ, but neither kernel stores to a cell that is compared"
+        for row, account in self._ledger.accounts.get(SCRATCH, {}).items():
+            if row in self._carried and account.verdict not in ("proved", "tested"):
+                return f"a later chunk reads Dst row {row}, which the two may leave differently: add it to `outputs`"
+        return ""
 
     def _require_invariant(self) -> None:
         """A chunked spec's steps assume its invariant, so they prove nothing without it."""
@@ -169,6 +195,11 @@ class _Check:
         if property == "hazard-free" and result.verdict == "refuted" and self._old_hazards_only:
             result.known = result.known or "the old version breaks the same rules as often"
         return result
+
+
+def _bits(subject: Subject) -> object:
+    program = program_of(subject)
+    return [[word.bits for word in stream] for stream in (program.init, *program.calls)], program.schedule
 
 
 def _rules(run: Execution) -> Counter[str]:

@@ -1,5 +1,6 @@
 """Compares two runs output by output, and says where and when they differ."""
 
+from collections.abc import Container, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -7,10 +8,10 @@ from verifier.claims import Claim
 from verifier.errors import InputError
 from verifier.execution import Execution
 from verifier.ledger import SCRATCH, Ledger
-from verifier.machine.dst import PACKED
+from verifier.machine.dst import PACKED, Position
 from verifier.results import Part
 from verifier.spec.layouts import TILE_ROWS
-from verifier.terms import TRUE
+from verifier.terms import TRUE, Term, variables
 from verifier.ties import Ties
 
 Writers = dict[str, set[str]]  # For each Dst row, the kernels that change it.
@@ -34,9 +35,8 @@ def add_claims(property: str, own: Execution, other: Execution, writers: Writers
                 )
     if outputs and not with_scratch:
         return
-    declared = {place.cell for grid in outputs.values() for place in grid.places.values()}
     changed = {name: set(run.changed) for name, run in zip(names, (other, own), strict=True)}
-    cells = sorted({*own.changed, *other.changed} - declared)
+    cells = sorted({*own.changed, *other.changed} - _declared(own))
     for cell in cells:
         (place, ours), (_, theirs_term) = own.kernel.cell(own.machine, cell), own.kernel.cell(other.machine, cell)
         row = str(cell[0])
@@ -46,6 +46,32 @@ def add_claims(property: str, own: Execution, other: Execution, writers: Writers
         )
     if not cells and not outputs:
         problem.claims.append(Claim(property, TRUE, part="all of Dst"))
+
+
+def stores_a_result(run: Execution) -> bool:
+    """Whether the kernel writes anything that a comparison counts."""
+    declared = _declared(run)
+    return any(cell in declared or not declared for step in run.machine.steps for cell in step.cells)
+
+
+def carried_rows(run: Execution) -> set[str]:
+    """The rows that a chunk's results read in tiles with no output, where earlier chunks may have left something."""
+    problem, refilled = run.kernel.problem, {row // TILE_ROWS for row, _ in _declared(run)}
+    places = map(problem.inputs.get, variables(compared_terms(run, ("equivalent", SCRATCH))))
+    return {str(place.cell[0]) for place in places if place and place.cell[0] // TILE_ROWS not in refilled}
+
+
+def compared_terms(run: Execution, properties: Container[str]) -> Iterator[Term]:
+    """Both sides of those claims, but for cells that still hold their own input."""
+    problem = run.kernel.problem
+    for claim in problem.claims:
+        for term in (claim.actual, claim.expected) if claim.property in properties else ():
+            if term is not None and problem.inputs.get(term) != claim.place:
+                yield term
+
+
+def _declared(run: Execution) -> set[Position]:
+    return {place.cell for grid in run.kernel.outputs.values() for place in grid.places.values()}
 
 
 def breakdown(ledger: Ledger, property: str, writers: Writers) -> dict[str, Any]:

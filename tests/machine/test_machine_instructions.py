@@ -89,6 +89,11 @@ def test_columns_have_their_own_lane_configuration(run):
     assert lanes(machine, "L2") == [2 if lane in (1, 17, 25) else 1 for lane in LANES]
 
 
+def test_a_swap_with_a_constant_as_vd_moves_one_index_only(run):
+    machine = run("CONFIG vd=15 imm=4 mode=1; SWAP vc=0 vd=9", L4=4, L5=5)
+    assert (lanes(machine, "L4")[0], lanes(machine, "L5")[0]) == (5, 5)
+
+
 def test_a_load_can_capture_its_position(run):
     assert lanes(run("CONFIG vd=15 imm=12 mode=1; LOAD vd=1 address=6"), "L5")[9] == 5 << 4 | 3
 

@@ -87,7 +87,8 @@ class Operation:
         """A setting that has no known value after reset."""
         value: int | None = self.setting(name)
         if value is None:
-            self.hazard("unset-state", f"{self.name} uses {name}, which nothing has set")
+            message = f"{self.name} uses {name}, which nothing has set"
+            self.hazards.append(Hazard("unset-state", message, self.word, blinding=True))
         return value or 0
 
     def assume(self, *texts: str) -> None:

@@ -15,6 +15,7 @@ class Hazard(Struct, frozen=True):
     message: str
     word: Word
     condition: Term = TRUE  # The inputs for which the rule is broken.
+    blinding: bool = False  # The model cannot even tell what the kernel means to do here.
 
 
 class Step(Struct):

@@ -49,5 +49,5 @@ def _recorded(machine: Machine, slots: list[str], word: Word) -> list[Word]:
     found = [machine.state.setting(slot, word) for slot in slots]
     if None in found:
         message = f"REPLAY plays {slots[found.index(None)]}, which was never recorded"
-        machine.report(Hazard("unrecorded-replay", message, word))
+        machine.report(Hazard("unrecorded-replay", message, word, blinding=True))
     return [each for each in found if each is not None]

@@ -40,7 +40,7 @@ class Grid:
 
     def claim(self, property: str, at: At, holds: Term, *, expected: Term | None = None) -> None:
         """Claims that a condition holds. If it does not, the report shows this element, beside `expected`."""
-        self._problem.claims.append(Claim(property, TRUE.like(holds), self.places[at], self[at], expected))
+        self._problem.claims.append(Claim(property, _condition(holds), self.places[at], self[at], expected))
 
     def expect(self, property: str, at: At, expected: Term | int, *, order: str | None = None) -> None:
         """Claims that this element has exactly these bits or, given an order, that it ties with them in that order."""
@@ -63,7 +63,7 @@ class Grid:
         @formula
         def judge(actual: Term, *inputs: Term) -> tuple[Term, Term]:
             expected = actual.like(function(*inputs))
-            return same(actual, expected, self.format, order) | unless(actual, *inputs), expected
+            return same(actual, expected, self.format, order) | _condition(unless(actual, *inputs)), expected
 
         for at in self:
             holds, expected = judge(self[at], *[grid[at] for grid in of])
@@ -71,6 +71,13 @@ class Grid:
 
 
 _same = formula(same)
+
+
+def _condition(given: object) -> Term:
+    """`a != b` of two terms is Python's True whatever their values, and would make any claim hold."""
+    if not isinstance(given, Term):
+        raise InputError(f"a condition must be a term, not {given!r}: compare with .eq() and .ne(), not == and !=")
+    return TRUE.like(given)
 
 
 class Kernel:
@@ -169,11 +176,11 @@ class Kernel:
 
     def claim(self, property: str, holds: Term, message: str) -> None:
         """Claims a condition for which no one element answers. If it does not hold, the report shows the message."""
-        self.problem.claims.append(Claim(property, TRUE.like(holds), message=message))
+        self.problem.claims.append(Claim(property, _condition(holds), message=message))
 
     def assume(self, condition: Term, text: str) -> None:
         """Narrows the inputs for every property. Each verdict lists the text."""
-        self.problem.assumptions.append(TRUE.like(condition))
+        self.problem.assumptions.append(_condition(condition))
         if text not in self.notes:
             self.notes.append(text)
 

@@ -34,7 +34,7 @@ def formula(build: Callable[Parameters, Terms]) -> Callable[Parameters, Terms]:
         parameters: list[Term] = []
 
         def parameter(term: Term) -> Term:
-            parameters.append(var(f"parameter {len(parameters)}", term.width))
+            parameters.append(var(f"parameter {len(parameters)} of {build.__qualname__}", term.width))
             return parameters[-1]
 
         result = call(*[_map(parameter, arg) for arg in args], **{k: _map(parameter, v) for k, v in keywords.items()})

@@ -196,6 +196,8 @@ def forget(*, beyond: int = 0) -> None:
 
 def ite(condition: Term, then: Term | int, otherwise: Term | int) -> Term:
     """`then` where the condition holds, else `otherwise`. At least one of the two must be a term."""
+    if type(condition) is not Term:
+        raise TypeError(f"ite() needs a term as its condition, not {condition!r}: compare with .eq(), not ==")
     if type(then) is type(otherwise) is Term and then.width == otherwise.width and condition.width == 1:
         return simplify.apply(op.ITE, (condition, then, otherwise), then.width)
     typed = then if isinstance(then, Term) else otherwise

@@ -58,7 +58,9 @@ def _exchange(op: Operation, exchange: Vector) -> None:
     # Register -> where it takes its value from, in lanes without index tracking and in lanes with it.
     plain = {vd: vc, vc: old_vd(op)}  # A load macro can make the two targets one; then the second stands.
     tracked = {target: source for target, source in plain.items() if target < 4}
-    tracked |= {4 + vc % 4: 4 + vd % 4, 4 + vd % 4: 4 + vc % 4}
+    tracked |= {4 + vc % 4: 4 + vd % 4}
+    if vd < op.chip.registers:  # VD's index is written only along with VD.
+        tracked |= {4 + vd % 4: 4 + vc % 4}
     routes = [tracked if on else plain for on in tracking]
     in_use = [(plain, tracked)[on] for on in sorted(set(tracking))]
     old = {source: op.read(source) for route in in_use for source in route.values()}

@@ -1,0 +1,65 @@
+"""A claim that holds only because it says nothing must not pass."""
+
+import pytest
+
+
+def pair(old, new, keys=""):
+    head = '[defaults]\nsource = "negate.h"\nchips = ["wormhole"]\nformats = ["fp32"]\n'
+    return {"verify.toml": f'{head}{keys}\n[kernel.a]\ncall = "{old}"\n[kernel.b]\ncall = "{new}"\nequivalent_to = "a"'}
+
+
+def equivalence(cli):
+    result = cli("check", "--only", "prove", "-k", "b").result("equivalent")
+    return result["verdict"], result.get("reason", "")
+
+
+@pytest.mark.parametrize("unknown", ["lltt::replay(0, 2);", "TTI_SFPLOADMACRO(0, 0, STAY, 0);"])
+def test_a_diff_without_the_init_that_it_needs_is_undecided(negate, cli, unknown):
+    negate(unknown)
+    run = cli("diff", "negate.h", "negate.h", "--chip", "wormhole", "--call", "negate();")
+    assert (run.status, "is `init` missing?" in run.result("equivalent")["reason"]) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "keys", "verdict"),
+    [
+        ("load(0, 0);", "load(0, 4);", "", "unknown"),
+        ("load(0, 0);", "load(0, 0);", "", "proved"),
+        ("negate();", "negate(); negate();", "outputs = { typo = { tile = 1 } }", "unknown"),
+    ],
+)
+def test_kernels_that_store_nothing_compared_are_not_called_equivalent(negate, cli, old, new, keys, verdict):
+    negate(files=pair(old, new, keys))
+    assert equivalence(cli)[0] == verdict
+
+
+@pytest.mark.parametrize(
+    ("kept", "verdict"), [("store(1, 64); store(0, 128);", "proved"), ("store(0, 64);", "unknown")]
+)
+def test_scratch_that_a_later_chunk_reads_must_be_equal(negate, cli, kept, verdict):
+    call = "load(0, chunk ? 64 : 0); load(1, 4); store(0, 0);"
+    negate(files=pair(call + "store(1, 64);", call + kept, "outputs = { best = { tile = 0, rows = 1 } }"))
+    found, reason = equivalence(cli)
+    assert (found, "Dst row 64" in reason) == (verdict, verdict == "unknown")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "y.claim('changed', (0, 0), y[0, 0] != x[0, 0])",
+        "y.expect_each('same', lambda a: a, x, unless=lambda actual, a: a != 0)",
+        "y.expect_each('same', lambda a: ite(a == 0, a, a ^ 1 << 31), x)",
+    ],
+)
+def test_pythons_own_comparison_is_no_condition(negate, cli, line):
+    spec = negate().joinpath("my.py")
+    spec.write_text(spec.read_text().replace("flush, spec", "flush, ite, spec") + f"    {line}\n")
+    run = cli("check")
+    assert (run.status, ".eq()" in run.err) == (2, True)
+
+
+def test_an_inner_formula_cannot_take_an_outer_ones_operand_for_its_own(negate, cli):
+    spec = negate().joinpath("my.py")
+    line = "y.expect_each('wrong', lambda own, a: formula(lambda p, q: own)(a, a), y, x)"
+    spec.write_text(spec.read_text().replace("flush, spec", "flush, formula, spec") + f"    {line}\n")
+    assert "not one of its arguments" in cli("check").err
