@@ -1,4 +1,4 @@
-"""The `tensix-verify` command."""
+"""The `tensix-verify` command. Its slow imports are inside `main`, so that an early Ctrl-C is handled too."""
 
 import io
 import os
@@ -12,9 +12,7 @@ from pathlib import Path
 from pkgutil import iter_modules
 
 from verifier import commands
-from verifier.commands.common import show
 from verifier.errors import InputError, UnsupportedError
-from verifier.gate import withdraw
 
 INTERRUPTED = 130
 
@@ -37,14 +35,22 @@ def _parser() -> ArgumentParser:
 def _parse(argv: Sequence[str] | None) -> Namespace:
     try:
         return _parser().parse_args(argv)
-    except SystemExit as exit:
-        # A mistyped option must not leave an earlier run's reports in place.
+    except (SystemExit, KeyboardInterrupt) as stop:
+        # A run that never starts must not leave an earlier one's reports in place.
         lenient = ArgumentParser(add_help=False, allow_abbrev=False)
         lenient.add_argument("--out", type=Path, nargs="?")
         out = lenient.parse_known_args(argv)[0].out
-        if exit.code and out and (out / "report.json").exists():
-            withdraw(out, "the command line was not understood")
+        if getattr(stop, "code", INTERRUPTED) and out and (out / "report.json").exists():
+            from verifier.gate import withdraw
+
+            withdraw(out, "the command line was not understood" if isinstance(stop, SystemExit) else "interrupted")
         raise
+
+
+def _complain(message: str) -> None:
+    from verifier.commands.common import show
+
+    show([f"tensix-verify: {message}"], error=True)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -58,17 +64,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return status
     except (InputError, UnsupportedError) as error:
-        show([f"tensix-verify: {error}"], error=True)
+        _complain(str(error))
         return 2 if isinstance(error, InputError) else 3
+    except UnicodeEncodeError as error:
+        _complain(f"'{error.object[-300:]}' holds bytes that are not text in this locale; rename or retype it")
+        return 2
     except KeyboardInterrupt:
-        show(["tensix-verify: interrupted"], error=True)
+        _complain("interrupted")
         return INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except Exception:
         # Python's own status would be 1, which means "refuted".
-        show([traceback.format_exc(), "tensix-verify: this is a bug in tensix-verify; nothing was decided"], error=True)
+        _complain(f"{traceback.format_exc()}This is a bug in tensix-verify; nothing was decided.")
         return 3
     finally:
         signal.signal(signal.SIGTERM, previous)

@@ -13,8 +13,10 @@ from verifier.spec import Kernel
 from verifier.spec.assumptions import Assumption
 from verifier.spec.layouts import TILE_ROWS
 from verifier.terms import TRUE
+from verifier.watchdog import cpu_limit
 
 WHOLE_DST = "dst"
+SPEC_SECONDS = 20
 
 
 class Execution:
@@ -37,6 +39,7 @@ class Execution:
         for text in subject.assume:
             self._assume(Assumption(text))
 
+    @cpu_limit(None)  # The kernel's time is not the spec's.
     def _run(self) -> None:
         self.before = self.machine.fork()
         init, call = self._streams
@@ -54,7 +57,8 @@ class Execution:
         spec = self.subject.spec
         assert spec
         try:
-            spec.load()(self.kernel, **self.subject.arguments)
+            with cpu_limit(SPEC_SECONDS):
+                spec.load()(self.kernel, **self.subject.arguments)
         except (Exception, SystemExit) as error:
             lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == spec.file]
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

@@ -1,5 +1,7 @@
 """Each fault ends with exit status 2, names the file and the cause, and leaves no green report."""
 
+import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -98,6 +100,28 @@ def test_a_faulty_spec(negate, cli, old, new, words):
     spec = negate() / "my.py"
     spec.write_text(spec.read_text().replace(old, new))
     refused(cli("check"), *words)
+
+
+def test_a_spec_that_never_returns(negate, cli, monkeypatch):
+    monkeypatch.setattr("verifier.execution.SPEC_SECONDS", 0.2)
+    spec = negate() / "my.py"
+    spec.write_text(spec.read_text() + "    while True: x = [x][0]\n")
+    refused(cli("check"), "my.py:9", "endless loop")
+
+
+def test_a_path_that_is_not_text(negate, cli):
+    folder = negate().rename(Path.cwd().with_name(os.fsdecode(b"caf\xe9")))
+    run = cli("check", folder)
+    assert (run.status, run.report["results"]) == (2, [])
+    assert "caf\\udce9" in run.err
+
+
+def test_ctrl_c_before_the_command_has_loaded_withdraws_an_earlier_pass(negate, cli, monkeypatch):
+    negate()
+    assert cli("check").status == 0
+    monkeypatch.setattr("verifier.cli.import_module", lambda _: signal.raise_signal(signal.SIGINT))
+    run = cli("check")
+    assert (run.status, run.report["results"]) == (130, [])
 
 
 @pytest.mark.parametrize("text", ["", "{", '{"format": 2}', '{"format": 1, "kernel": 3}'])

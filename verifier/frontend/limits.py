@@ -2,7 +2,7 @@
 
 SOURCE_BYTES = 4 << 20
 ELF_BYTES = 64 << 20  # Both the file and the memory that it asks for.
-COMPILER_SECONDS = 30
+COMPILER_SECONDS = 15
 COMPILER_MEMORY = 2 << 30
 DOWNLOAD_SECONDS = 900
 CHUNKS = 65_536
