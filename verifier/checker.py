@@ -202,5 +202,6 @@ def _bits(subject: Subject) -> object:
     return [[word.bits for word in stream] for stream in (program.init, *program.calls)], program.schedule
 
 
-def _rules(run: Execution) -> Counter[str]:
-    return Counter(hazard.rule for hazard in run.machine.hazards)
+def _rules(run: Execution) -> Counter[tuple[str, int]]:
+    """How often each rule is broken by each opcode."""
+    return Counter((hazard.rule, hazard.word.bits >> 24) for hazard in run.machine.hazards)

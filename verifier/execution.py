@@ -69,6 +69,8 @@ class Execution:
     def _assume(self, assumption: Assumption) -> None:
         inputs = self.kernel.inputs
         for name in set(assumption.names) - set(inputs):
+            if self.subject.spec and self.subject.spec.chunked and self.kernel.first_chunk:
+                return  # It may be about what earlier chunks leave. The next chunk finds a misspelt name.
             raise InputError(f"assume {assumption.text!r}: {unknown_name('input', name, inputs)}")
         grids = [inputs[name] for name in assumption.names]
         if len({(grid.rows, grid.channels) for grid in grids}) > 1:

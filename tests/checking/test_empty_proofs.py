@@ -63,3 +63,27 @@ def test_an_inner_formula_cannot_take_an_outer_ones_operand_for_its_own(negate, 
     line = "y.expect_each('wrong', lambda own, a: formula(lambda p, q: own)(a, a), y, x)"
     spec.write_text(spec.read_text().replace("flush, spec", "flush, formula, spec") + f"    {line}\n")
     assert "not one of its arguments" in cli("check").err
+
+
+def diff(project, cli, old, new, chip):
+    head = '#include "ckernel.h"\ninline void f() {{ TTI_SFPLOAD(0, 0, 3, 0); {} TTI_SFPSTORE(0, 0, 3, 0); }}\n'
+    project({"old.h": head.format(old), "new.h": head.format(new)})
+    return cli("diff", "old.h", "new.h", "--chip", chip, "--call", "f();", "--only", "prove")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("TTI_SFPLOADI(0, 3, 1);", "TTI_SFPLOADI(0, 3, 2);"),
+        ("TTI_SFPMUL24(0, 0, 10, 0, 0);", "TTI_SFPNOT(0, 0, 0, 0); TTI_SFPMUL24(0, 0, 10, 0, 0);"),
+    ],
+)
+def test_undefined_results_are_equal_only_for_the_same_operands(project, cli, old, new):
+    assert diff(project, cli, old, old, "blackhole").status == 0
+    assert diff(project, cli, old, new, "blackhole").verdicts()["equivalent"] == "refuted"
+
+
+def test_an_old_hazard_excuses_no_new_one_at_another_instruction(project, cli):
+    square, copy = "TTI_SFPMAD(0, 0, 9, 0, 0);", "TTI_SFPMOV(0, 0, 1, 0);"
+    run = diff(project, cli, square + copy, square, "wormhole")
+    assert (run.status, run.verdicts()) == (1, {"hazard-free": "refuted", "equivalent": "proved"})

@@ -58,3 +58,17 @@ def test_a_macro_cannot_hide_the_chunk_number(negate, cli):
     negate("\n#define RUN() if (chunk != 7) negate()\n", files={"verify.toml": table("k", "RUN();")})
     run = cli("check")
     assert (run.status, "chunk" in run.err) == (2, True)
+
+
+@pytest.mark.parametrize(("past", "status"), [("past_value", 0), ("value", 1), ("pst_value", 2)])
+def test_an_assumption_can_narrow_the_running_result(max_pool, cli, past, status):
+    manifest = max_pool() / "verify.toml"
+    manifest.write_text(f"""
+        [kernel.k]
+        source = "swapping/max_pool.h"
+        chips = ["wormhole"]
+        call = "max_pool_chunk<2, false>(0, 2, 1, 3, chunk);"
+        spec = {{ name = "chunked_max_with_index", rows = 2, layout = "row_major", order = "torch" }}
+        assume = ["value >= 1", "{past} >= 1"]
+    """)
+    assert cli("check", "--only", "prove").status == status

@@ -101,4 +101,4 @@ def test_an_overflow_that_the_front_end_saw_is_reported_once(run):
 
 
 def test_an_undefined_result_is_arbitrary(run):
-    assert run("LOADI mode=3").data()["L0"][0].name == "undefined[0][0]"
+    assert run("LOADI mode=3").data()["L0"][0].name.startswith("undefined")

@@ -112,6 +112,11 @@ class Operation:
     def broadcast(self, bits: int) -> Vector:
         return (const(bits, self.chip.register_bits),) * self.chip.lanes
 
+    def undefined_result(self, *operands: Term) -> Vector:
+        """Values of which nothing is known. Two kernels share them only if they ask the very same thing."""
+        name = digest([const(self.word.bits, 32), *operands], self.state.digests)
+        return self.state.arbitrary(f"undefined {name}", self.chip.register_bits)
+
     def arbitrary(self, kind: str) -> Vector:
         """Values of which nothing is known, new at each call.
 

@@ -72,11 +72,11 @@ def multiply_integers(op: Operation) -> None:
             return (mantissa(a).zext(46) * mantissa(b).zext(46)).bits(45, 23).zext(32)
         return (mantissa(a) * mantissa(b)).zext(32)
 
-    values = op.map(product, _first_factor(op), op.read(op["vb"]))
-    misused = lanewise(lambda on, c: on & c.ne(0), op.enabled, op.read(op["vc"]))
+    a, b, c = _first_factor(op), op.read(op["vb"]), op.read(op["vc"])
+    values, misused = op.map(product, a, b), lanewise(lambda on, c: on & c.ne(0), op.enabled, c)
     if any(lane.value != 0 for lane in misused):
         op.hazard("undefined-mode", "SFPMUL24's result is defined only where VC is zero", any_of(misused))
-        values = lanewise(ite, misused, op.arbitrary("undefined"), values)
+        values = lanewise(ite, misused, op.undefined_result(*a, *b, *c), values)
     _write_result(op, values)
 
 

@@ -155,4 +155,4 @@ def load_immediate(op: Operation) -> None:
         op.write(vd, op.map(lambda old: concat(old.bits(31, 16), half), op.read(vd)))
     else:
         op.undefined()
-        op.write(vd, op.arbitrary("undefined"))
+        op.write(vd, op.undefined_result())
