@@ -5,6 +5,8 @@ from collections.abc import Hashable
 from contextlib import suppress
 from itertools import combinations
 
+import numpy as np
+
 from verifier.claims import Problem
 from verifier.execution import WHOLE_DST
 from verifier.explain import Failure
@@ -15,9 +17,11 @@ from verifier.prover.solver import UndecidedError
 from verifier.spec import rank
 from verifier.spec.layouts import TILE_ROWS
 from verifier.templates import Template, outline
-from verifier.terms import FALSE, Term, all_of, ite, variables
+from verifier.terms import FALSE, Evaluator, Term, all_of, ite, variables
+from verifier.terms.operators import dtype
 
 _MOST_PAIRED = 16  # Values for which "no two tie" is still a small formula.
+_ORDERS = 256
 _QUERIES = 2  # Time-outs after which no more outputs are looked at.
 
 
@@ -40,6 +44,18 @@ def _tied_family(failure: Failure) -> Hashable:
     return None
 
 
+def _fails_without_ties(failure: Failure) -> bool:
+    """Tries some orders of distinct numbers, which spares the solver most differences that no tie causes."""
+    counter = failure.template.counter(failure.position)
+    inputs = variables([counter])
+    orders = np.random.default_rng(0).random((len(inputs), _ORDERS)).argsort(axis=0)
+    batches = [
+        (failure.problem.format_of(variable).encode(1) + order).astype(dtype(variable.width))
+        for variable, order in zip(inputs, orders, strict=True)
+    ]
+    return bool(np.any(Evaluator(inputs, [counter])(batches)[0]))
+
+
 def _one_winner(ranks: list[Term]) -> Term:
     best, tied = ranks[0], FALSE
     for ranked in ranks[1:]:
@@ -56,7 +72,7 @@ class Ties:
 
     def explain(self, account: Account) -> bool:
         """Whether a refuted comparison is proved for inputs without the kind of tie that its counterexample has."""
-        if not account.failure:
+        if not account.failure or _fails_without_ties(account.failure):
             return False
         if all(
             template.counter(at) in self._need_ties(problem, template, at) for problem, template, at in account.claims

@@ -131,6 +131,14 @@ def test_a_faulty_counterexample(negate, cli, text):
     assert cli("replay", "regressions/case.json").status == 2
 
 
+def test_a_counterexample_whose_input_the_spec_has_renamed_does_not_pass(negate, cli):
+    spec = negate("TTI_SFPSETSGN(0, 0, 0, 1);") / "my.py"
+    file = cli("check").result("negated")["counterexample"]["file"]
+    spec.write_text(spec.read_text().replace('"x"', '"operand"'))
+    run = cli("replay", file)
+    assert (run.status, "unknown input 'x'" in run.err) == (2, True)
+
+
 def test_files_as_people_save_them(negate, cli):
     source, folder = negate(), Path("mes noyaux é")
     folder.mkdir()

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verifier.errors import InputError
-from verifier.execution import WHOLE_DST, Execution, entry_machine
+from verifier.execution import WHOLE_DST
 from verifier.formats import Format
 from verifier.manifest import Manifest
-from verifier.replaying import manifest_of
+from verifier.replaying import declared_places, manifest_of
 from verifier.reports.wording import grouped
 from verifier.results import Value
 from verifier.saved import Saved
@@ -40,10 +40,8 @@ def declared_inputs(case: Saved, file: Path) -> list[Element]:
         return []
     if case.kernel not in (manifest := Manifest(path)).sections.get("kernel", {}):
         return []
-    subject = manifest.subject(case.kernel, case.chip, case.number_format)
-    chunk = min(case.chunk or 0, subject.build.chunks - 1)
-    inputs = Execution(subject, entry_machine(subject), chunk).kernel.problem.inputs
-    return [Element(p.name, p.row, p.channel, p.format, p.cell, p.position or 0) for p in inputs.values()]
+    places = declared_places(manifest.subject(case.kernel, case.chip, case.number_format), case)
+    return [Element(p.name, p.row, p.channel, p.format, p.cell, p.position or 0) for p in places]
 
 
 def arrays(case: Saved, declared: list[Element]) -> Arrays:
