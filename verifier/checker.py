@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import astuple
@@ -45,6 +45,7 @@ class _Check:
         self._leaves: dict[str, None] = {}
         self._inherits: dict[str, None] = {}
         self._old_hazards_only = job.comparison_only
+        self._asked: set[Hashable] = set()
         self._stores_a_result = False
         # With no spec, nothing declares what one chunk hands to the next.
         self._watches_scratch = bool(self._subject.outputs) and self._subject.build.chunks > 1
@@ -138,7 +139,11 @@ class _Check:
                 self._ledger.account(claim).leave_open(reason, "unsupported")
             if not reason or (claim.word and claim.holds is FALSE):
                 problem.claims.append(claim)
-        self._ledger.decide(problem, cases)
+        # A repeated call mostly asks just what the first did.
+        question = frozenset([*((c.property, c.part, c.holds) for c in problem.claims), *problem.assumptions])
+        if self._subject.build.chunks > 1 or question not in self._asked:
+            self._asked.add(question)
+            self._ledger.decide(problem, cases)
         for role, run in all_runs.items():
             for hazard in [hazard for hazard in run.machine.hazards if hazard.blinding][:1]:
                 affected = self._ledger.accounts.keys() - {"hazard-free"} if run is own else [role]
