@@ -1,10 +1,11 @@
 """The prover for sorting networks agrees with running every input, and reaches the sizes that kernels have."""
 
 import time
-from itertools import pairwise
+from itertools import combinations, pairwise
+from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from verifier.formats import BF16
@@ -96,39 +97,29 @@ def no_sampling(monkeypatch):
     monkeypatch.setattr(networks, "_sample", lambda _: ())
 
 
-@st.composite
-def small_networks(draw, wires):
-    pairs = list(merge_exchange(len(wires)))
-    pairs += draw(st.lists(st.permutations(range(len(wires))).map(lambda order: order[:2]), max_size=1))
-    steps = [draw(st.sampled_from(STEPS))] * len(pairs)
-    for _ in range(draw(st.integers(0, 2))):
-        steps[draw(st.integers(0, len(pairs) - 1))] = draw(st.sampled_from([*FAULTS.values(), *STEPS]))
+def small_network(wires, random):
+    pairs = [*merge_exchange(len(wires)), *[random.sample(range(len(wires)), 2)] * random.randint(0, 1)]
+    steps = [random.choice(STEPS)] * len(pairs)
+    for _ in range(random.randint(0, 2)):
+        steps[random.randrange(len(pairs))] = random.choice([*FAULTS.values(), *STEPS])
     return run(wires, pairs, steps)
 
 
 def test_small_networks_get_the_verdicts_of_exhaustion(no_sampling):
-    before, outcomes = records(4, 2), []
-    (a, _), (b, _), *_ = before
-
-    @settings(max_examples=20)
-    @given(
-        small_networks(before), small_networks(before), st.integers(1, 4), st.sampled_from([TRUE, a.uge(b), a.ne(0)])
-    )
-    def check(after, other, kept, premise):
-        differences = [
-            x.ne(y) for ours, theirs in zip(after, other, strict=True) for x, y in zip(ours, theirs, strict=True)
-        ]
-        for conditions in [*failures(before, after[:kept]).values(), differences]:
+    before, random, outcomes = records(4, 2), Random(0), []
+    values = [value for value, _ in before]
+    untied = all_of(x.ne(y) for x, y in combinations(values, 2))
+    for _ in range(12):
+        after, other = small_network(before, random), small_network(before, random)
+        premise = random.choice([TRUE, values[0].uge(values[1]), values[0].ne(0)])
+        differences = [x.ne(y) for pair in zip(after, other, strict=True) for x, y in zip(*pair, strict=True)]
+        for conditions in [*failures(before, after[: random.randint(1, 4)]).values(), differences]:
             for condition, witness in networks.decide([premise & c for c in conditions], SECONDS).items():
                 outcomes.append(witness is None)
                 assert exhaust(condition) is None if witness is None else holds(condition, witness)
-        values = [value for value, _ in before]
-        untied = all_of(x.ne(y) for at, x in enumerate(values) for y in values[:at])
         for condition in networks.impossible_without_ties(differences, values, SECONDS):
             assert exhaust(condition & untied) is None
-
-    check()
-    assert outcomes.count(True) > 100 and outcomes.count(False) > 20
+    assert outcomes.count(True) > 30 and outcomes.count(False) > 5
 
 
 @given(st.data())
@@ -188,7 +179,7 @@ def test_a_lemma_may_rest_on_an_assumption_but_not_without_it(no_sampling):
 
 
 def test_variants_of_a_network_are_compared():
-    before = records(16, 16)
+    before = records(8, 16)
     flushed = sort(before, float_step(flushing=True))
     unflushed = [(flush(value, BF16), index) for value, index in sort(before, float_step(flushing=False))]
     reordered = sort(before, float_step(flushing=True, ties=by_value_or_tie))

@@ -7,6 +7,7 @@ MANIFEST = """
 tree = "ttnn=={release}"
 source = "sfpu/ckernel_sfpu_topk.h"
 chips = ["wormhole"]
+chunks = 1
 init = "addr_mod_t{{.dest = {{.incr = 32}}}}.set(ADDR_MOD_6); _init_topk();"
 call = "_bitonic_topk_phases_steps<true, false, true{mode}>(0, 2, 0, 0, 0);"
 spec = {{ name = "sort", rows = 64, run = 8, indices = 2, stable = true }}
