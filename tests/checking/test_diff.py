@@ -101,6 +101,12 @@ def test_each_file_is_built_with_the_tree_that_it_lies_in(project, old, new, giv
     assert [Path(side["tree"]).name for side in (pair.old, pair.new)] == trees
 
 
+def test_a_call_that_the_old_file_lacks_suggests_the_old_options(project, cli):
+    project({"old.h": "", "new.h": "inline void k() { TTI_SFPNOP; }"})
+    run = cli("diff", "old.h", "new.h", "--chip", "wormhole", "--call", "k();")
+    assert (run.status, "--old-call" in run.err) == (2, True)
+
+
 def test_a_modifier_that_is_left_to_the_launcher_is_a_hazard_but_steps_as_usual(project, cli):
     header = "inline void k() {{ for (int i = 0; i < 2; i++) {{ TTI_SFPSTORE(9, 0, {}, 0); {} }} }}"
     project({"old.h": header.format("ADDR_MOD_3", "sfpi::dst_reg++;"), "new.h": header.format("ADDR_MOD_2", "")})

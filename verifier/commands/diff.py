@@ -51,7 +51,7 @@ def run(args: Namespace) -> int:
         if args.base is None:
             pair = _pair(args)
             arguments.update(msgspec.to_builtins(pair))
-            return diff_files(pair, common.runner(args))
+            return _diff_with_advice(pair, common.runner(args))
         for name in (*_PAIR_OPTIONS, *(f"old_{name}" for name in _OLD_OPTIONS)):
             if getattr(args, name) is not None:
                 raise InputError(f"--{name.replace('_', '-')} is for two files; with --base, the manifest says that")
@@ -68,6 +68,17 @@ def jobs_for(arguments: dict[str, Any]) -> list[Job]:
         return pair_jobs(msgspec.convert(arguments, FilePair))
     chosen = msgspec.convert(arguments, _Base)
     return base_jobs(chosen.base, list(map(Path, chosen.paths)), Wanted(), Runner(options=Options()))[0]
+
+
+def _diff_with_advice(pair: FilePair, runner: Runner) -> Report:
+    try:
+        return diff_files(pair, runner)
+    except InputError as error:
+        if str(error).startswith(f"{pair.old['source']}: cannot compile"):
+            raise InputError(
+                f"{error}\nThe old version may need its own --old-call, --old-init or --old-tree."
+            ) from None
+        raise
 
 
 def _pair(args: Namespace) -> FilePair:

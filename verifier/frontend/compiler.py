@@ -100,7 +100,8 @@ def _compile_in_context(build: Callable[[list[str]], list[str]], options: list[s
         try:
             return build([*options, "-DTENSIX_VERIFY_WHOLE_PRELUDE"])
         except ToolError as in_context:
-            raise alone if "redefinition" in str(in_context) else in_context from None
+            prelude_at_fault = re.search("redefinition|file not found", str(in_context))
+            raise alone if prelude_at_fault else in_context from None
 
 
 def _included(makefile: Path) -> list[Path]:

@@ -111,7 +111,7 @@ def _vendor_folders(root: Path, target: Target, chip: Chip, tree: str) -> tuple[
         *(llk / name for name in ("common/inc", "llk_lib", "../common", "../tools/include")),
         *(lender / name for name in borrowed),
         llk / "common/inc/sfpu",
-        llk.parent / "tests/helpers/include" if metal is None else metal,
+        *([metal] if metal else [root / "tests/helpers/include", root / "tests/firmware/riscv/common"]),
     ]
     return tuple(folder.resolve() for folder in folders if folder.is_dir())
 
