@@ -158,3 +158,13 @@ def test_two_kernels_share_random_numbers_only_if_the_same_lanes_drew_before(neg
 
 def test_large_floats_are_shown_with_all_their_digits():
     assert [FP32.show(bits) for bits in (0x4F000000, 0x3DCCCCCD)] == ["2147483648.0", "0.100000001"]
+
+
+@pytest.mark.parametrize("only", ["fuzz", "prove"])
+def test_a_tie_between_two_late_rows_and_no_other_is_found(max_pool, cli, only):
+    folded = "if (row == 26) { TTI_SFPTRANSP(0, 0, 0, 0); TTI_SFPSWAP(0, 0, 2, 0); TTI_SFPTRANSP(0, 0, 0, 0); }"
+    manifest = max_pool("swapping/max_pool.h", "fold_row_pairs();", f"{folded} fold_row_pairs();") / "verify.toml"
+    manifest.write_text(manifest.read_text().replace(', "fp32"', ""))
+    run = cli("check", "-k", "max_pool_3[2]", "--chip", "wormhole", "--only", only)
+    inputs = run.result("lowest-index")["counterexample"]["inputs"]
+    assert [value["row"] for value in inputs if value.get("deciding")] == [26, 27]

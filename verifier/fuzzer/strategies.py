@@ -12,7 +12,7 @@ from verifier.formats import Format, format_named
 from verifier.terms.operators import Batch, dtype, ones
 
 Item = TypeVar("Item")
-STYLES = ("palette", "edges", "bits", "normal", "small", "near", "scaled", "sprinkled")
+STYLES = ("palette", "edges", "bits", "normal", "small", "near", "scaled", "sprinkled", "peaks", "pits")
 
 
 @cache
@@ -48,6 +48,10 @@ class Recipe:
                 return random.choice(np.array(edges, kind), count)
             case "sprinkled":
                 bits = np.where(random.random(count) < 0.25, random.choice(palette, count), bits)
+            case "peaks" | "pits":  # So rare that two given rows can tie for the extreme with no third.
+                lowest, highest = _extremes(format)
+                ground = kind.type(lowest if self.style == "peaks" else highest)
+                bits = np.where(random.random(count) < 1 / 16, palette[0], ground)
             case "near":
                 bits = random.choice(palette, count) + (bits & 7) - 3
             case "small":
@@ -57,6 +61,11 @@ class Recipe:
             case "scaled":
                 bits = _encode(random.standard_normal(count) * 2.0 ** random.integers(-2, 34, count), format)
         return np.asarray(bits & np.uint64(ones(format.width)), kind)
+
+
+def _extremes(format: Format) -> tuple[int, int]:
+    top, everything = 1 << format.width - 1, ones(format.width)
+    return (everything if format.is_float else top, top - 1) if format.signed else (0, everything)
 
 
 def _encode(numbers: Batch, format: Format) -> Batch:
@@ -77,7 +86,7 @@ def _one_of(items: Sequence[Item]) -> st.SearchStrategy[Item]:
 @cache
 def recipes() -> st.SearchStrategy[Recipe]:
     palettes = st.tuples(_number(2), st.tuples(*[_number(5)] * 4)).map(lambda drawn: drawn[1][: drawn[0] + 1])
-    styles = _one_of((*STYLES, *["palette"] * 5, "small", "edges", "near"))
+    styles = _one_of((*STYLES, *["palette"] * 3, *["peaks"] * 3))
     return st.builds(Recipe, styles, palettes, _one_of((True, True, True, False)), _number(10))
 
 

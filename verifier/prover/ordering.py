@@ -19,7 +19,7 @@ from verifier.terms import FALSE, TRUE, Term, all_of, any_of, const, evaluate, i
 
 _FEWEST_CHOICES = 3  # Below this, bit-vectors are as quick.
 _MOST_SINKS = 8
-_MOST_PIVOTS = 40
+_MOST_RESULTS = 40
 _MAXIMUM, _MINIMUM = "maximum", "minimum"  # Of a network's inputs.
 Pivot = Term | str
 _impossible: deque[Term] = deque(maxlen=64)  # The latest proofs: chips often share a kernel's whole graph.
@@ -41,13 +41,16 @@ def solve_by_order(condition: Term, seconds: float) -> dict[Term, int] | None:
         pairs = zip(networks, pivots, strict=True)
         return all_of(axiom for network, own in pairs for pivot in own for axiom in network.transitivity(pivot))
 
+    def possible(*axioms: Term) -> dict[Term, int] | None:
+        return solve(all_of([known, *axioms]), deadline - time.monotonic())
+
     attempts = list(dict.fromkeys(zip(*[network.pivot_choices() for network in networks], strict=True)))
-    if all(solve(known & through(pivots), deadline - time.monotonic()) is not None for pivots in attempts):
+    if all(possible(through(pivots)) is not None for pivots in attempts):
         # Pivots leave room for cycles. Numbering the inputs does not, but is too slow to start with.
-        numbered = all_of(axiom for network in networks for axiom in network.numbering())
-        if (model := solve(known & through(attempts[0]) & numbered, deadline - time.monotonic())) is not None:
-            values = solve(all_of(f for network in networks for f in network.facts(model)), deadline - time.monotonic())
-            if values is None:
+        numbered = [axiom for network in networks for axiom in network.numbering()]
+        if (model := possible(through(attempts[0]), *numbered)) is not None:
+            facts = all_of(fact for network in networks for fact in network.facts(model))
+            if (values := solve(facts, deadline - time.monotonic())) is None:
                 raise UndecidedError("no real values behave as the abstract ones")
             return {variable: (model | values).get(variable, 0) for variable in variables([condition])}
     _impossible.append(condition)
@@ -195,16 +198,15 @@ class _Network:
                 yield substitute([view], operands)[0].eq(model[test])
 
     def pivot_choices(self) -> list[tuple[Pivot, ...]]:
-        """The likeliest first: an extreme if the network sorts itself, its results, then all that it compares."""
-        compared = tuple(dict.fromkeys(selector for pair in self.pairs for selector in pair))
+        """The likeliest first: an extreme if the network sorts itself, then its results."""
         chosen_from = {arm for choice in self.choices for arm in choice.args}
-        results = [selector for selector in self.choices if selector not in chosen_from] if compared else []
-        sinks = tuple(sorted(results[-_MOST_PIVOTS:], key=lambda sink: -len(_under([sink])))[:_MOST_SINKS])
+        results = [selector for selector in self.choices if selector not in chosen_from] if self.pairs else []
+        sinks = tuple(sorted(results[-_MOST_RESULTS:], key=lambda sink: -len(_under([sink])))[:_MOST_SINKS])
         sorts_itself = any(term in self._tests for term in walk([choice.args[0] for choice in self.choices]))
         extremes = (
             [(_MAXIMUM,), (_MINIMUM,)] if sorts_itself and any(leaf.name for leaf in self._leaves) else [sinks[:1]] * 2
         )
-        return [*extremes, sinks, compared if len(compared) <= _MOST_PIVOTS else sinks]
+        return [*extremes, sinks]
 
 
 def _under(selectors: list[Term]) -> list[Term]:
