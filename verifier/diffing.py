@@ -53,7 +53,8 @@ def _comparison(job: Job, old: Subject, new: Subject) -> Job:
         chip=job.chip,
         format=job.format,
         manifest=job.manifest,
-        known={name: note for name, note in job.known.items() if name in ("hazard-free", "frame")},
+        # Hazards are held against the old version's, so that a known one hides no new one.
+        known={name: note for name, note in job.known.items() if name == "frame"},
         regressions=job.regressions,
         subjects=same_chunks(
             {"kernel": replace(new, kernel="new"), "equivalent": as_reference(replace(old, kernel="old"), new)}

@@ -54,9 +54,9 @@ def as_reference(other: Subject, subject: Subject) -> Subject:
 
 
 def same_chunks(subjects: dict[str, Subject]) -> dict[str, Subject]:
-    """Compared kernels run for as many chunks as any of them does."""
-    chunks = max(subject.build.chunks for subject in subjects.values())
-    return {role: replace(subject, build=replace(subject.build, chunks=chunks)) for role, subject in subjects.items()}
+    """Compared kernels run for as many chunks as any of them does, or repeat as often as the checked one."""
+    calls = {"chunks": max(s.build.chunks for s in subjects.values()), "repeats": subjects["kernel"].build.repeats}
+    return {role: replace(subject, build=replace(subject.build, **calls)) for role, subject in subjects.items()}
 
 
 def _refuse_cycle(manifest: Manifest, chain: list[str], chip: str) -> None:

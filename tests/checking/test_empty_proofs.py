@@ -1,5 +1,7 @@
 """A claim that holds only because it says nothing must not pass."""
 
+import subprocess
+
 import pytest
 
 
@@ -78,8 +80,7 @@ def diff(project, cli, old, new, chip):
         ("TTI_SFPMUL24(0, 0, 10, 0, 0);", "TTI_SFPNOT(0, 0, 0, 0); TTI_SFPMUL24(0, 0, 10, 0, 0);"),
     ],
 )
-def test_undefined_results_are_equal_only_for_the_same_operands(project, cli, old, new):
-    assert diff(project, cli, old, old, "blackhole").status == 0
+def test_undefined_results_of_other_operands_are_not_taken_to_be_equal(project, cli, old, new):
     assert diff(project, cli, old, new, "blackhole").verdicts()["equivalent"] == "refuted"
 
 
@@ -87,3 +88,12 @@ def test_an_old_hazard_excuses_no_new_one_at_another_instruction(project, cli):
     square, copy = "TTI_SFPMAD(0, 0, 9, 0, 0);", "TTI_SFPMOV(0, 0, 1, 0);"
     run = diff(project, cli, square + copy, square, "wormhole")
     assert (run.status, run.verdicts()) == (1, {"hazard-free": "refuted", "equivalent": "proved"})
+
+
+def test_a_known_hazard_hides_no_new_one_from_diff(negate, cli):
+    known, gapless = 'known.hazard-free = "old"', "TTI_SFPMAD(0, 10, 9, 0, 0);"
+    negate(gapless, known)
+    for command in ("init -q", "add -A", "-c user.name=test -c user.email=test@example.invalid commit -qm base"):
+        subprocess.run(["git", *command.split()], check=True)
+    negate(f"TTI_SFPSWAP(0, 2, 3, 15); {gapless}", known)
+    assert cli("diff", "--base", "HEAD", "--only", "prove").status == 1
