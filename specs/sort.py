@@ -1,8 +1,8 @@
 """Sorting and top-k down each channel, with an index that travels with each value."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from verifier.spec import (
     TRUE,
@@ -50,8 +50,7 @@ def declare(
     return before, after
 
 
-@dataclass
-class Sorting:
+class Sorting(NamedTuple):
     """The claims on tiles that a kernel sorts in place."""
 
     kernel: Kernel

@@ -10,6 +10,7 @@ from specs.sort import sort_key
 from tests.specs.test_max_pool_spec import sort_keys
 from verifier.formats import BF16
 from verifier.fuzzer.strategies import tiles
+from verifier.library import specs
 from verifier.spec import drawn_from, largest_of
 from verifier.terms import Evaluator, var
 
@@ -64,6 +65,10 @@ def test_keys_give_the_order_of_a_stable_argsort(order, descending):
         assert (np.argsort(~keys, axis=0) == np.argsort(-numbers if descending else numbers, 0, kind="stable")).all()
 
     check()
+
+
+def test_results_can_be_cached():
+    assert specs()["sort"].pure
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from verifier.prover.merging import cut, functions, merge_equal_terms
 from verifier.prover.ordering import solve_by_order
 from verifier.prover.premises import narrowed, own_premises
 from verifier.prover.smt import solve
-from verifier.prover.solver import UndecidedError
+from verifier.prover.solver import OUT_OF_TIME, UndecidedError
 from verifier.terms import FALSE, Term, evaluate, substitute, variables, walk
 from verifier.terms import operators as op
 
@@ -51,6 +51,8 @@ class _Search:
     def run(self, exhaust_bits: int) -> Answer:
         if len(bits_read(self._condition)) <= BLOCK_BITS:
             return self._exhaust({})
+        if self._share(1) <= 0:  # On a large graph, even preparing a query takes seconds.
+            raise UndecidedError(OUT_OF_TIME)
         self._rewrite("float identities", apply_float_identities(self._condition))
         if any(term.op in (op.ADD, op.MUL) for term in walk([self._condition])):
             self._rewrite("polynomial identities", merge_equal_polynomials(self._condition))
