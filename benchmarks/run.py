@@ -170,7 +170,7 @@ def pooling():
 
 def other_kernels():
     for folder, kernel in (
-        ("topk", "topk_local_sort"),
+        ("topk", "topk_sort_64"),
         ("mul_int", "mul_int32"),
         ("typecast", "cast_fp32_to_int32"),
         ("cumsum", "cumsum"),

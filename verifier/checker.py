@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import astuple
 
 from verifier import comparison
+from verifier.calls import Calls, Runs
 from verifier.errors import InputError, unknown_name
-from verifier.execution import Execution, entry_machine, program_of
-from verifier.induction import carry_over, distinct_calls, first_stands_for_all, identity
+from verifier.execution import Execution, program_of
 from verifier.jobs import Subject
 from verifier.ledger import SCRATCH, Ledger
-from verifier.machine.machine import Machine
 from verifier.manifest import blaming
 from verifier.options import Options
 from verifier.results import Cost, Result
@@ -26,7 +25,7 @@ INVARIANT = "chunk-invariant"
 ENTRY_STATE = "the kernel starts as the launch code leaves the chip; Dst and the data registers are arbitrary"
 _LATER_CALL = "only in call {}; set `chunks = 1` if `init` comes before every call"
 _BUILT_IN = ("frame", "hazard-free", "equivalent", "chips-agree")
-_TIMEOUTS_FOR_ALL_CHUNKS = 4
+_TIMEOUTS_FOR_ALL_CALLS = 4
 
 
 def check_kernel(job: "KernelJob", options: Options) -> list[Result]:
@@ -52,7 +51,7 @@ class _Check:
         self._carried: set[str] = set()
 
     def results(self) -> list[Result]:
-        self._decide_all_chunks()
+        self._decide_all_calls()
         self._require_invariant()
         if doubt := self._doubt_about_equivalence():
             self._leave_open(doubt, ["equivalent"])
@@ -62,50 +61,20 @@ class _Check:
             raise InputError(f"`known`: {unknown_name('property', name, possible)}")
         return [self._result(name) for name in properties]
 
-    def _decide_all_chunks(self) -> None:
-        options, subjects = self._ledger.options, self._job.subjects
-        # Another chip's leftovers are its own; another kernel on this chip starts from the very same state.
-        entries = {role: entry_machine(s, f"{s.chip.name} " * (role == "chips-agree")) for role, s in subjects.items()}
-        build, programs = self._subject.build, [program_of(subject) for subject in subjects.values()]
-        numbered, has_results = build.chunks > 1, self._subject.spec or len(subjects) > 1
-        calls = build.chunks if numbered else build.repeats if has_results else 1
-        schedule = list(zip(*[program.streams(calls)[:calls] for program in programs], strict=True))
-
-        def call(start: dict[str, Machine], chunk: int) -> tuple[dict[str, Execution], dict[str, Machine]]:
-            runs = {
-                role: Execution(subject, start[role].fork(), chunk, name_all_cells=len(subjects) > 1)
-                for role, subject in subjects.items()
-            }
-            following = carry_over({role: run.machine for role, run in runs.items()}, entries)
-            for role in () if numbered else following:  # Unlike chunks, these calls each get a new Dst.
-                following[role].dst = entries[role].dst.fork()
-            return runs, following
-
-        cases = -(-options.cases // (1 + len(set(schedule[1:])))) if numbered else options.cases
-        deadline, steps = time.monotonic() + _TIMEOUTS_FOR_ALL_CHUNKS * options.timeout, 0
-        for steps, runs in enumerate(distinct_calls(schedule, entries, call, identity), 1):
-            if steps > 3 and options.only != "fuzz" and time.monotonic() > deadline:
-                self._leave_open(f"time ran out after {steps} calls that differ; lower `chunks`", self._ledger.accounts)
+    def _decide_all_calls(self) -> None:
+        options, calls = self._ledger.options, Calls(self._job.subjects)
+        deadline = time.monotonic() + _TIMEOUTS_FOR_ALL_CALLS * options.timeout
+        for runs in calls:
+            if calls.made > 3 and options.only != "fuzz" and time.monotonic() > deadline:
+                reason = f"time ran out after {calls.made} calls that differ; lower `chunks`"
+                self._leave_open(reason, self._ledger.accounts)
                 break
-            self._decide(runs, cases)
-            if not numbered and self._is_settled(runs, entries, first_of_equals=steps == 1 == len(set(schedule))):
-                break
-        if not numbered:
-            self._assumptions[f"up to {calls} calls after `init`" if calls > 1 else "one call after `init`"] = None
-        else:
-            self._assumptions[f"chunks 0 to {len(schedule) - 1} ({steps} distinct steps, by induction)"] = None
+            self._decide(runs, -(-options.cases // calls.expected))
+        self._assumptions[calls.bound] = None
         if self._watches_scratch:
             self._assumptions["the scratch rows in the outputs' tiles are filled anew for each chunk"] = None
 
-    def _is_settled(self, runs: dict[str, Execution], entries: dict[str, Machine], *, first_of_equals: bool) -> bool:
-        """Whether to make a call no more."""
-        if any(run.unsupported for run in runs.values()):
-            return True
-        compared = comparison.compared_terms(runs["kernel"], runs)
-        machines = {role: run.machine for role, run in runs.items()}
-        return first_of_equals and first_stands_for_all(machines, entries, compared)
-
-    def _decide(self, all_runs: dict[str, Execution], cases: int) -> None:
+    def _decide(self, all_runs: Runs, cases: int) -> None:
         runs = dict(all_runs)
         own = runs.pop("kernel")
         problem = own.kernel.problem

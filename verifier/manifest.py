@@ -207,5 +207,5 @@ def manifests_below(top: Path) -> Iterator[Path]:
         yield top
     for folder, children, files in os.walk(top):
         children[:] = [] if "pyvenv.cfg" in files else sorted(name for name in children if not name.startswith("."))
-        if NAME in files:
+        if NAME in files and Path(folder, NAME).is_file():
             yield Path(folder, NAME)
