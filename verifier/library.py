@@ -15,7 +15,18 @@ from verifier.paths import SPECS
 
 _MARKS = ("spec", "chunked_spec")
 # A spec that uses only these is a function of its own text, so its results can be cached.
-_PURE_MODULES = {"verifier", "__future__", "collections", "functools", "itertools", "math", "operator", "typing"}
+_PURE_MODULES = {
+    "verifier",
+    "__future__",
+    "collections",
+    "dataclasses",
+    "enum",
+    "functools",
+    "itertools",
+    "math",
+    "operator",
+    "typing",
+}
 _IMPURE_NAMES = {"open", "exec", "eval", "__import__"}
 
 
