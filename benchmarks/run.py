@@ -1,5 +1,6 @@
 """Prints each speed figure beside a baseline from the same run. Name some sections to run only those."""
 
+import gc
 import json
 import subprocess
 import sys
@@ -67,18 +68,21 @@ def memory(process):
 
 
 def proofs():
+    gc.disable()  # As in a worker.
     for label, source in (("our", (OURS, "max_pool_32_fast", "bf16")), ("the vendor's", VENDOR_32)):
         forget()
         smt.unsatisfiable.clear()
         problem = execute(*source).kernel.problem
-        start, ledger = time.perf_counter(), Ledger(Options())
+        if source == VENDOR_32:  # It breaks the third.
+            problem.claims = [claim for claim in problem.claims if claim.property != "lowest-index"]
+        start, ledger = time.perf_counter(), Ledger(Options(only="prove"))
         ledger.decide(problem)
         seconds = time.perf_counter() - start
-        assert {parts[""].verdict for parts in ledger.accounts.values()} <= {"proved", "refuted"}
+        assert {parts[""].verdict for parts in ledger.accounts.values()} == {"proved"}
 
-        # The baseline asks z3, with its own defaults, about what the prover has proved, for one column alone.
+        # The baseline asks z3, with its own defaults, the same for one column alone.
         (template,) = templates(problem)
-        proved = [n for n, claim in enumerate(template.claims) if ledger.account(claim).verdict == "proved"]
+        proved = range(len(template.claims))
         solver = z3.SolverFor("QF_BV")
         solver.set(timeout=1000 * PLAIN_SECONDS)
         solver.add(z3.Or([z3.And(z3.parse_smt2_string(smt.script(walk([template.counter(n)])))) for n in proved]))
@@ -86,7 +90,12 @@ def proofs():
         over = "" if solver.check() == z3.unsat else "over "
         plain = time.perf_counter() - start
         baseline = f"one column as bit-vectors: {over}{plain:.0f} s"
-        row(f"three max properties, {label} 32-row tile", f"{seconds:.2f} s", baseline, f"{over}{plain / seconds:.0f}x")
+        row(
+            f"{len(proved)} max properties, {label} 32-row tile",
+            f"{seconds:.2f} s",
+            baseline,
+            f"{over}{plain / seconds:.0f}x",
+        )
 
 
 def rate(work, tiles):

@@ -149,7 +149,7 @@ class Ledger:
         """Gives every claim a short try first, so that a hard one does not hide an easy counterexample."""
         open_claims: dict[str, dict[Hashable, tuple[Template, int]]] = defaultdict(dict)
         for template in parts:
-            settled = self._prove_together(problem, template) if networks.is_network(template.conditions) else ()
+            settled = self._prove_together(problem, template)
             for position, claim in enumerate(template.claims):
                 if not self.account(claim).failure and position not in settled:
                     shape = outline([template.counter(position)])[0]
@@ -168,7 +168,9 @@ class Ledger:
         for position, claim in enumerate(template.claims):
             if not self.account(claim).failure:
                 counters[claim.property][position] = template.counter(position)
-        settled = set()
+        settled: set[int] = set()
+        if not any(networks.is_network(list(own.values())) for own in counters.values()):
+            return settled
         for property, own in counters.items():
             with self._proof_time(property) as seconds:
                 answers = networks.decide(list(own.values()), seconds / 2)

@@ -25,6 +25,7 @@ from verifier.results import Result, Value
 from verifier.workers import cluster_workers, default_count, is_lost, local_workers
 
 Progress = Callable[[str, int, int], None]  # What is going on, how much of it is done, how much there is.
+Built = dict[bytes, dict[str, Any]]  # For each build, the fields of a subject that it fills in.
 _BUILD_SECONDS = 3600  # The front end has tighter limits of its own, but a first build may download a wheel.
 _TERMS_KEPT = 250_000  # The next job is often the same kernel on another chip, which then finds its graph built.
 _ENCODER = msgspec.msgpack.Encoder()
@@ -59,14 +60,14 @@ class Runner:
             return next(number for number, job in enumerate(first) if _covers(job, lemma))
 
         builders = [(job, [place(lemma, job.regressions) for lemma in job.lemmas]) for job in jobs if job.lemmas]
-        found = self._run_independent(first)
+        built: Built = {}
+        found = self._run_independent(self.compile(first, built))
         timeless = [[replace(result, seconds=0, cached=False) for result in results] for results in found]
         second = [replace(job, lemmas=(), given=[r for n in places for r in timeless[n]]) for job, places in builders]
-        early, late = iter(found), iter(self._run_independent(second))
+        early, late = iter(found), iter(self._run_independent(self.compile(second, built)))
         return [next(late if job.lemmas else early) for job in jobs]
 
     def _run_independent(self, jobs: Sequence[Job]) -> list[list[Result]]:
-        jobs = self.compile(jobs)
         keys = [store.digest(engine_digest().encode(), _ENCODER.encode((job, self.options))) for job in jobs]
         results = {number: self._recall(job, key) for number, (job, key) in enumerate(zip(jobs, keys, strict=True))}
         todo = {number: jobs[number] for number, found in results.items() if not found}
@@ -76,14 +77,15 @@ class Runner:
                 store.save("results", keys[number], _ENCODER.encode(found))
         return list(results.values())
 
-    def compile(self, jobs: Sequence[Job]) -> list[Job]:
+    def compile(self, jobs: Sequence[Job], built: Built | None = None) -> list[Job]:
         """The jobs with a program, or the reason why there is none, in each subject."""
 
         def key(subject: Subject) -> bytes:
             return _ENCODER.encode((subject.build, subject.chip.name))
 
         subjects = {key(s): s for job in jobs for s in job.subjects.values() if not (s.program or s.unsupported)}
-        built: dict[bytes, dict[str, Any]] = {}
+        built = {} if built is None else built
+        subjects = {name: subject for name, subject in subjects.items() if name not in built}
         with local_workers(self._count(len(subjects))) as submit:
             futures = {
                 submit(_compile, (s.build, s.chip, self.use_cache), _BUILD_SECONDS): k for k, s in subjects.items()

@@ -19,7 +19,7 @@ METHOD = "z3 lemmas on exchanges"
 Witness = dict[Term, int]
 Answers = Iterator[tuple[Term, Witness | None]]
 _ARITHMETIC = (op.ADD, op.SUB, op.MUL, op.SHL, op.LSHR, op.ASHR)
-_FEW_EXCHANGES, _MANY_EXCHANGES, _MANY_CLAIMS = 4, 256, 8
+_FEW_EXCHANGES, _MANY_CLAIMS = 4, 8
 _LARGEST_PREMISE = 200  # Nodes.
 _WITNESS_SECONDS = 10
 
@@ -33,7 +33,7 @@ def is_network(claims: Sequence[Term]) -> bool:
     arms = [a for condition, a, b in choices if (condition, b, a) in choices]
     if any(arm.op in _ARITHMETIC or isinstance(arm.op, Function) for arm in arms):
         return False
-    return len(arms) // 2 >= (_FEW_EXCHANGES if len(claims) >= _MANY_CLAIMS else _MANY_EXCHANGES)
+    return len(claims) >= _MANY_CLAIMS and len(arms) // 2 >= _FEW_EXCHANGES
 
 
 def decide(conditions: Sequence[Term], seconds: float) -> dict[Term, Witness | None]:

@@ -11,6 +11,8 @@ from importlib.metadata import files
 
 MEMORY_LIMIT_MB = 4096
 OUT_OF_TIME = "the solver ran out of time"
+# Or glibc gives memory back after each query and faults it in again, which triples the time of a small one.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(1 << 26), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
 _END = "end of answer"
 
 
@@ -36,7 +38,12 @@ def ask(script: str, seconds: float) -> list[str]:
     owner = os.getpid(), threading.get_ident()
     if owner not in _solvers:
         _solvers[owner] = subprocess.Popen(
-            command(), stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+            command(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+            env=_KEEP_MEMORY | os.environ,
         )
     solver = _solvers[owner]
     assert solver.stdin and solver.stdout
