@@ -13,7 +13,7 @@ from verifier.paths import KERNELS
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("page", ["reports.md", "python.md", "ci.md"])
+@pytest.mark.parametrize("page", ["reports.md", "python.md", "ci.md", "mutation.md"])
 def test_the_examples_run(page, project):
     shutil.copytree(KERNELS / "max_pool", project({}) / "kernels/max_pool")
     blocks = re.findall(r"```(sh|python)\n(.*?)```", (DOCS / page).read_text("utf-8"), re.S)

@@ -66,6 +66,8 @@ def test_all_backends_agree(chip, name, data):
     operands = {field: data.draw(operand(name, field)) for field in encoding.fields}
     if name == "SFPSTORE" and operands["mode"] % 16 == 10 and "dst_stack" in chip.features:
         operands["mode"] = 4
+    if name == "SFPMUL24":
+        operands["vc"] = 9  # With any but this zero, the result is undefined.
     word = encoding.encode(*operands.values())
     results = outputs(chip, word, lambda variable: variable)
     inputs = {variable: data.draw(values) % (1 << variable.width) for variable in variables(results)}

@@ -7,7 +7,9 @@ from verifier.machine.machine import Machine
 from verifier.terms import Evaluator, var, variables
 from verifier.terms.operators import dtype
 
-CELL = var("dst[0][0]", 32)
+
+def cell():
+    return var("dst[0][0]", 32)
 
 
 def macro(sequence, options=4):
@@ -18,23 +20,23 @@ def macro(sequence, options=4):
 
 def test_a_macro_computes_and_stores_at_the_address_it_loaded(run):
     machine = run(f"NOT vd=12; {macro(0x0B00_0044 | 0x4000_0000)}; LOADMACRO vd=1 address=1; INCRWC d=8")
-    assert (machine.dst.read(0, 0), machine.data()["L5"][0]) == (~CELL, CELL)
+    assert (machine.dst.read(0, 0), machine.data()["L5"][0]) == (~cell(), cell())
     assert [(step.mnemonic, step.cycle) for step in machine.steps if step.scheduled] == [("SFPNOT", 7), ("SFPSTORE", 8)]
     assert (machine.cost.instructions, machine.cost.loads, machine.cost.stores, machine.hazards) == (8, 1, 1, [])
 
 
 def test_instructions_of_one_cycle_see_the_old_registers(run):
-    assert run(f"NOT vd=12; {macro(0x0300_0004)}; LOADMACRO").dst.read(0, 0) is CELL
+    assert run(f"NOT vd=12; {macro(0x0300_0004)}; LOADMACRO").dst.read(0, 0) is cell()
 
 
 def test_a_scheduled_read_of_an_unfinished_product_gets_the_old_value(run):
     machine = run(f"MULI vd=12; {macro(0x0B00_0400)}; LOADMACRO")
-    assert (machine.dst.read(0, 0), [hazard.rule for hazard in machine.hazards]) == (CELL, ["early-read"])
+    assert (machine.dst.read(0, 0), [hazard.rule for hazard in machine.hazards]) == (cell(), ["early-read"])
 
 
-@pytest.mark.parametrize(("options", "stored"), [(0x004, CELL), (0x804, var("L1[0]", 32))])
+@pytest.mark.parametrize(("options", "stored"), [(0x004, "dst[0][0]"), (0x804, "L1[0]")])
 def test_a_delay_counts_cycles_or_vector_instructions(run, options, stored):
-    assert run(f"{macro(0x0B00_0000, options)}; LOADMACRO; DMANOP; MOV vc=1").dst.read(0, 0) is stored
+    assert run(f"{macro(0x0B00_0000, options)}; LOADMACRO; DMANOP; MOV vc=1").dst.read(0, 0).name == stored
 
 
 def test_a_later_macro_cancels_a_claim_on_the_same_cycle(run):

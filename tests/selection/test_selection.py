@@ -57,6 +57,7 @@ spec = {{ name = "max_with_index", rows = 2, layout = "row_major" }}
 
 [kernel.leaky]
 call = "TTI_SETC16(1, 0); max_pool<2, false>(0, 2); TTI_SFPSETCC(0, 0, 0, 0);"
+chunks = 1
 spec = {{ name = "max_with_index", rows = 2, layout = "row_major" }}
 
 [kernel.unaligned]

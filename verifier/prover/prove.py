@@ -51,7 +51,9 @@ class _Search:
     def run(self, exhaust_bits: int) -> Answer:
         if len(bits_read(self._condition)) <= BLOCK_BITS:
             return self._exhaust({})
-        if self._share(1) <= 0:  # On a large graph, even preparing a query takes seconds.
+        if (
+            self._share(1) <= 0 and exhaust_bits == BLOCK_BITS
+        ):  # On a large graph, even preparing a query takes seconds.
             raise UndecidedError(OUT_OF_TIME)
         self._rewrite("float identities", apply_float_identities(self._condition))
         if any(term.op in (op.ADD, op.MUL) for term in walk([self._condition])):
