@@ -9,6 +9,9 @@ import numpy as np
 from verifier.terms.operators import ITE, ULT, Batch, dtype, ones
 from verifier.terms.term import Term, walk
 
+# Freeing one large block makes glibc keep freed memory. Otherwise page faults take a third of each batch's time.
+np.empty(1 << 24, np.uint8)
+
 
 def evaluate(order: Sequence[Term], inputs: Mapping[Term, int]) -> dict[Term, int]:
     """The value of each node of `order`, which `walk` gives. Variables that `inputs` omits are zero."""
