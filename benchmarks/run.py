@@ -13,9 +13,9 @@ import psutil
 import z3
 from msgspec.structs import replace
 
-from verifier.execution import Execution, entry_machine
+from verifier.checking.execution import Execution, entry_machine
+from verifier.deciding.ledger import Ledger
 from verifier.frontend import build_program
-from verifier.ledger import Ledger
 from verifier.manifest import Manifest
 from verifier.options import Options
 from verifier.prover import smt

@@ -7,7 +7,8 @@ from typing import Any, Literal, TypedDict, Unpack
 
 import msgspec
 
-from verifier.diffing import base_arguments, diff_base, diff_files, file_pair
+from verifier.diffing.base import base_arguments, diff_base
+from verifier.diffing.pairs import diff_files, file_pair
 from verifier.errors import InputError, unknown_name
 from verifier.gate import check_paths, publish
 from verifier.options import Options

@@ -1,7 +1,10 @@
-"""The two ways in which a check can end without an answer."""
+"""The two ways in which a check can end without an answer, and the errors for misspelt names."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
+from typing import TypeVar
+
+Option = TypeVar("Option")
 
 
 class InputError(Exception):
@@ -17,3 +20,15 @@ def unknown_name(kind: str, name: str, valid: Iterable[str]) -> str:
     choices = sorted(valid)
     hint = "".join(f" did you mean '{match}'?" for match in get_close_matches(name, choices, n=1))
     return f"unknown {kind} '{name}';{hint} (known: {', '.join(choices) or 'none'})"
+
+
+def require_known(kind: str, names: Iterable[str], valid: Collection[str], place: object = "") -> None:
+    for name in names:
+        if name not in valid:
+            raise InputError(f"{f'{place}: ' if place else ''}{unknown_name(kind, name, valid)}")
+
+
+def choose(what: str, name: str, options: Mapping[str, Option]) -> Option:
+    """The option that a user names, or an error that lists them all."""
+    require_known(what, [str(name)], options)
+    return options[name]

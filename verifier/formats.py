@@ -3,7 +3,7 @@
 import struct
 from dataclasses import dataclass
 
-from verifier.errors import InputError, unknown_name
+from verifier.errors import choose
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,4 @@ FORMATS = {format.name: format for format in (BF16, FP32, UINT16, INT32, UINT32)
 
 
 def format_named(name: str) -> Format:
-    if name not in FORMATS:
-        raise InputError(unknown_name("format", name, FORMATS))
-    return FORMATS[name]
+    return choose("format", name, FORMATS)

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from verifier.errors import InputError, unknown_name
+from verifier.errors import InputError, require_known
 from verifier.paths import SPECS
 
 _MARKS = ("spec", "chunked_spec")
@@ -42,8 +42,7 @@ class Spec(Struct, frozen=True):
     pure: bool
 
     def check_arguments(self, arguments: dict[str, Any]) -> None:
-        for name in arguments.keys() - self.parameters:
-            raise InputError(f"spec '{self.name}': {unknown_name('argument', name, self.parameters)}")
+        require_known("argument", arguments, self.parameters, f"spec '{self.name}'")
         for name, default in self.parameters.items():
             if default is None and name not in arguments:
                 raise InputError(f"spec '{self.name}' needs the argument '{name}'")

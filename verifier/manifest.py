@@ -12,7 +12,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from verifier.errors import InputError, unknown_name
+from verifier.errors import InputError, choose, require_known
 from verifier.formats import format_named
 from verifier.frontend import Build
 from verifier.jobs import Output, Subject
@@ -24,7 +24,7 @@ LARGEST_BYTES = 1 << 20
 DEFAULT_CHUNKS, MOST_CHUNKS = 4096, 1 << 16
 # Each kind of table, and the module whose `jobs(manifest, name, wanted)` plans one table of that kind.
 SECTIONS = {
-    "kernel": "verifier.kernel_job",
+    "kernel": "verifier.checking.job",
     "sequence": "verifier.leaks.job",
     "pool": "verifier.pooling.job",
     "selection": "verifier.selection.job",
@@ -65,9 +65,8 @@ def blaming(place: object) -> Iterator[None]:
         raise InputError(text if text.startswith(str(place)) else f"{place}: {text}") from None
 
 
-def convert(table: Any, kind: type[Table]) -> Table:
-    for key in table.keys() - kind.__struct_fields__ if isinstance(table, dict) else ():
-        raise InputError(unknown_name("key", key, kind.__struct_fields__))
+def convert(table: dict[str, Any], kind: type[Table]) -> Table:
+    require_known("key", table, kind.__struct_fields__)
     return msgspec.convert(table, kind)
 
 
@@ -79,8 +78,7 @@ class Manifest:
         with blaming(path):
             tables = _read(path) if tables is None else dict(tables)
             self._defaults = msgspec.convert(tables.pop("defaults", {}), dict[str, Any])
-            for section in tables.keys() - SECTIONS:
-                raise InputError(unknown_name("table", section, [*SECTIONS, "defaults"]))
+            require_known("table", tables, [*SECTIONS, "defaults"])
             self.sections = msgspec.convert(tables, dict[str, dict[str, dict[str, Any]]])
             if not any(self.sections.values()):
                 raise InputError("it has no [kernel.NAME] table")
@@ -99,20 +97,13 @@ class Manifest:
 
     def entry(self, name: str, chip: str = "") -> Entry:
         """The defaults, then the kernel's table, then its `on` table for the chip."""
-        kernels = self.sections.get("kernel", {})
-        if name not in kernels:
-            raise InputError(unknown_name("kernel", name, kernels))
-        layers, named_chips = [], set()
-        for table in (self._defaults, kernels[name]):
-            per_chip = msgspec.convert(table.get("on", {}), dict[str, dict[str, Any]])
-            layers += [{key: value for key, value in table.items() if key != "on"}, per_chip.get(chip, {})]
-            named_chips = set(per_chip)
         merged: dict[str, Any] = {}
-        for layer in layers:
-            merged = _overlay(merged, layer)
+        for table in (self._defaults, choose("kernel", name, self.sections.get("kernel", {}))):
+            per_chip = msgspec.convert(table.get("on", {}), dict[str, dict[str, Any]])
+            merged = _overlay(merged, {key: value for key, value in table.items() if key != "on"})
+            merged = _overlay(merged, per_chip.get(chip, {}))
         entry = convert(merged, Entry)
-        for unused in named_chips - set(entry.chips):
-            raise InputError(f"`on`: {unknown_name('chip', unused, entry.chips)}")
+        require_known("chip", per_chip, entry.chips, "`on`")
         return entry
 
     def subject(self, name: str, chip: str, format: str) -> Subject:
@@ -158,10 +149,9 @@ class Manifest:
     def _spec(self, name: object, arguments: dict[str, Any]) -> Spec:
         if not isinstance(name, str):
             raise InputError('`spec` needs a name, as in { name = "max_with_index", rows = 9 }')
-        if name not in self.specs:
-            raise InputError(unknown_name("spec", name, self.specs))
-        self.specs[name].check_arguments(arguments)
-        return self.specs[name]
+        spec = choose("spec", name, self.specs)
+        spec.check_arguments(arguments)
+        return spec
 
 
 def _read(path: Path) -> dict[str, Any]:

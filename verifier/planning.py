@@ -7,7 +7,7 @@ from importlib import import_module
 
 from msgspec.structs import replace
 
-from verifier.errors import InputError, unknown_name
+from verifier.errors import InputError, require_known, unknown_name
 from verifier.jobs import Job
 from verifier.machine.chip import chip_names
 from verifier.manifest import SECTIONS, Manifest, blaming
@@ -43,9 +43,8 @@ def manifest_jobs(manifest: Manifest, wanted: Wanted) -> list[Job]:
 def plan(manifests: Sequence[Manifest], wanted: Wanted) -> list[Job]:
     """An empty selection is an error, and so is a chip or pattern that selects nothing."""
     jobs = [job for manifest in manifests for job in manifest_jobs(manifest, wanted)]
-    for chip in set(wanted.chips) - {job.chip for job in jobs}:
-        if chip not in (known := chip_names(manifest.folder for manifest in manifests)):
-            raise InputError(unknown_name("chip", chip, known))
+    known_chips = {*chip_names(manifest.folder for manifest in manifests), *(job.chip for job in jobs)}
+    require_known("chip", wanted.chips, known_chips)
     names = [name for manifest in manifests for tables in manifest.sections.values() for name in tables]
     for pattern in wanted.patterns:
         if not any(map(Wanted(patterns=[pattern]).kernel, names)):

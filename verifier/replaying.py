@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from verifier import saved
-from verifier.errors import InputError, unknown_name
+from verifier.checking.job import KernelJob
+from verifier.errors import InputError, require_known
 from verifier.jobs import Job, Subject
-from verifier.kernel_job import KernelJob
 from verifier.manifest import NAME, Manifest, blaming
 from verifier.planning import Wanted, manifest_jobs
 from verifier.results import FORMAT, Report
@@ -32,19 +32,17 @@ def replay_file(file: Path, runner: Runner, manifest: Path | None = None) -> Rep
             raise InputError(f"there is no longer a kernel '{case.kernel}' for {case.chip} in {case.number_format}")
         if isinstance(jobs[0], KernelJob) and jobs[0].subjects["kernel"].spec:
             names = {place.name for place in declared_places(jobs[0].subjects["kernel"], case)}
-            for name in {value.name for value in case.inputs if value.cell} - names:
-                raise InputError(f"the spec no longer fits it: {unknown_name('input', name, names)}")
+            require_known("input", [v.name for v in case.inputs if v.cell], names, "the spec no longer fits it")
     jobs = [replace(job, regressions=[case.inputs], known={}) for job in jobs]
     results = changed(runner, options=replace(runner.options, only="replay")).run(jobs)
+    require_known("property", [case.property], {result.property for result in results}, file)
     found = [result for result in results if result.property == case.property]
-    if not found:
-        raise InputError(f"{file}: {unknown_name('property', case.property, {result.property for result in results})}")
     return Report(FORMAT, found, ["This input no longer fails."] if found[0].verdict == "tested" else [])
 
 
 def declared_places(subject: Subject, case: saved.Saved) -> list["Place"]:
     """Where the subject's inputs lie, in the chunk of a saved case."""
-    from verifier.execution import Execution, entry_machine  # Other commands need none of the engine.
+    from verifier.checking.execution import Execution, entry_machine  # Other commands need none of the engine.
 
     chunk = min(case.chunk or 0, subject.build.chunks - 1)
     return list(Execution(subject, entry_machine(subject), chunk).kernel.problem.inputs.values())

@@ -112,7 +112,7 @@ class Runner:
     def _execute(self, jobs: dict[int, Job]) -> Iterator[tuple[int, list[Result]]]:
         if not jobs:
             return
-        import_module("verifier.checker")  # Once, before the workers fork.
+        import_module("verifier.checking.checker")  # Once, before the workers fork.
         # Solvers have their own limits. This one is for a spec that never returns.
         seconds = 600 + 50 * self.options.timeout + self.options.cases / 100 + 7200 * (self.options.exhaust > 16)
         with cluster_workers(self.scheduler) if self.scheduler else local_workers(self._count(len(jobs))) as submit:

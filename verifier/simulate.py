@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from verifier.errors import InputError, UnsupportedError, unknown_name
+from verifier.errors import InputError, UnsupportedError, require_known
 from verifier.machine import addressing
 from verifier.machine.chip import Chip, chip_names, load_chip
 from verifier.machine.dst import Dst
@@ -85,8 +85,7 @@ def simulate(case: Case) -> dict[str, Any]:
 
 @cache
 def _chip(name: str) -> Chip:
-    if name not in chip_names():
-        raise InputError(unknown_name("chip", name, chip_names()))
+    require_known("chip", [name], chip_names())
     return load_chip(name)
 
 

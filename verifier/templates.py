@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from verifier.claims import Claim, Problem
-from verifier.groups import Groups
 from verifier.terms import Term, all_of, walk
 from verifier.terms.formula import inline
+from verifier.terms.groups import Groups
 
 
 @dataclass

@@ -103,7 +103,7 @@ def test_a_faulty_spec(negate, cli, old, new, words):
 
 
 def test_a_spec_that_never_returns(negate, cli, monkeypatch):
-    monkeypatch.setattr("verifier.execution.SPEC_SECONDS", 0.2)
+    monkeypatch.setattr("verifier.checking.execution.SPEC_SECONDS", 0.2)
     spec = negate() / "my.py"
     spec.write_text(spec.read_text() + "    while True: x = [x][0]\n")
     refused(cli("check"), "my.py:9", "endless loop")

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from verifier.diffing import file_pair
+from verifier.diffing.pairs import file_pair
 
 ABSOLUTE = "TTI_SFPSETSGN(0, 0, 0, 1);"
 HARMLESS = "TTI_SFPMOV(0, 0, 1, 0); TTI_SFPMOV(0, 1, 0, 0);"

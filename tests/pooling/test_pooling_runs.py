@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from verifier.execution import entry_machine
+from verifier.checking.execution import entry_machine
 from verifier.formats import BF16
 from verifier.fuzzer.strategies import Recipe, recipes
 from verifier.library import specs

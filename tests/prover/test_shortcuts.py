@@ -3,8 +3,8 @@
 import random
 
 from verifier.claims import Claim, Problem
+from verifier.deciding.ledger import Ledger
 from verifier.formats import BF16, FP32
-from verifier.ledger import Ledger
 from verifier.machine.chip import load_chip
 from verifier.machine.machine import Machine
 from verifier.options import Options

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from verifier.execution import Execution, entry_machine
+from verifier.checking.execution import Execution, entry_machine
+from verifier.checking.induction import carry_over
 from verifier.formats import format_named
 from verifier.frontend import build_program
-from verifier.induction import carry_over
 from verifier.manifest import Manifest
 from verifier.terms import evaluate, walk
 

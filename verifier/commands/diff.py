@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from verifier.commands import common
-from verifier.diffing import FilePair, base_arguments, base_jobs, diff_base, diff_files, file_pair, pair_jobs
+from verifier.diffing.base import base_arguments, base_jobs, diff_base
+from verifier.diffing.pairs import FilePair, diff_files, file_pair, pair_jobs
 from verifier.errors import InputError
 from verifier.jobs import Job
 from verifier.options import Options

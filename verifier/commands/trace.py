@@ -4,8 +4,9 @@ from argparse import ArgumentParser, Namespace
 
 from msgspec.structs import replace
 
+from verifier.checking.job import KernelJob
 from verifier.commands import common
-from verifier.errors import InputError, unknown_name
+from verifier.errors import InputError, require_known
 from verifier.jobs import Job
 from verifier.options import Options
 from verifier.planning import plan
@@ -33,14 +34,13 @@ def run(args: Namespace) -> int:
 
 
 def _chosen(args: Namespace) -> list[Job]:
-    jobs = [job for job in plan(common.manifests(args), common.wanted(args)) if "kernel" in job.subjects]
+    jobs = [job for job in plan(common.manifests(args), common.wanted(args)) if isinstance(job, KernelJob)]
     if not jobs:
         raise InputError("only a [kernel.NAME] table can be traced")
     if set(args.k) <= {job.kernel for job in jobs}:  # Whole names do not also select their longer namesakes.
         jobs = [job for job in jobs if job.kernel in args.k] or jobs
-    formats = {job.format for job in jobs}
-    if args.format and args.format not in formats:
-        raise InputError(f"{jobs[0].manifest}: {unknown_name('format', args.format, formats)}")
+    if args.format:
+        require_known("format", [args.format], {job.format for job in jobs}, jobs[0].manifest)
     groups = grouped(
         (job for job in jobs if args.format in (None, job.format)),
         lambda job: (job.manifest, job.kernel, job.chip if args.chip else ""),

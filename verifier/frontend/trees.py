@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from verifier.errors import InputError, unknown_name
+from verifier.errors import InputError, require_known
 from verifier.frontend.build import Build
 from verifier.frontend.wheels import wheel_headers
 from verifier.machine.chip import Chip
@@ -84,8 +84,7 @@ def tree_holding(header: Path) -> str:
 
 def _target(chip: Chip) -> Target:
     known = {path.parent.name: path for path in ARCH.glob("*/build.toml")}
-    if chip.support not in known:
-        raise InputError(f"chip {chip.name}: {unknown_name('support', chip.support, known)}")
+    require_known("support", [chip.support], known, f"chip {chip.name}")
     return msgspec.convert(tomllib.loads(known[chip.support].read_text("utf-8")), Target)
 
 

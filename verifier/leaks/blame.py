@@ -1,8 +1,8 @@
 """Finds the state that a counterexample depends on, by putting back one part after another as it is after reset."""
 
 from verifier.claims import Claim
+from verifier.deciding.explain import Failure
 from verifier.errors import UnsupportedError
-from verifier.explain import Failure
 from verifier.leaks.earlier import Origin
 from verifier.leaks.later import Twins
 from verifier.machine.machine import Machine

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
+from verifier.checking.execution import entry_machine, program_of
 from verifier.errors import UnsupportedError
-from verifier.execution import entry_machine, program_of
 from verifier.jobs import Subject
 from verifier.machine.machine import Machine
 from verifier.machine.state import State

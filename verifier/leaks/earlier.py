@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from verifier.induction import carry_over, distinct_calls, identity
+from verifier.checking.induction import carry_over, distinct_calls, identity
 from verifier.jobs import Subject
 from verifier.leaks.calls import FORGOTTEN, machine_for, repeated
 from verifier.machine.machine import Machine

@@ -4,14 +4,14 @@ import time
 from collections.abc import Iterator
 from itertools import pairwise
 
+from verifier.checking.execution import entry_machine
+from verifier.deciding.ledger import Account, Ledger
 from verifier.errors import UnsupportedError
-from verifier.execution import entry_machine
 from verifier.leaks.blame import explain
 from verifier.leaks.calls import FORGOTTEN
 from verifier.leaks.earlier import Leftovers, leftovers
 from verifier.leaks.job import ISOLATED, SequenceJob
 from verifier.leaks.later import Twins, twins
-from verifier.ledger import Account, Ledger
 from verifier.machine import addressing
 from verifier.manifest import DEFAULT_CHUNKS, blaming
 from verifier.options import Options

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from verifier.errors import InputError, unknown_name
+from verifier.errors import InputError, require_known
 from verifier.jobs import Job, Subject
 from verifier.manifest import Manifest, blaming, convert
 from verifier.options import Options
@@ -34,8 +34,7 @@ def jobs(manifest: Manifest, name: str, _: Wanted) -> list[Job]:
     table = convert(manifest.sections["sequence"][name], Table)
     if name in manifest.sections.get("kernel", {}):
         raise InputError("a kernel has this name too")
-    for property in table.known.keys() - {ISOLATED}:
-        raise InputError(f"`known`: {unknown_name('property', property, [ISOLATED])}")
+    require_known("property", table.known, [ISOLATED], "`known`")
     return [
         SequenceJob(
             kernel=name,
@@ -54,8 +53,7 @@ def _chips(manifest: Manifest, table: Table) -> list[str]:
     shared = [chip for chip in offered[table.kernels[0]] if all(chip in chips for chips in offered.values())]
     if not shared:
         raise InputError("its kernels have no chip in common")
-    for chip in set(table.chips or ()) - set(shared):
-        raise InputError(f"not all of its kernels are for this chip: {unknown_name('chip', chip, shared)}")
+    require_known("chip", table.chips or (), shared, "not all of its kernels are for this chip")
     return list(dict.fromkeys(table.chips or shared))
 
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from verifier import comparison
+from verifier.checking import comparison
+from verifier.checking.execution import Execution
+from verifier.checking.induction import carry_over, distinct_calls, identity
 from verifier.claims import Claim, Problem
 from verifier.errors import UnsupportedError
-from verifier.execution import Execution
-from verifier.induction import carry_over, distinct_calls, identity
 from verifier.jobs import Subject
 from verifier.leaks.calls import FORGOTTEN, machine_for, repeated
 from verifier.leaks.job import ISOLATED

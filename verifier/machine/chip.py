@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from verifier.errors import InputError, unknown_name
+from verifier.errors import InputError, choose, require_known
 from verifier.paths import ARCH
 
 Bit = Annotated[int, Meta(ge=0, le=23)]
@@ -110,10 +110,7 @@ def load_chip(name_or_path: str | Path, folders: Sequence[Path] = ()) -> Chip:
 def _find(name: str, folders: Sequence[Path]) -> Path:
     if name.endswith(".toml"):
         return next((path for folder in folders if (path := Path(folder) / name).is_file()), Path(name))
-    known = _descriptions(folders)
-    if name not in known:
-        raise InputError(unknown_name("chip", name, known))
-    return known[name]
+    return choose("chip", name, _descriptions(folders))
 
 
 class _Changes(Struct):
@@ -132,9 +129,7 @@ def _load(path: Path, folders: Sequence[Path], heirs: tuple[Path, ...]) -> Chip:
         if path in heirs:
             raise InputError("`based_on` leads in a circle")
         own = tomllib.loads(path.read_text("utf-8-sig"))
-        keys = Chip.__struct_fields__ + _Changes.__struct_fields__
-        for key in own.keys() - keys:
-            raise InputError(unknown_name("key", key, keys))
+        require_known("key", own, Chip.__struct_fields__ + _Changes.__struct_fields__)
         changes = msgspec.convert(own, _Changes)
         table = {key: value for key, value in own.items() if key in Chip.__struct_fields__}
         table.setdefault("name", path.parent.name if path.name == "chip.toml" else path.stem)
@@ -165,8 +160,7 @@ def _overlay(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
 
 def _changed(chip: Chip, changes: _Changes) -> Chip:
     def apply(kind: str, names: tuple[str, ...], add: tuple[str, ...], drop: tuple[str, ...]) -> tuple[str, ...]:
-        for name in set(drop) - set(names):
-            raise InputError(unknown_name(kind, name, names))
+        require_known(kind, drop, names)
         return tuple(sorted({*names, *add} - set(drop)))
 
     features = apply("feature", chip.features, changes.add_features, changes.drop_features)
@@ -184,14 +178,10 @@ def _check_names(chip: Chip) -> None:
     """A misspelt name would otherwise be ignored, and the model would quietly differ from the description."""
     others = _bundled()
     needed = {encoding.feature for encoding in chip.instructions.values() if encoding.feature}
-    for kind, names, valid in (
-        ("feature", chip.features, needed.union(*(other.features for other in others))),
-        ("erratum", chip.errata, {name for other in others for name in other.errata}),
-        ("semantics", [chip.semantics], {other.semantics for other in others}),
-        ("instruction", [*chip.latencies, *chip.modes], set(chip.instructions)),
-    ):
-        for name in set(names) - valid:
-            raise InputError(unknown_name(kind, name, valid))
+    require_known("feature", chip.features, needed.union(*(other.features for other in others)))
+    require_known("erratum", chip.errata, {name for other in others for name in other.errata})
+    require_known("semantics", [chip.semantics], {other.semantics for other in others})
+    require_known("instruction", [*chip.latencies, *chip.modes], chip.instructions)
 
 
 def _check_fit(chip: Chip) -> None:

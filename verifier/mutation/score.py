@@ -6,9 +6,9 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from verifier.checking.job import KernelJob
 from verifier.errors import InputError
 from verifier.jobs import Job
-from verifier.kernel_job import KernelJob
 from verifier.mutation.mutants import mutants
 from verifier.options import Options
 from verifier.program import Location

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from verifier.errors import InputError, UnsupportedError, unknown_name
+from verifier.errors import InputError, UnsupportedError, require_known
 from verifier.formats import format_named
 from verifier.jobs import Job
 from verifier.manifest import Manifest, blaming, convert
@@ -57,8 +57,7 @@ class PoolJob(Job, frozen=True, kw_only=True):
             )
             trial.run(self.regressions, draw_shapes=True)
             possible = trial.properties + ([] if self.shape else trial.schedule_properties)
-            for name in {*self.known, *self.properties} - {*trial.properties, *CLAIMS}:
-                raise InputError(unknown_name("property", name, possible))
+            require_known("property", [*self.known, *self.properties], {*trial.properties, *CLAIMS})
             if not (shown := [name for name in possible if name in (self.properties or possible)]):
                 raise InputError(f"`properties` leaves nothing to check, of {', '.join(possible)}")
         seconds = (time.monotonic() - start) / len(shown)

@@ -6,10 +6,10 @@ from itertools import islice
 import msgspec
 import numpy as np
 
+from verifier.checking.execution import Execution, entry_machine, program_of
+from verifier.checking.induction import carry_over, distinct_calls, identity
 from verifier.errors import UnsupportedError
-from verifier.execution import Execution, entry_machine, program_of
 from verifier.formats import format_named
-from verifier.induction import carry_over, distinct_calls, identity
 from verifier.jobs import Subject
 from verifier.machine.machine import Machine, needs
 from verifier.pooling.integers import Number

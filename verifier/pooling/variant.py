@@ -12,10 +12,10 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from verifier.errors import InputError, UnsupportedError, unknown_name
+from verifier.checking.job import KernelJob
+from verifier.errors import InputError, UnsupportedError, require_known
 from verifier.formats import format_named
 from verifier.jobs import Subject
-from verifier.kernel_job import KernelJob
 from verifier.machine.chip import Chip
 from verifier.manifest import Manifest, blaming
 from verifier.paths import SPECS
@@ -82,8 +82,7 @@ def _number(node: ast.expr, shape: Shape) -> Number:
         case ast.Constant(value=int(number)):
             return int(number)
         case ast.Name(id=name):
-            if name not in _NAMES:
-                raise InputError(unknown_name("size", name, _NAMES))
+            require_known("size", [name], _NAMES)
             return getattr(shape, name)
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
             if isinstance(op, ast.FloorDiv | ast.Mod) and not (isinstance(right, ast.Constant) and right.value):

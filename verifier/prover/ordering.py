@@ -10,12 +10,12 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 
-from verifier.groups import Groups
 from verifier.prover.orders import Table, operand, orders
 from verifier.prover.selectors import Reading, Skeleton
 from verifier.prover.smt import solve
 from verifier.prover.solver import UndecidedError
 from verifier.terms import FALSE, TRUE, Term, all_of, any_of, const, evaluate, ite, substitute, var, variables, walk
+from verifier.terms.groups import Groups
 
 _FEWEST_CHOICES = 3  # Below this, bit-vectors are as quick.
 _MOST_SINKS = 8

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from verifier.checking.execution import WHOLE_DST
 from verifier.errors import InputError
-from verifier.execution import WHOLE_DST
 from verifier.formats import Format
 from verifier.manifest import Manifest
 from verifier.replaying import declared_places, manifest_of

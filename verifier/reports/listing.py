@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from verifier.checking.execution import entry_machine, program_of
+from verifier.checking.induction import carry_over, distinct_calls, identity
 from verifier.errors import InputError, UnsupportedError
-from verifier.execution import entry_machine, program_of
-from verifier.induction import carry_over, distinct_calls, identity
 from verifier.jobs import Subject
 from verifier.machine.machine import Machine
 from verifier.machine.records import Step

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from verifier.errors import InputError, UnsupportedError, unknown_name
+from verifier.errors import UnsupportedError, require_known
 from verifier.jobs import Job
 from verifier.machine.chip import Chip
 from verifier.manifest import Manifest, blaming, convert
@@ -55,10 +55,8 @@ def jobs(manifest: Manifest, name: str, wanted: Wanted) -> list[Job]:
 def job_on(manifest: Manifest, name: str, chip: Chip, format: str) -> SelectionJob:
     """The chip need not be one that the table lists."""
     table = convert(manifest.sections["selection"][name], Table)
-    if table.fallback not in table.variants:
-        raise InputError(f"`fallback`: {unknown_name('variant', table.fallback, table.variants)}")
-    for property in table.known.keys() - _PROPERTIES:
-        raise InputError(f"`known`: {unknown_name('property', property, _PROPERTIES)}")
+    require_known("variant", [table.fallback], table.variants, "`fallback`")
+    require_known("property", table.known, _PROPERTIES, "`known`")
     kernels, variants, subjects, unusable = kernels_of(manifest, table.kernels), [], {}, {}
     for kernel, keys in table.variants.items():
         with blaming(f"variant '{kernel}'"):

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from verifier.errors import InputError, unknown_name
+from verifier.errors import InputError, choose
 from verifier.machine.chip import load_chip
 from verifier.manifest import NAME, Manifest, blaming
 from verifier.paths import KERNELS
@@ -41,9 +41,7 @@ class Selector:
         if self._asked in job.unusable:
             raise self._refusal({self._asked: job.unusable[self._asked]})
         if self._asked:
-            if self._asked not in variants:
-                raise InputError(unknown_name("variant", self._asked, variants))
-            require_fit(variants[self._asked], self._shape, job.format)
+            require_fit(choose("variant", self._asked, variants), self._shape, job.format)
         self._variants = [v for v in job.variants if v.claims(self._shape) and self._asked in ("", v.kernel)]
         if not self._variants:
             raise self._refusal(job.unusable)

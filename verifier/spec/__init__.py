@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from verifier.errors import InputError
+from verifier.errors import InputError, choose
 from verifier.formats import BF16, FP32, INT32, UINT16, UINT32, Format
 from verifier.spec.conversion import convert
 from verifier.spec.kernel import Grid, Kernel
@@ -11,7 +11,6 @@ from verifier.spec.layouts import format_named
 from verifier.spec.multisets import drawn_from, largest_of
 from verifier.spec.numbers import (
     RELATIONS,
-    choose,
     compare,
     extreme,
     flush,

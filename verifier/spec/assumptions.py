@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 
-from verifier.errors import InputError, unknown_name
+from verifier.errors import InputError, choose
 from verifier.formats import Format
 from verifier.spec import numbers
 from verifier.terms import Term, all_of, any_of
@@ -55,9 +55,7 @@ def _condition(node: ast.expr, elements: Mapping[str, Element]) -> Term:
         case ast.UnaryOp(op=ast.Not(), operand=operand):
             return ~_condition(operand, elements)
         case ast.Call(func=ast.Name(id=test), args=[ast.Name(id=name)], keywords=[]):
-            if test not in _TESTS:
-                raise InputError(unknown_name("test", test, _TESTS))
-            return _TESTS[test](*elements[name])
+            return choose("test", test, _TESTS)(*elements[name])
         case ast.Compare(left=left, ops=operators, comparators=rest) if all(type(o) in _COMPARISONS for o in operators):
             pairs = zip(operators, pairwise([left, *rest]), strict=True)
             return all_of(_compare(type(operator), sides, elements) for operator, sides in pairs)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from verifier.errors import choose
 from verifier.formats import FP32, Format
-from verifier.spec.numbers import choose, is_nan
+from verifier.spec.numbers import is_nan
 from verifier.terms import FALSE, TRUE, Term, concat, const, ite
 
 # (the last kept bit, the first dropped bit, whether any later one is set) -> whether the magnitude goes up.

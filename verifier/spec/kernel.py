@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from verifier.claims import Claim, Place, Problem
-from verifier.errors import InputError, unknown_name
+from verifier.errors import InputError, choose
 from verifier.formats import UINT16, UINT32, Format
 from verifier.machine.dst import PACKED, area
 from verifier.machine.machine import Machine
@@ -204,9 +204,7 @@ class Kernel:
         format: Format | str | None,
         counts_from: int | None,
     ) -> dict[At, Place]:
-        if layout not in LAYOUTS:
-            raise InputError(unknown_name("layout", layout, LAYOUTS))
-        widest, dst_row = LAYOUTS[layout]
+        widest, dst_row = choose("layout", layout, LAYOUTS)
         rows, channels = 32 if rows is None else rows, widest if channels is None else channels
         if not all(type(number) is int for number in (tile, rows, channels)):
             raise InputError(

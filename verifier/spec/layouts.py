@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from verifier.errors import InputError, unknown_name
+from verifier.errors import choose
 from verifier.formats import FORMATS, Format
 from verifier.machine.chip import Chip
 from verifier.machine.dst import raw, unraw
@@ -31,9 +31,7 @@ LAYOUTS = {
 
 
 def format_named(name: str) -> Format:
-    if name not in _ELEMENT_FORMATS:
-        raise InputError(unknown_name("format", name, _ELEMENT_FORMATS))
-    return _ELEMENT_FORMATS[name]
+    return choose("format", name, _ELEMENT_FORMATS)
 
 
 def to_cell(value: Term, format: Format, old: Term, chip: Chip) -> Term:

@@ -1,15 +1,13 @@
 """What a term's bits mean as a number of some format."""
 
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import TypeVar
 
-from verifier.errors import InputError, unknown_name
+from verifier.errors import InputError, choose, require_known
 from verifier.formats import Format
 from verifier.terms import FALSE, Term, concat, const, ite
 
-Option = TypeVar("Option")
 ORDERS = ("hardware", "torch")
 RELATIONS = {"eq": Term.eq, "ne": Term.ne, "lt": Term.ult, "le": Term.ule, "gt": Term.ugt, "ge": Term.uge}
 
@@ -64,8 +62,7 @@ def rank(value: Term, format: Format, order: str = "hardware") -> Term:
     "hardware": -NaN < -inf < ... < -0 < +0 < ... < +inf < +NaN. "torch": the zeros tie, and all NaNs tie at the top.
     In both, a subnormal counts as the zero of its sign.
     """
-    if order not in ORDERS:
-        raise InputError(unknown_name("order", order, ORDERS))
+    require_known("order", [order], ORDERS)
     top = 1 << (format.width - 1)
     if not format.is_float:
         return value ^ top if format.signed else value
@@ -102,10 +99,3 @@ def extreme(which: str, values: Sequence[Term], format: Format, order: str = "ha
             wins = is_nan(value, format) | (wins & ~is_nan(best, format))
         best = ite(wins, value, best)
     return best
-
-
-def choose(what: str, name: str, options: Mapping[str, Option]) -> Option:
-    """The option that a manifest names, or an error that lists them all."""
-    if not isinstance(name, str) or name not in options:
-        raise InputError(unknown_name(what, str(name), options))
-    return options[name]

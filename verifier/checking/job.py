@@ -16,7 +16,7 @@ class KernelJob(Job, frozen=True, kw_only=True):
     comparison_only: bool = False  # For `diff`: leave the spec's claims out, and look at scratch rows too.
 
     def run(self, options: Options) -> list[Result]:
-        from verifier.checker import check_kernel  # A cached run needs none of the engine.
+        from verifier.checking.checker import check_kernel  # A cached run needs none of the engine.
 
         return check_kernel(self, options)
 

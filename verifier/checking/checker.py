@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import astuple
 
-from verifier import comparison
-from verifier.calls import Calls, Runs
-from verifier.errors import InputError, unknown_name
-from verifier.execution import Execution, program_of
+from verifier.checking import comparison
+from verifier.checking.calls import Calls, Runs
+from verifier.checking.execution import Execution, program_of
+from verifier.deciding.ledger import SCRATCH, Ledger
+from verifier.errors import InputError, require_known
 from verifier.jobs import Subject
-from verifier.ledger import SCRATCH, Ledger
 from verifier.manifest import blaming
 from verifier.options import Options
 from verifier.results import Cost, Result
 from verifier.terms import FALSE
 
 if TYPE_CHECKING:
-    from verifier.kernel_job import KernelJob
+    from verifier.checking.job import KernelJob
 
 INVARIANT = "chunk-invariant"
 ENTRY_STATE = "the kernel starts as the launch code leaves the chip; Dst and the data registers are arbitrary"
@@ -56,9 +56,7 @@ class _Check:
         if doubt := self._doubt_about_equivalence():
             self._leave_open(doubt, ["equivalent"])
         properties = [name for name in self._ledger.accounts if name != SCRATCH]
-        possible = {*properties, *self._spec_properties, "chips-agree"}
-        for name in self._job.known.keys() - possible:
-            raise InputError(f"`known`: {unknown_name('property', name, possible)}")
+        require_known("property", self._job.known, {*properties, *self._spec_properties, "chips-agree"}, "`known`")
         return [self._result(name) for name in properties]
 
     def _decide_all_calls(self) -> None:

@@ -3,8 +3,9 @@
 import traceback
 from functools import cached_property
 
+from verifier.checking.watchdog import cpu_limit
 from verifier.claims import Claim
-from verifier.errors import InputError, UnsupportedError, unknown_name
+from verifier.errors import InputError, UnsupportedError, require_known
 from verifier.formats import format_named
 from verifier.jobs import Subject
 from verifier.machine.machine import Machine
@@ -13,7 +14,6 @@ from verifier.spec import Kernel
 from verifier.spec.assumptions import Assumption
 from verifier.spec.layouts import TILE_ROWS
 from verifier.terms import TRUE
-from verifier.watchdog import cpu_limit
 
 WHOLE_DST = "dst"
 SPEC_SECONDS = 20
@@ -68,10 +68,10 @@ class Execution:
 
     def _assume(self, assumption: Assumption) -> None:
         inputs = self.kernel.inputs
-        for name in set(assumption.names) - set(inputs):
-            if self.subject.spec and self.subject.spec.chunked and self.kernel.first_chunk:
-                return  # It may be about what earlier chunks leave. The next chunk finds a misspelt name.
-            raise InputError(f"assume {assumption.text!r}: {unknown_name('input', name, inputs)}")
+        more_inputs_later = self.subject.spec and self.subject.spec.chunked and self.kernel.first_chunk
+        if more_inputs_later and not inputs.keys() >= set(assumption.names):
+            return  # It may be about what earlier chunks leave. The next chunk finds a misspelt name.
+        require_known("input", assumption.names, inputs, f"assume {assumption.text!r}")
         grids = [inputs[name] for name in assumption.names]
         if len({(grid.rows, grid.channels) for grid in grids}) > 1:
             raise InputError(f"assume {assumption.text!r}: its inputs differ in shape")

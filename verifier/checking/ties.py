@@ -7,10 +7,10 @@ from itertools import combinations
 
 import numpy as np
 
+from verifier.checking.execution import WHOLE_DST
 from verifier.claims import Problem
-from verifier.execution import WHOLE_DST
-from verifier.explain import Failure
-from verifier.ledger import Account
+from verifier.deciding.explain import Failure
+from verifier.deciding.ledger import Account
 from verifier.prover.networks import impossible_without_ties, is_network
 from verifier.prover.prove import find_witness
 from verifier.prover.solver import UndecidedError

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from verifier.claims import Claim, Problem
+from verifier.deciding.explain import Failure
 from verifier.errors import InputError
-from verifier.explain import Failure
 from verifier.fuzzer.fuzz import Fuzzer
 from verifier.options import Options
 from verifier.prover import networks

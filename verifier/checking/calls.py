@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from verifier.comparison import compared_terms
-from verifier.execution import Execution, entry_machine, program_of
-from verifier.induction import carry_over, distinct_calls, first_stands_for_all, identity
+from verifier.checking.comparison import compared_terms
+from verifier.checking.execution import Execution, entry_machine, program_of
+from verifier.checking.induction import carry_over, distinct_calls, first_stands_for_all, identity
 from verifier.jobs import Subject
 from verifier.machine.machine import Machine
 

@@ -4,15 +4,15 @@ from collections.abc import Container, Iterator
 from itertools import groupby
 from typing import Any
 
+from verifier.checking.execution import Execution
+from verifier.checking.ties import Ties
 from verifier.claims import Claim
+from verifier.deciding.ledger import SCRATCH, Ledger
 from verifier.errors import InputError
-from verifier.execution import Execution
-from verifier.ledger import SCRATCH, Ledger
 from verifier.machine.dst import PACKED, Position
 from verifier.results import Part
 from verifier.spec.layouts import TILE_ROWS
 from verifier.terms import TRUE, Term, variables
-from verifier.ties import Ties
 
 Writers = dict[str, set[str]]  # For each Dst row, the kernels that change it.
 

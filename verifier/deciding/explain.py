@@ -5,11 +5,11 @@ from functools import cached_property
 from itertools import combinations
 
 from verifier.claims import Claim, Place, Problem
+from verifier.deciding.provenance import Provenance
 from verifier.formats import Format
 from verifier.fuzzer.shrink import shrink
 from verifier.machine.sfpu19.unspecified import UNSPECIFIED
 from verifier.program import Location, Word
-from verifier.provenance import Provenance
 from verifier.prover.orders import always
 from verifier.results import Counterexample, Fault, Value
 from verifier.templates import Template

@@ -1,0 +1,1 @@
+"""From the job of one kernel to its claims."""

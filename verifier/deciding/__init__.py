@@ -1,0 +1,1 @@
+"""From claims to verdicts and counterexamples."""

@@ -1,0 +1,1 @@
+"""Holds kernels against earlier versions of themselves. See docs/diff.md."""

@@ -1,0 +1,71 @@
+"""One version of a header against another."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from verifier.checking.job import KernelJob, as_reference, same_chunks
+from verifier.frontend.trees import tree_holding
+from verifier.jobs import Job, Subject
+from verifier.manifest import NAME, Manifest, blaming
+from verifier.results import FORMAT, Report
+from verifier.runner import Runner
+
+
+class FilePair(Struct, frozen=True):
+    """Two versions of a kernel, each as the keys of a manifest entry. Paths start from `folder`."""
+
+    folder: str
+    old: dict[str, Any]
+    new: dict[str, Any]
+
+
+def file_pair(old: Path, new: Path, keys: dict[str, Any], old_keys: dict[str, Any]) -> FilePair:
+    """`old_keys` are those in which the old version differs."""
+    old_home, new_home = (tree_holding(path.resolve()) for path in (old, new))
+    if old_home and new_home and old_home != new_home and "tree" not in old_keys:
+        # Under one tree, two wrappers would include the same kernel and always agree.
+        keys, old_keys = keys | {"tree": new_home}, old_keys | {"tree": old_home}
+    keys = {"tree": new_home or old_home} | keys
+    sources = [{"source": str(path.absolute())} for path in (old, new)]
+    return FilePair(str(Path.cwd()), keys | old_keys | sources[0], keys | sources[1])
+
+
+class _CommandLine(Manifest):
+    def place(self, name: str, section: str = "kernel") -> str:
+        return str(self.sections[section][name]["source"])
+
+
+def comparison(job: Job, old: Subject, new: Subject) -> Job:
+    return KernelJob(
+        kernel=job.kernel,
+        chip=job.chip,
+        format=job.format,
+        manifest=job.manifest,
+        # Hazards are held against the old version's, so that a known one hides no new one.
+        known={name: note for name, note in job.known.items() if name == "frame"},
+        regressions=job.regressions,
+        subjects=same_chunks(
+            {"kernel": replace(new, kernel="new"), "equivalent": as_reference(replace(old, kernel="old"), new)}
+        ),
+        comparison_only=True,
+    )
+
+
+def pair_jobs(pair: FilePair) -> list[Job]:
+    manifest = _CommandLine(Path(pair.folder, NAME), {"kernel": {"old": pair.old, "new": pair.new}})
+    jobs = []
+    with blaming(manifest.place("new")):
+        entry = manifest.entry("new")
+        for chip, format in ((chip, format) for chip in entry.chips for format in entry.formats):
+            old, new = (manifest.subject(side, chip, format) for side in ("old", "new"))
+            jobs.append(comparison(Job(kernel=Path(entry.source).stem, chip=new.chip.name, format=format), old, new))
+    return jobs
+
+
+def diff_files(pair: FilePair, runner: Runner) -> Report:
+    old, new = (keys.get("tree") or "no tree" for keys in (pair.old, pair.new))
+    notes = [f"The old version is built with {old}, the new with {new}."] * (old != new)
+    return Report(FORMAT, runner.run(pair_jobs(pair)), notes)
