@@ -18,7 +18,7 @@ from verifier.deciding.ledger import Ledger
 from verifier.frontend import build_program
 from verifier.manifest import Manifest
 from verifier.options import Options
-from verifier.prover import smt
+from verifier.prover import smt, solver
 from verifier.templates import templates
 from verifier.terms import Evaluator, forget, variables, walk
 from verifier.terms.operators import dtype
@@ -71,7 +71,7 @@ def proofs():
     gc.disable()  # As in a worker.
     for label, source in (("our", (OURS, "max_pool_32_fast", "bf16")), ("the vendor's", VENDOR_32)):
         forget()
-        smt.unsatisfiable.clear()
+        solver.unsatisfiable.clear()
         problem = execute(*source).kernel.problem
         if source == VENDOR_32:  # It breaks the third.
             problem.claims = [claim for claim in problem.claims if claim.property != "lowest-index"]
@@ -83,11 +83,11 @@ def proofs():
         # The baseline asks z3, with its own defaults, the same for one column alone.
         (template,) = templates(problem)
         proved = range(len(template.claims))
-        solver = z3.SolverFor("QF_BV")
-        solver.set(timeout=1000 * PLAIN_SECONDS)
-        solver.add(z3.Or([z3.And(z3.parse_smt2_string(smt.script(walk([template.counter(n)])))) for n in proved]))
+        plain_z3 = z3.SolverFor("QF_BV")
+        plain_z3.set(timeout=1000 * PLAIN_SECONDS)
+        plain_z3.add(z3.Or([z3.And(z3.parse_smt2_string(smt.script(walk([template.counter(n)])))) for n in proved]))
         start = time.perf_counter()
-        over = "" if solver.check() == z3.unsat else "over "
+        over = "" if plain_z3.check() == z3.unsat else "over "
         plain = time.perf_counter() - start
         baseline = f"one column as bit-vectors: {over}{plain:.0f} s"
         row(

@@ -3,20 +3,18 @@
 from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Unpack
 
-import msgspec
-
-from verifier.diffing.base import base_arguments, diff_base
+from verifier.diffing.base import diff_base
 from verifier.diffing.pairs import diff_files, file_pair
 from verifier.errors import InputError, unknown_name
-from verifier.gate import check_paths, publish
-from verifier.options import Options
-from verifier.paths import KERNELS
+from verifier.gate import check_paths, paths_to_search, publish
 from verifier.planning import Wanted
 from verifier.replaying import replay_file
 from verifier.results import Report, Result
 from verifier.runner import Runner
+from verifier.saved import Run
+from verifier.settings import Settings
 
 __all__ = ["InputError", "Report", "Result", "Settings", "check", "diff", "diff_headers", "replay"]
 
@@ -24,74 +22,42 @@ AnyPath = str | PathLike[str]
 Names = str | Iterable[str]
 
 
-class Settings(TypedDict, total=False):
-    """The command line's options, with its defaults."""
-
-    only: Literal["fuzz", "prove"] | None
-    cases: int
-    seed: int
-    timeout: float
-    exhaust: Literal[16, 32]
-    jobs: int | None
-    scheduler: str | None
-    cache: bool
-    out: AnyPath | None
-
-
 def check(
     *paths: AnyPath, bundled: bool = False, chips: Names = (), kernels: Names = (), **settings: Unpack[Settings]
 ) -> Report:
     """Fuzzes and proves the kernels of some manifests, or of those below some folders."""
-    chosen = [*map(Path, paths), *[KERNELS] * bundled] or [Path()]
+    chosen = paths_to_search(map(Path, paths), bundled=bundled)
     return _publish(lambda runner: check_paths(chosen, _wanted(chips, kernels), runner), settings)
 
 
 def diff(base: str, *paths: AnyPath, chips: Names = (), kernels: Names = (), **settings: Unpack[Settings]) -> Report:
     """Compares each kernel of the manifests with itself at a git revision."""
-    chosen = [Path(path).absolute() for path in paths or ["."]]
-    arguments: dict[str, Any] = {}
-
-    def produce(runner: Runner) -> Report:
-        report = diff_base(base, chosen, _wanted(chips, kernels), runner)
-        arguments.update(base_arguments(base, chosen))
-        return report
-
-    return _publish(produce, settings, "diff", arguments)
+    chosen = paths_to_search(map(Path, paths))
+    return _publish(lambda runner: diff_base(base, chosen, _wanted(chips, kernels), runner), settings)
 
 
 def diff_headers(old: AnyPath, new: AnyPath, entry: dict[str, Any], **settings: Unpack[Settings]) -> Report:
     """Compares two headers. `entry` has the keys of a manifest's table: `chips` and `call` at least."""
-    pair = file_pair(Path(old), Path(new), entry, {})
-    return _publish(lambda runner: diff_files(pair, runner), settings, "diff", msgspec.to_builtins(pair))
+    return _publish(lambda runner: diff_files(file_pair(Path(old), Path(new), entry, {}), runner), settings)
 
 
 def replay(file: AnyPath, *, manifest: AnyPath | None = None, out: AnyPath | None = None) -> Report:
     """Runs a saved counterexample on today's source. Its one result is `refuted`, or `tested` if it now passes."""
-    moved = None if manifest is None else Path(manifest)
-    return _publish(lambda runner: replay_file(Path(file), runner, moved), {"out": out}, "replay")
+    return publish(lambda: replay_file(Path(file), Runner(), _path(manifest)), _path(out), keep_counterexamples=True)
 
 
 def _wanted(chips: Names, kernels: Names) -> Wanted:
     return Wanted(*([names] if isinstance(names, str) else list(names) for names in (chips, kernels)))
 
 
-def runner_for(settings: Settings) -> Runner:
-    for name in settings.keys() - Settings.__optional_keys__:
-        raise TypeError(unknown_name("argument", name, Settings.__optional_keys__))
-    options: dict[str, Any] = {name: value for name, value in settings.items() if name in Options.__struct_fields__}
-    return Runner(
-        options=Options(**options),
-        workers=settings.get("jobs"),
-        use_cache=settings.get("cache", True),
-        scheduler=settings.get("scheduler"),
-    )
+def _path(given: AnyPath | None) -> Path | None:
+    return None if given is None else Path(given)
 
 
-def _publish(
-    produce: Callable[[Runner], Report],
-    settings: Settings,
-    command: str = "check",
-    arguments: dict[str, Any] | None = None,
-) -> Report:
-    out = settings.get("out")
-    return publish(lambda: produce(runner_for(settings)), None if out is None else Path(out), command, arguments)
+def _publish(produce: Callable[[Runner], Run], settings: Settings) -> Report:
+    def run() -> Run:
+        if misspelt := settings.keys() - Settings.__optional_keys__:
+            raise TypeError(unknown_name("argument", min(misspelt), Settings.__optional_keys__))
+        return produce(Runner.of(settings))
+
+    return publish(run, _path(settings.get("out")))

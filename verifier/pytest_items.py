@@ -3,20 +3,22 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pytest
 
-from verifier.api import Settings, runner_for
 from verifier.errors import InputError
 from verifier.gate import publish
 from verifier.jobs import Job
 from verifier.manifest import Manifest
 from verifier.planning import Wanted, manifest_jobs
+from verifier.pytest_plugin import PREFIX
 from verifier.reports import wording
 from verifier.reports.text import printable, printable_lines, shorten
 from verifier.results import FORMAT, Report, Result
 from verifier.runner import Runner
+from verifier.saved import Run
+from verifier.settings import from_flags
 from verifier.workers import default_count
 
 _RUNNER = pytest.StashKey[Runner]()
@@ -27,7 +29,7 @@ class ManifestFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         wanted = Wanted(self.config.getoption("verify_chip"))
         try:
-            self.config.stash[_RUNNER] = runner_for(_settings(self.config))
+            self.config.stash[_RUNNER] = Runner.of(from_flags(self.config.option, PREFIX))
             jobs = manifest_jobs(Manifest(self.path), wanted)
         except InputError as error:
             raise self.CollectError(_told(error)) from None
@@ -48,7 +50,7 @@ class KernelTest(pytest.Item):
         self._run_ahead(runner)
         results, self.results = self.results, None
         try:
-            report = publish(lambda: Report(FORMAT, results or runner.run([self.job])), None)
+            report = publish(lambda: Run(Report(FORMAT, results or runner.run([self.job]))), None)
         except InputError as error:
             raise pytest.fail.Exception(_told(error), pytrace=False) from None
         findings = wording.findings(report)
@@ -76,13 +78,8 @@ class KernelTest(pytest.Item):
 
 def require_chips(chips: Sequence[str], items: Sequence[pytest.Item]) -> None:
     """A misspelt chip would otherwise select nothing, and the project's other tests would pass alone."""
-    for chip in set(chips) - {item.job.chip for item in items if isinstance(item, KernelTest)}:
-        raise pytest.UsageError(f"--verify-chip: no collected kernel is for '{chip}'")
-
-
-def _settings(config: pytest.Config) -> Settings:
-    given = {name: config.getoption(f"verify_{name}", None) for name in Settings.__optional_keys__}
-    return cast(Settings, {name: value for name, value in given.items() if value is not None})
+    if missing := set(chips) - {item.job.chip for item in items if isinstance(item, KernelTest)}:
+        raise pytest.UsageError(f"--verify-chip: no collected kernel is for '{min(missing)}'")
 
 
 def _told(error: InputError) -> str:

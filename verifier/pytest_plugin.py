@@ -4,16 +4,15 @@ from pathlib import Path
 
 import pytest
 
+from verifier.settings import add_flags
+
+PREFIX = "verify-"
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("tensix-verify").addoption
     add("--verify-chip", action="append", default=[], metavar="NAME", help="only this chip; may be repeated")
-    add("--verify-only", choices=["fuzz", "prove"], help="leave out the prover or the fuzzer")
-    add("--verify-cases", type=int, metavar="N", help="inputs to fuzz for each kernel")
-    add("--verify-seed", type=int, metavar="N", help="the fuzzer's seed")
-    add("--verify-timeout", type=float, metavar="SECONDS", help="for the proof of one property")
-    add("--verify-jobs", type=int, metavar="N", help="worker processes (default: one for each core)")
-    add("--verify-no-cache", action="store_false", dest="verify_cache", help="neither read nor write the cache")
+    add_flags(add, PREFIX)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -1,28 +1,29 @@
 """Runs a saved counterexample on today's source."""
 
 from dataclasses import replace as changed
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import convert
 from msgspec.structs import replace
 
 from verifier import saved
 from verifier.checking.job import KernelJob
+from verifier.diffing.base import Base, base_jobs
+from verifier.diffing.pairs import FilePair, pair_jobs
 from verifier.errors import InputError, require_known
 from verifier.jobs import Job, Subject
 from verifier.manifest import NAME, Manifest, blaming
 from verifier.planning import Wanted, manifest_jobs
 from verifier.results import FORMAT, Report
 from verifier.runner import Runner
+from verifier.selection.request import Request, Selector
 
 if TYPE_CHECKING:
     from verifier.claims import Place
 
-_COMMANDS = ("diff", "pool")  # Each has `jobs_for(arguments)`.
 
-
-def replay_file(file: Path, runner: Runner, manifest: Path | None = None) -> Report:
+def replay_file(file: Path, runner: Runner, manifest: Path | None = None) -> saved.Run:
     """The one result is `refuted` if the input still fails, and `tested` if it no longer does."""
     case = saved.load(file)
     with blaming(file):
@@ -37,7 +38,8 @@ def replay_file(file: Path, runner: Runner, manifest: Path | None = None) -> Rep
     results = changed(runner, options=replace(runner.options, only="replay")).run(jobs)
     require_known("property", [case.property], {result.property for result in results}, file)
     found = [result for result in results if result.property == case.property]
-    return Report(FORMAT, found, ["This input no longer fails."] if found[0].verdict == "tested" else [])
+    notes = ["This input no longer fails."] if found[0].verdict == "tested" else []
+    return saved.Run(Report(FORMAT, found, notes), case.command, case.arguments)
 
 
 def declared_places(subject: Subject, case: saved.Saved) -> list["Place"]:
@@ -49,9 +51,13 @@ def declared_places(subject: Subject, case: saved.Saved) -> list["Place"]:
 
 
 def _jobs(case: saved.Saved, file: Path, manifest: Path | None) -> list[Job]:
-    if case.command in _COMMANDS:
-        jobs: list[Job] = import_module(f"verifier.commands.{case.command}").jobs_for(case.arguments)
-        return jobs
+    if case.command == "pool":
+        return [Selector(convert(case.arguments, Request)).job()]
+    if case.command == "diff" and "base" in case.arguments:
+        pinned = convert(case.arguments, Base)
+        return base_jobs(pinned.base, list(map(Path, pinned.paths)), Wanted(), Runner())[0]
+    if case.command == "diff":
+        return pair_jobs(convert(case.arguments, FilePair))
     return manifest_jobs(Manifest(manifest_of(case, file, manifest)), Wanted())
 
 

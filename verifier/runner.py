@@ -4,7 +4,7 @@ import gc
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
@@ -22,6 +22,7 @@ from verifier.options import Options
 from verifier.paths import PACKAGE
 from verifier.program import Program
 from verifier.results import Result, Value
+from verifier.settings import Settings
 from verifier.workers import cluster_workers, default_count, is_lost, local_workers
 
 Progress = Callable[[str, int, int], None]  # What is going on, how much of it is done, how much there is.
@@ -37,11 +38,22 @@ def _silent(*_: object) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Runner:
-    options: Options
+    options: Options = field(default_factory=Options)
     workers: int | None = None
     use_cache: bool = True
     scheduler: str | None = None
     progress: Progress = _silent
+
+    @classmethod
+    def of(cls, settings: Settings, progress: Progress = _silent) -> "Runner":
+        options: dict[str, Any] = {name: value for name, value in settings.items() if name in Options.__struct_fields__}
+        return cls(
+            options=Options(**options),
+            workers=settings.get("jobs"),
+            use_cache=settings.get("cache", True),
+            scheduler=settings.get("scheduler"),
+            progress=progress,
+        )
 
     def __post_init__(self) -> None:
         if self.workers is not None and self.workers < 1:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from verifier.errors import InputError
-from verifier.results import FORMAT, Result, Value
+from verifier.results import FORMAT, Report, Result, Value
 from verifier.store import digest
 
 REGRESSIONS = "regressions"
@@ -35,7 +35,15 @@ class Saved(Struct, omit_defaults=True, kw_only=True):
     inputs: list[Value]
 
 
-def save(result: Result, folder: Path, command: str, arguments: dict[str, Any]) -> Path:
+class Run(Struct):
+    """A report, and what its counterexamples need to pose their jobs again."""
+
+    report: Report
+    command: str = "check"
+    arguments: dict[str, Any] = {}
+
+
+def save(result: Result, folder: Path, run: Run) -> Path:
     example = result.counterexample
     assert example
     saved = Saved(
@@ -47,8 +55,8 @@ def save(result: Result, folder: Path, command: str, arguments: dict[str, Any]) 
         summary=example.summary,
         manifest=result.manifest,
         relative_manifest=result.manifest and os.path.relpath(result.manifest),
-        command=command,
-        arguments=arguments,
+        command=run.command,
+        arguments=run.arguments,
         chunk=example.chunk,
         expected=example.expected,
         actual=example.actual,

@@ -1,11 +1,11 @@
 """Splits a problem into parts that share no variable, and finds those that differ only in their variables."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from verifier.claims import Claim, Problem
-from verifier.terms import Term, all_of, walk
+from verifier.terms import Term, all_of, outline, walk
 from verifier.terms.formula import inline
 from verifier.terms.groups import Groups
 
@@ -34,19 +34,6 @@ class Template:
     def counter(self, position: int) -> Term:
         """True for the counterexamples of one claim."""
         return all_of(self.premises) & ~self.conditions[position]
-
-
-def outline(roots: Sequence[Term], kind: Callable[[Term], Hashable] = lambda _: None) -> tuple[Hashable, list[Term]]:
-    """A key that two graphs share only if they differ in nothing but variables of one kind; and the variables."""
-    order = walk(roots)
-    number = dict(zip(order, range(len(order)), strict=True)).__getitem__
-    nodes = [
-        (term.op, term.width, term.low, *map(number, term.args))
-        if term.op
-        else (term.width, term.value, term.name and kind(term))
-        for term in order
-    ]
-    return (tuple(nodes), tuple(map(number, roots))), [term for term in order if term.name]
 
 
 def templates(problem: Problem) -> list[Template]:

@@ -1,6 +1,5 @@
 """Where work runs: on this machine's cores, or on a Dask cluster."""
 
-import multiprocessing
 import os
 import signal
 import threading
@@ -8,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from multiprocessing.context import ForkContext, ForkProcess
 from typing import Any
 
 from pebble import ProcessExpired, ProcessPool
@@ -28,9 +28,22 @@ def default_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _Worker(ForkProcess):
+    @property
+    def exitcode(self) -> int | None:
+        """Pebble takes status 0 for a planned end, and would wait for that worker's job until its time is up."""
+        return 1 if super().exitcode == 0 else super().exitcode
+
+
+class _Forking(ForkContext):
+    """Other ways of starting a process would run the caller's script again."""
+
+    Process = _Worker
+
+
 @contextmanager
 def local_workers(count: int) -> Iterator[Submit]:
-    context: Any = multiprocessing.get_context("fork")  # Others would run the caller's script again.
+    context: Any = _Forking()
     pool = ProcessPool(count, initializer=_lead_group, initargs=[os.getpid()], context=context)
     try:
         yield lambda function, arguments, seconds: pool.schedule(function, list(arguments), timeout=seconds)

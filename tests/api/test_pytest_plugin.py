@@ -68,8 +68,6 @@ def test_a_chip_that_selects_nothing_is_an_error(larger, project):
     assert "no collected kernel is for 'wormhol'" in text
 
 
-def test_loading_the_plugin_imports_nothing_else():
-    code = "import sys, verifier.pytest_plugin; print(sorted(m for m in sys.modules if m.startswith('verifier')))"
-    assert (
-        subprocess.check_output([sys.executable, "-c", code], text=True) == "['verifier', 'verifier.pytest_plugin']\n"
-    )
+def test_loading_the_plugin_imports_none_of_the_engine():
+    code = "import sys, verifier.pytest_plugin; print({'numpy', 'verifier.runner'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -28,14 +28,16 @@ def wait_for(condition):
 def test_a_solver_that_hangs_or_crashes_costs_one_unknown(negate, cli, monkeypatch, fault, reason):
     negate(TWISTED)
     monkeypatch.setattr(solver, "command", lambda: [sys.executable, "-c", f"import os, time; {fault}"])
-    monkeypatch.setattr("verifier.prover.smt.unsatisfiable", set())
+    monkeypatch.setattr(solver, "unsatisfiable", set())
+    monkeypatch.setattr("verifier.prover.prove._proofs", {})
     run = cli("check", "--timeout", 1 if "sleep" in fault else 60, "--no-cache")
     assert (run.status, run.verdicts()) == (3, {"negated": "unknown", "frame": "proved", "hazard-free": "proved"})
     assert reason in run.result("negated")["reason"]
 
 
-def test_a_worker_that_dies_costs_its_job_alone(negate, cli):
-    deadly = "from verifier.spec import spec\nimport os\n@spec\ndef deadly(k):\n    os._exit(1)\n"
+@pytest.mark.parametrize("status", [0, 1])
+def test_a_worker_that_dies_costs_its_job_alone(negate, cli, status):
+    deadly = f"from verifier.spec import spec\nimport os\n@spec\ndef deadly(k):\n    os._exit({status})\n"
     table = '[kernel.other]\nsource = "negate.h"\nchips = ["wormhole"]\ncall = "negate();"\nspec = "deadly"'
     negate(keys=table, files={"deadly.py": deadly})
     run = cli("check")

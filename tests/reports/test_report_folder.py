@@ -9,6 +9,7 @@ from verifier import saved
 from verifier.errors import InputError
 from verifier.gate import publish, withdraw
 from verifier.results import FORMAT, Report
+from verifier.saved import Run
 
 REPORTS = ["junit.xml", "report.html", "report.json", "report.sarif", "summary.md"]
 
@@ -18,7 +19,7 @@ def out(tmp_path, mixed):
     """Holds a green run with a known finding."""
     report = mixed()
     del report.results[3:]
-    publish(lambda: report, tmp_path / "out")
+    publish(lambda: Run(report), tmp_path / "out")
     assert "PASSED" in (tmp_path / "out/summary.md").read_text("utf-8")
     return tmp_path / "out"
 
@@ -58,12 +59,12 @@ def test_the_users_files_stay(out):
     kept = [out / "notes.txt", own.with_name("mine.json"), own.with_name("edited-0123abcd.json")]
     for path in kept:
         path.write_bytes(own.read_bytes())
-    publish(lambda: Report(FORMAT, []), out)
+    publish(lambda: Run(Report(FORMAT, [])), out)
     assert [path.exists() for path in (own, *kept)] == [False, True, True, True]
 
 
 def test_replay_keeps_the_file_that_it_reads(out):
-    publish(lambda: Report(FORMAT, []), out, "replay")
+    publish(lambda: Run(Report(FORMAT, [])), out, keep_counterexamples=True)
     assert any((out / "counterexamples").iterdir())
 
 
@@ -95,5 +96,5 @@ def test_a_file_in_place_of_the_folder_is_bad_usage(project, cli):
 def test_an_unwritable_cache_costs_only_the_saved_files(mixed, monkeypatch):
     report = mixed()
     monkeypatch.setenv("TENSIX_VERIFY_CACHE", str(Path(".git/HEAD").absolute()))
-    assert publish(lambda: report, None).status() == 1
+    assert publish(lambda: Run(report), None).status() == 1
     assert "choose a folder with --out" in report.notes[-1]

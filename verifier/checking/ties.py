@@ -13,11 +13,12 @@ from verifier.deciding.explain import Failure
 from verifier.deciding.ledger import Account
 from verifier.prover.networks import impossible_without_ties, is_network
 from verifier.prover.prove import find_witness
+from verifier.prover.sampling import outcomes
 from verifier.prover.solver import UndecidedError
 from verifier.spec import rank
 from verifier.spec.layouts import TILE_ROWS
-from verifier.templates import Template, outline
-from verifier.terms import FALSE, Evaluator, Term, all_of, ite, variables
+from verifier.templates import Template
+from verifier.terms import FALSE, Term, all_of, ite, outline, variables
 from verifier.terms.operators import dtype
 
 _MOST_PAIRED = 16  # Values for which "no two tie" is still a small formula.
@@ -49,11 +50,11 @@ def _fails_without_ties(failure: Failure) -> bool:
     counter = failure.template.counter(failure.position)
     inputs = variables([counter])
     orders = np.random.default_rng(0).random((len(inputs), _ORDERS)).argsort(axis=0)
-    batches = [
-        (failure.problem.format_of(variable).encode(1) + order).astype(dtype(variable.width))
+    samples = {
+        variable: (failure.problem.format_of(variable).encode(1) + order).astype(dtype(variable.width))
         for variable, order in zip(inputs, orders, strict=True)
-    ]
-    return bool(np.any(Evaluator(inputs, [counter])(batches)[0]))
+    }
+    return bool(outcomes([counter], samples)[0].any())
 
 
 def _one_winner(ranks: list[Term]) -> Term:

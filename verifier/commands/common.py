@@ -5,19 +5,15 @@ import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
-from verifier.gate import publish
+from verifier.gate import paths_to_search, publish
 from verifier.manifest import Manifest, find_manifests
-from verifier.options import Options
-from verifier.paths import KERNELS
 from verifier.planning import Wanted
 from verifier.reports.terminal import render
 from verifier.reports.text import printable_lines
-from verifier.results import Report
 from verifier.runner import Runner
-
-_DEFAULTS = Options()
+from verifier.saved import Run
+from verifier.settings import add_flags, from_flags
 
 
 def add_selection(parser: ArgumentParser) -> None:
@@ -34,22 +30,16 @@ def add_selection(parser: ArgumentParser) -> None:
 
 
 def add_run_options(parser: ArgumentParser) -> None:
-    def add(flag: str, help: str, **details: Any) -> None:
-        parser.add_argument(flag, help=help + (" (default: %(default)s)" if "default" in details else ""), **details)
+    add_flags(parser.add_argument)
+    add_out(parser)
 
-    add("--only", "leave out the prover or the fuzzer", choices=["fuzz", "prove"])
-    add("--cases", "inputs to fuzz for each kernel", type=int, default=_DEFAULTS.cases, metavar="N")
-    add("--seed", "the fuzzer's seed", type=int, default=_DEFAULTS.seed, metavar="N")
-    add("--timeout", "for the proof of one property", type=float, default=_DEFAULTS.timeout, metavar="SECONDS")
-    add("--exhaust", "most input bits to prove by exhaustion", type=int, choices=[16, 32], default=_DEFAULTS.exhaust)
-    add("--jobs", "worker processes (default: one for each core)", type=int, metavar="N")
-    add("--scheduler", "run on this Dask cluster", metavar="ADDRESS")
-    add("--no-cache", "neither read nor write cached builds and results", action="store_true")
-    add("--out", "write report.json and the other reports here", type=Path, metavar="DIR")
+
+def add_out(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="DIR", help="write report.json and the other reports here")
 
 
 def chosen_paths(args: Namespace) -> list[Path]:
-    return [*args.paths, *[KERNELS] * args.bundled] or [Path()]
+    return paths_to_search(args.paths, bundled=args.bundled)
 
 
 def manifests(args: Namespace) -> list[Manifest]:
@@ -61,18 +51,12 @@ def wanted(args: Namespace) -> Wanted:
 
 
 def runner(args: Namespace) -> Runner:
-    return Runner(
-        options=Options(only=args.only, cases=args.cases, seed=args.seed, timeout=args.timeout, exhaust=args.exhaust),
-        workers=args.jobs,
-        use_cache=not args.no_cache,
-        scheduler=args.scheduler,
-        progress=ProgressLine(),
-    )
+    return Runner.of(from_flags(args), ProgressLine())
 
 
-def conclude(args: Namespace, produce: Callable[[], Report], arguments: dict[str, Any] | None = None) -> int:
-    """Publishes a report, prints it and gives the exit status. `arguments` lets `replay` repeat the command."""
-    report = publish(produce, args.out, args.command, arguments)
+def conclude(args: Namespace, produce: Callable[[], Run]) -> int:
+    """Publishes a report, prints it and gives the exit status."""
+    report = publish(produce, args.out, keep_counterexamples=args.command == "replay")
     show(render(report))
     return report.status()
 

@@ -3,28 +3,17 @@
 import tomllib
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from verifier.commands import common
-from verifier.diffing.base import base_arguments, base_jobs, diff_base
-from verifier.diffing.pairs import FilePair, diff_files, file_pair, pair_jobs
+from verifier.diffing.base import diff_base
+from verifier.diffing.pairs import FilePair, diff_files, file_pair
 from verifier.errors import InputError
-from verifier.jobs import Job
-from verifier.options import Options
-from verifier.planning import Wanted
-from verifier.results import Report
 from verifier.runner import Runner
+from verifier.saved import Run
 
 _PAIR_OPTIONS = ("call", "init", "tree", "format", "define", "spec", "output", "assume", "compiler")
 _OLD_OPTIONS = ("call", "init", "tree")
-
-
-class _Base(msgspec.Struct):
-    base: str
-    paths: list[str]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -46,32 +35,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    arguments: dict[str, Any] = {}
-
-    def produce() -> Report:
-        if args.base is None:
-            pair = _pair(args)
-            arguments.update(msgspec.to_builtins(pair))
-            return _diff_with_advice(pair, common.runner(args))
-        for name in (*_PAIR_OPTIONS, *(f"old_{name}" for name in _OLD_OPTIONS)):
-            if getattr(args, name) is not None:
-                raise InputError(f"--{name.replace('_', '-')} is for two files; with --base, the manifest says that")
-        paths = common.chosen_paths(args)
-        report = diff_base(args.base, paths, common.wanted(args), common.runner(args))
-        arguments.update(base_arguments(args.base, paths))
-        return report
-
-    return common.conclude(args, produce, arguments)
+    return common.conclude(args, lambda: _diff(args))
 
 
-def jobs_for(arguments: dict[str, Any]) -> list[Job]:
-    if "base" not in arguments:
-        return pair_jobs(msgspec.convert(arguments, FilePair))
-    chosen = msgspec.convert(arguments, _Base)
-    return base_jobs(chosen.base, list(map(Path, chosen.paths)), Wanted(), Runner(options=Options()))[0]
+def _diff(args: Namespace) -> Run:
+    if args.base is None:
+        return _diff_with_advice(_pair(args), common.runner(args))
+    for name in (*_PAIR_OPTIONS, *(f"old_{name}" for name in _OLD_OPTIONS)):
+        if getattr(args, name) is not None:
+            raise InputError(f"--{name.replace('_', '-')} is for two files; with --base, the manifest says that")
+    return diff_base(args.base, common.chosen_paths(args), common.wanted(args), common.runner(args))
 
 
-def _diff_with_advice(pair: FilePair, runner: Runner) -> Report:
+def _diff_with_advice(pair: FilePair, runner: Runner) -> Run:
     try:
         return diff_files(pair, runner)
     except InputError as error:

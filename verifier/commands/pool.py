@@ -2,14 +2,14 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
-import msgspec
+from msgspec import to_builtins
+from msgspec.structs import replace
 
 from verifier.commands import common
-from verifier.jobs import Job
 from verifier.pooling.shape import ShapeText
 from verifier.results import FORMAT, Report
+from verifier.saved import Run
 from verifier.selection.request import Request, Selector
 
 
@@ -34,16 +34,11 @@ def run(args: Namespace) -> int:
         selection=str(args.selection.absolute()) if args.selection else "",
         variant=args.variant,
     )
-    arguments = msgspec.to_builtins(request)
 
-    def produce() -> Report:
+    def produce() -> Run:
         runner = common.runner(args)
         job = Selector(request).select(runner)
-        arguments["variant"] = job.variant.kernel  # A replay must not choose again.
-        return Report(FORMAT, runner.run([job]))
+        chosen = replace(request, variant=job.variant.kernel)  # A replay must not choose again.
+        return Run(Report(FORMAT, runner.run([job])), "pool", to_builtins(chosen))
 
-    return common.conclude(args, produce, arguments)
-
-
-def jobs_for(arguments: dict[str, Any]) -> list[Job]:
-    return [Selector(msgspec.convert(arguments, Request)).job()]
+    return common.conclude(args, produce)

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from verifier.commands import common
-from verifier.options import Options
 from verifier.replaying import replay_file
 from verifier.runner import Runner
 
@@ -12,8 +11,8 @@ from verifier.runner import Runner
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a counterexample that another command saved")
     parser.add_argument("--manifest", type=Path, help="where the kernel's verify.toml is now, if it has moved")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="write report.json and the other reports here")
+    common.add_out(parser)
 
 
 def run(args: Namespace) -> int:
-    return common.conclude(args, lambda: replay_file(args.file, Runner(options=Options()), args.manifest))
+    return common.conclude(args, lambda: replay_file(args.file, Runner(), args.manifest))

@@ -8,7 +8,6 @@ from verifier.checking.job import KernelJob
 from verifier.commands import common
 from verifier.errors import InputError, require_known
 from verifier.jobs import Job
-from verifier.options import Options
 from verifier.planning import plan
 from verifier.reports.text import printable
 from verifier.reports.wording import grouped
@@ -26,7 +25,7 @@ def run(args: Namespace) -> int:
     from verifier.reports.listing import Listing
 
     status = 0
-    for job in Runner(options=Options(), progress=common.ProgressLine()).compile(_chosen(args)):
+    for job in Runner(progress=common.ProgressLine()).compile(_chosen(args)):
         listing = Listing(job.subjects["kernel"], args.chunk)
         common.show(map(printable, [*listing.lines(), ""]))
         status = 3 if listing.unsupported else status

@@ -10,7 +10,7 @@ from verifier.formats import Format
 from verifier.fuzzer.shrink import shrink
 from verifier.machine.sfpu19.unspecified import UNSPECIFIED
 from verifier.program import Location, Word
-from verifier.prover.orders import always
+from verifier.prover.lemmas import always
 from verifier.results import Counterexample, Fault, Value
 from verifier.templates import Template
 from verifier.terms import FALSE, Term, evaluate, substitute, variables, walk

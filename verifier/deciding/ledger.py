@@ -16,8 +16,8 @@ from verifier.prover import networks
 from verifier.prover.prove import Answer, find_witness
 from verifier.prover.solver import UndecidedError
 from verifier.results import Value, Verdict, worst
-from verifier.templates import Template, outline, templates
-from verifier.terms import Term, all_of, evaluate, walk
+from verifier.templates import Template, templates
+from verifier.terms import Term, all_of, evaluate, outline, walk
 
 SCRATCH = "scratch"  # Not a property: its claims are shown as parts of `equivalent`, and do not count.
 _FIRST_TRY_SECONDS = 2

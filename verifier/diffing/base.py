@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace as changed
 from pathlib import Path
-from typing import Any
 
+from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from verifier.checking.job import KernelJob
@@ -18,18 +18,22 @@ from verifier.manifest import Manifest, blaming, find_manifests, manifests_below
 from verifier.planning import Wanted, plan
 from verifier.results import FORMAT, Report
 from verifier.runner import Runner
+from verifier.saved import Run
 
 Key = tuple[Path, str, str, str]  # Manifest, kernel, chip, format.
 
 
-def diff_base(base: str, paths: Sequence[Path], wanted: Wanted, runner: Runner) -> Report:
+class Base(Struct, frozen=True):
+    """Saved with counterexamples: add fields with defaults, and change none."""
+
+    base: str
+    paths: list[str]
+
+
+def diff_base(base: str, paths: Sequence[Path], wanted: Wanted, runner: Runner) -> Run:
     jobs, notes = base_jobs(base, paths, wanted, runner)
-    return Report(FORMAT, runner.run(jobs), notes)
-
-
-def base_arguments(base: str, paths: Sequence[Path]) -> dict[str, Any]:
-    """What a saved counterexample needs to find the same two versions again."""
-    return {"base": commit_of(repository(paths[0]), base), "paths": [str(path.absolute()) for path in paths]}
+    pinned = Base(commit_of(repository(paths[0]), base), [str(path.absolute()) for path in paths])
+    return Run(Report(FORMAT, runner.run(jobs), notes), "diff", to_builtins(pinned))
 
 
 def base_jobs(base: str, paths: Sequence[Path], wanted: Wanted, runner: Runner) -> tuple[list[Job], list[str]]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from verifier.checking.job import KernelJob, as_reference, same_chunks
@@ -12,6 +12,7 @@ from verifier.jobs import Job, Subject
 from verifier.manifest import NAME, Manifest, blaming
 from verifier.results import FORMAT, Report
 from verifier.runner import Runner
+from verifier.saved import Run
 
 
 class FilePair(Struct, frozen=True):
@@ -65,7 +66,7 @@ def pair_jobs(pair: FilePair) -> list[Job]:
     return jobs
 
 
-def diff_files(pair: FilePair, runner: Runner) -> Report:
+def diff_files(pair: FilePair, runner: Runner) -> Run:
     old, new = (keys.get("tree") or "no tree" for keys in (pair.old, pair.new))
     notes = [f"The old version is built with {old}, the new with {new}."] * (old != new)
-    return Report(FORMAT, runner.run(pair_jobs(pair)), notes)
+    return Run(Report(FORMAT, runner.run(pair_jobs(pair)), notes), "diff", to_builtins(pair))

@@ -11,8 +11,8 @@ from verifier.claims import Problem
 from verifier.fuzzer.strategies import Recipe, recipes
 from verifier.options import Options
 from verifier.paths import cache_folder
-from verifier.templates import Template, outline
-from verifier.terms import Evaluator, Term, all_of, variables
+from verifier.templates import Template
+from verifier.terms import Evaluator, Term, all_of, outline, variables
 from verifier.terms.operators import Batch, dtype
 
 _BATCH = 1 << 15  # Elements in one array: large beside numpy's cost per call, small beside the processor's cache.

@@ -8,12 +8,10 @@ from functools import reduce
 from operator import and_
 from typing import Any, NoReturn
 
-from verifier.prover.solver import UndecidedError, ask
+from verifier.prover.solver import UndecidedError, model_of
 
 Number = Any  # An int, an array of them, or a Symbol. Divisors must be positive.
 Truth = Any  # The same of truth values. Combine them with & and |.
-
-_impossible: set[str] = set()  # Kernels and chips pose many of the same queries.
 
 
 def _text(value: Number) -> str:
@@ -88,15 +86,9 @@ def solve(condition: Truth, names: Iterable[str], seconds: float) -> dict[str, i
     """Values of the unknowns for which the condition holds, or None if there are none. Raises UndecidedError."""
     names = list(names)
     script = f"{''.join(f'(declare-const {name} Int)' for name in names)}(assert {_text(condition)})(check-sat)"
-    if script in _impossible:
+    if (model := model_of(script, names, seconds)) is None:
         return None
-    verdict, *model = ask(f"{script}(get-value ({' '.join(names)}))", seconds) or [""]
-    if verdict == "unsat":
-        _impossible.add(script)
-        return None
-    if verdict != "sat":
-        raise UndecidedError(f"the solver answered {verdict!r}")
-    return {name: int(sign + digits) for name, sign, digits in re.findall(r"\((\w+) \(?(-?) ?(\d+)", " ".join(model))}
+    return {name: int(sign + digits) for name, sign, digits in re.findall(r"\((\w+) \(?(-?) ?(\d+)", model)}
 
 
 def smallest(condition: Truth, lowest: Mapping[str, int], seconds: float) -> dict[str, int] | None:

@@ -14,8 +14,7 @@ from verifier.jobs import Subject
 from verifier.machine.machine import Machine, needs
 from verifier.pooling.integers import Number
 from verifier.spec.layouts import TILE_ROWS
-from verifier.templates import outline
-from verifier.terms import Evaluator
+from verifier.terms import Evaluator, outline
 from verifier.terms.operators import Batch, dtype, ones
 
 # The spec's outputs that are its inputs in the next chunk.

@@ -9,10 +9,9 @@ from collections.abc import Hashable
 from itertools import accumulate, product
 
 from verifier.prover.bounds import Bounds
-from verifier.terms import Term, const, walk
+from verifier.terms import Term, const, rewrite, walk
 from verifier.terms import operators as op
 from verifier.terms.operators import ones
-from verifier.terms.term import rebuild
 
 Polynomial = dict[tuple[int, ...], int]  # Sorted numbers of unknowns -> a coefficient that is not zero.
 _MOST_MONOMIALS, _HIGHEST_DEGREE = 2048, 8
@@ -20,16 +19,14 @@ _MOST_MONOMIALS, _HIGHEST_DEGREE = 2048, 8
 
 def merge_equal_polynomials(root: Term) -> Term:
     """A term that equals the root for every input."""
-    algebra = _Algebra()
-    new: dict[Term, Term] = {}
-    first: dict[Hashable, Term] = {}
-    for term in walk([root]):
-        rebuilt = rebuild(term, tuple([new[arg] for arg in term.args]))
-        residue = _residue(algebra.polynomial(rebuilt), term.width)
-        if residue.keys() <= {()}:
-            rebuilt = const(residue.get((), 0), term.width)
-        new[term] = first.setdefault((term.width, frozenset(residue.items())), rebuilt)
-    return new[root]
+    algebra, first = _Algebra(), dict[Hashable, Term]()
+
+    def merged(_: Term, term: Term) -> Term:
+        residue = _residue(algebra.polynomial(term), term.width)
+        simplest = const(residue.get((), 0), term.width) if residue.keys() <= {()} else term
+        return first.setdefault((term.width, frozenset(residue.items())), simplest)
+
+    return rewrite([root], merged)[0]
 
 
 def _sum(*scaled: tuple[int, Polynomial]) -> Polynomial:

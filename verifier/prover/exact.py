@@ -11,7 +11,7 @@ from verifier.machine.sfpu.operands import ONE, flush, negated
 from verifier.machine.sfpu.rounding import integer_to_float, round_float_magnitude
 from verifier.prover.bounds import Bounds
 from verifier.spec.numbers import is_nan
-from verifier.terms import TRUE, Term, concat, const, ite, walk
+from verifier.terms import TRUE, Term, concat, const, ite, rewrite
 from verifier.terms import operators as op
 from verifier.terms.term import rebuild
 
@@ -21,10 +21,8 @@ EXACT_BELOW = 1 << 24
 def apply_float_identities(root: Term) -> Term:
     """A term that equals the root for every input."""
     rewriter = _Rewriter()
-    new: dict[Term, Term] = {}
-    for term in walk([root]):
-        new[term] = rewriter.rewrite(rebuild(term, tuple([new[arg] for arg in term.args])))
-    return new[root] if rewriter.found_identity else root
+    (rewritten,) = rewrite([root], lambda _, term: rewriter.simpler(term))
+    return rewritten if rewriter.found_identity else root
 
 
 class _Rewriter:
@@ -34,7 +32,7 @@ class _Rewriter:
         self._integers: dict[Term, Term] = {}  # The whole number that each of these floats holds.
         self._first: dict[Hashable, Term] = {}
 
-    def rewrite(self, term: Term) -> Term:
+    def simpler(self, term: Term) -> Term:
         if term.op is integer_to_float and self._bounds[term.args[0]][1] < EXACT_BELOW:
             return self._float(term.args[0])
         if term.op in (multiply_add, multiply_add_ieee):

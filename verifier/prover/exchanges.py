@@ -6,7 +6,8 @@ from functools import cache
 from itertools import combinations, islice, permutations
 from typing import NamedTuple
 
-from verifier.prover.windows import Facts, Terms, Windows, instance, parameters
+from verifier.prover.lemmas import instance, parameters
+from verifier.prover.windows import Facts, Terms, Windows
 from verifier.terms import FALSE, TRUE, Term, ite, substitute, variables, walk
 from verifier.terms import operators as op
 

@@ -5,18 +5,11 @@ Random inputs only suggest the pairs. Each is proved by z3 before it is merged.
 
 import time
 from collections.abc import Collection, Hashable
-from contextlib import suppress
 
-import numpy as np
-
-from verifier.formats import FORMATS
-from verifier.fuzzer.strategies import edge_values
+from verifier.prover.lemmas import never
 from verifier.prover.premises import own_premises
-from verifier.prover.smt import solve
-from verifier.prover.solver import UndecidedError
-from verifier.terms import TRUE, Evaluator, Function, Term, all_of, substitute, var, variables, walk
-from verifier.terms.operators import Batch, dtype, ones
-from verifier.terms.term import rebuild
+from verifier.prover.sampling import edge_samples, outcomes
+from verifier.terms import TRUE, Function, Term, all_of, rewrite, substitute, var, variables, walk
 
 _SAMPLES = 2048
 _SHARE_OF_ONE_PAIR = 1 / 4
@@ -34,35 +27,27 @@ def functions(terms: Collection[Term]) -> list[Term]:
 def merge_equal_terms(condition: Term, seconds: float) -> Term:
     """A condition that is true for just the same inputs."""
     deadline, order, premises = time.monotonic() + seconds, walk([condition]), own_premises(condition)
-    inputs, random = variables([condition]), np.random.default_rng(0)
-    values = Evaluator(inputs, order)([_samples(variable, premises.get(variable, TRUE), random) for variable in inputs])
-    new: dict[Term, Term] = {}
+    values = dict(zip(order, outcomes(order, edge_samples(variables([condition]), _SAMPLES, premises)), strict=True))
     first: dict[Hashable, Term] = {}
-    for term, batch in zip(order, values, strict=True):
-        new[term] = rebuilt = rebuild(term, tuple([new[arg] for arg in term.args]))
+
+    def merged(old: Term, term: Term) -> Term:
         left = deadline - time.monotonic()
-        if term.width > 1 and batch.ndim and left > 0:
-            twin = first.setdefault((term.width, hash(batch.tobytes())), rebuilt)
-            if twin is not rebuilt and _equal(twin, rebuilt, premises, left * _SHARE_OF_ONE_PAIR):
-                new[term] = twin
+        if old.width > 1 and values[old].ndim and left > 0:
+            twin = first.setdefault((old.width, hash(values[old].tobytes())), term)
+            if twin is not term and _equal(twin, term, premises, left * _SHARE_OF_ONE_PAIR):
+                return twin
+        return term
+
+    (new,) = rewrite([condition], merged)
     # The merges hold only under the premises, and may have rewritten the condition's own copy of them.
-    return condition if new[condition] is condition else all_of(premises.values()) & new[condition]
-
-
-def _samples(variable: Term, premise: Term, random: np.random.Generator) -> Batch:
-    edges = [edge for format in FORMATS.values() if format.width == variable.width for edge in edge_values(format)]
-    values = random.integers(0, ones(variable.width), _SAMPLES, np.uint64, endpoint=True).astype(dtype(variable.width))
-    values[: _SAMPLES // 2] = random.choice(edges or [0], _SAMPLES // 2)
-    allowed = values[np.broadcast_to(Evaluator([variable], [premise])([values])[0], _SAMPLES)]
-    return random.choice(allowed if len(allowed) else values, _SAMPLES)
+    return condition if new is condition else all_of(premises.values()) & new
 
 
 def _equal(a: Term, b: Term, premises: dict[Term, Term], seconds: float) -> bool:
     """Leaves out first all that the two have in common, then only the large formulas among it."""
     under_a = set(walk([a]))
     shared = [term for term in walk([b]) if term.op and term in under_a]
-    for differ in dict.fromkeys(cut(a.ne(b), hidden) for hidden in (shared, functions(shared))):
-        with suppress(UndecidedError):
-            if solve(all_of(premises.get(v, TRUE) for v in variables([differ])) & differ, seconds / 2) is None:
-                return True
-    return False
+    return any(
+        never(all_of(premises.get(v, TRUE) for v in variables([differ])) & differ, seconds / 2)
+        for differ in dict.fromkeys(cut(a.ne(b), hidden) for hidden in (shared, functions(shared)))
+    )

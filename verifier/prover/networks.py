@@ -5,14 +5,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from verifier.prover.premises import conjuncts
+from verifier.prover.sampling import plain_samples, witnesses
 from verifier.prover.smt import solve
 from verifier.prover.solver import UndecidedError
 from verifier.prover.states import satisfy
-from verifier.prover.thresholds import Thresholds, conjuncts
-from verifier.prover.twins import Untied, merge_twins, plain_values
+from verifier.prover.thresholds import Thresholds
+from verifier.prover.twins import Untied, merge_twins
 from verifier.prover.windows import Windows
 from verifier.spec.multisets import Subset
-from verifier.terms import FALSE, Evaluator, Function, Term, all_of, any_of, evaluate, var, variables, walk
+from verifier.terms import FALSE, Function, Term, all_of, any_of, evaluate, var, variables, walk
 from verifier.terms import operators as op
 
 METHOD = "z3 lemmas on exchanges"
@@ -58,10 +60,7 @@ def impossible_without_ties(conditions: Sequence[Term], keys: Sequence[Term], se
 def _sample(conditions: Sequence[Term]) -> Answers:
     """A difference on ties is easier to hit than to solve for."""
     if inputs := variables(conditions):
-        values = plain_values(inputs, ties=True)
-        for condition, hits in zip(conditions, Evaluator(inputs, conditions)(values), strict=True):
-            if hits.any():
-                yield condition, {term: int(batch[hits.argmax()]) for term, batch in zip(inputs, values, strict=True)}
+        yield from witnesses(conditions, plain_samples(inputs, ties=True))
 
 
 class _Batch:

@@ -5,16 +5,17 @@ Transitivity is stated only through a few pivots, such as a network's result, wh
 """
 
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 
-from verifier.prover.orders import Table, operand, orders
+from verifier.prover.lemmas import instance
+from verifier.prover.orders import Table, orders
 from verifier.prover.selectors import Reading, Skeleton
 from verifier.prover.smt import solve
 from verifier.prover.solver import UndecidedError
-from verifier.terms import FALSE, TRUE, Term, all_of, any_of, const, evaluate, ite, substitute, var, variables, walk
+from verifier.terms import FALSE, TRUE, Term, all_of, any_of, const, evaluate, ite, var, variables, walk
 from verifier.terms.groups import Groups
 
 _FEWEST_CHOICES = 3  # Below this, bit-vectors are as quick.
@@ -22,15 +23,11 @@ _MOST_SINKS = 8
 _MOST_RESULTS = 40
 _MAXIMUM, _MINIMUM = "maximum", "minimum"  # Of a network's inputs.
 Pivot = Term | str
-_impossible: deque[Term] = deque(maxlen=64)  # The latest proofs: chips often share a kernel's whole graph.
 
 
-def solve_by_order(condition: Term, seconds: float) -> dict[Term, int] | None:
-    """None if the condition can never hold; else an input on which it may. Raises UndecidedError."""
-    if condition in _impossible:
-        return None
+def solve_by_order(skeleton: Skeleton, seconds: float) -> dict[Term, int] | None:
+    """None if the skeleton's condition can never hold; else an input on which it may. Raises UndecidedError."""
     deadline = time.monotonic() + seconds
-    skeleton = Skeleton(condition)
     networks = _networks(skeleton)
     if sum(len(network.choices) for network in networks if network.pairs) < _FEWEST_CHOICES:
         raise UndecidedError("this is no network of comparisons")
@@ -52,8 +49,7 @@ def solve_by_order(condition: Term, seconds: float) -> dict[Term, int] | None:
             facts = all_of(fact for network in networks for fact in network.facts(model))
             if (values := solve(facts, deadline - time.monotonic())) is None:
                 raise UndecidedError("no real values behave as the abstract ones")
-            return {variable: (model | values).get(variable, 0) for variable in variables([condition])}
-    _impossible.append(condition)
+            return {variable: (model | values).get(variable, 0) for variable in variables([skeleton.condition])}
     return None
 
 
@@ -193,9 +189,8 @@ class _Network:
             condition, a, b = choice.args
             chosen[choice] = chosen[a if values[condition] else b]
         for test, (view, selectors, _) in self._tests.items():
-            operands = {operand(position, s.width): chosen[s] for position, s in enumerate(selectors)}
             if test in model:
-                yield substitute([view], operands)[0].eq(model[test])
+                yield instance(view, [chosen[selector] for selector in selectors]).eq(model[test])
 
     def pivot_choices(self) -> list[tuple[Pivot, ...]]:
         """The likeliest first: an extreme if the network sorts itself, then its results."""

@@ -7,21 +7,16 @@ from itertools import pairwise
 
 import numpy as np
 
+from verifier.prover.lemmas import LEMMA_SECONDS, always, example, operand
 from verifier.prover.smt import solve
 from verifier.prover.solver import UndecidedError
-from verifier.terms import FALSE, TRUE, Evaluator, Term, const, ite, substitute, var
+from verifier.terms import FALSE, TRUE, Evaluator, Term, const, ite, substitute
 from verifier.terms.operators import Batch, dtype, ones
 
 EXPONENT_BITS = 8
-LEMMA_SECONDS = 5
 _REFINEMENTS = 8
 _SOMETIMES_FALSE, _SOMETIMES_TRUE = 1, 2  # A table entry is the union of what was seen; 0 cannot occur.
 Tree = int | list[tuple[int, "Tree"]]  # An entry, or the first cell and the subtree of each run of cells.
-
-
-def operand(position: int, width: int) -> Term:
-    """Stands for the first or second value in a formula."""
-    return var(f"operand {position}", width)
 
 
 @dataclass(frozen=True)
@@ -81,13 +76,6 @@ def sampled(formula: Term, width: int, *operands: Batch) -> Batch:
 def fingerprint(view: Term, width: int) -> bytes:
     """Equal for formulas of one value that mean the same, and seldom for others."""
     return sampled(view, width, np.array(orders(width)[0].all_samples, dtype(width))).tobytes()
-
-
-def always(condition: Term) -> bool:
-    try:
-        return solve(~condition, LEMMA_SECONDS) is None
-    except UndecidedError:
-        return False
 
 
 class Table:
@@ -164,15 +152,6 @@ def _tree(entries: Batch) -> Tree:
     return [(cell, _tree(run)) for cell, run in runs]
 
 
-def preimage(view: Term, width: int, result: int) -> int | None:
-    """A value for which a formula of one value gives this result."""
-    try:
-        found = solve(view.eq(result), LEMMA_SECONDS)
-    except UndecidedError:
-        return None
-    return None if found is None else found.get(operand(0, width), 0)
-
-
 def collapse(view: Term, base: Term, width: int) -> list[tuple[Term, Term]] | None:
     """How `view` is `base` after some cells, such as the subnormals, have each been replaced by one value.
 
@@ -184,7 +163,7 @@ def collapse(view: Term, base: Term, width: int) -> list[tuple[Term, Term]] | No
         points = np.array(order.samples(*cell), dtype(width))
         results = sampled(view, width, points)
         if (results != sampled(base, width, points)).any():
-            replacement = preimage(base, width, int(results[0])) if (results == results[0]).all() else None
+            replacement = example(base.eq(int(results[0])), width) if (results == results[0]).all() else None
             if replacement is None:
                 return None
             replaced.append((order.within(value, *cell), const(replacement, width)))

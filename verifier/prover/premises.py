@@ -5,10 +5,22 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from verifier.prover.smt import solve
-from verifier.terms import Term, all_of, walk
+from verifier.terms import TRUE, Term, all_of, walk
 from verifier.terms import operators as op
 
 _LARGEST_PREMISE = 64  # Nodes. With more, a lemma about it would cost what the claim does.
+
+
+def conjuncts(condition: Term) -> list[Term]:
+    """Conditions that all hold just when this one does."""
+    found, stack = {}, [condition]
+    while stack:
+        term = stack.pop()
+        if term not in found:
+            is_nor = term.op is op.NOT and term.args[0].op is op.OR
+            found[term] = parts = [~arg for arg in term.args[0].args] if is_nor else term.args * (term.op is op.AND)
+            stack += parts[::-1]
+    return [term for term, parts in found.items() if not parts and term is not TRUE]
 
 
 def own_premises(condition: Term) -> dict[Term, Term]:

@@ -1,6 +1,7 @@
 """Tries the ways of proving a claim, cheapest first."""
 
 import time
+from collections.abc import Hashable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -8,22 +9,28 @@ from verifier.prover.algebra import merge_equal_polynomials
 from verifier.prover.exact import apply_float_identities
 from verifier.prover.exhaustion import BLOCK_BITS, bits_read, exhaust
 from verifier.prover.guessing import guess
+from verifier.prover.lemmas import never
 from verifier.prover.merging import cut, functions, merge_equal_terms
 from verifier.prover.ordering import solve_by_order
 from verifier.prover.premises import narrowed, own_premises
+from verifier.prover.selectors import Skeleton
 from verifier.prover.smt import solve
 from verifier.prover.solver import OUT_OF_TIME, UndecidedError
-from verifier.terms import FALSE, Term, evaluate, substitute, variables, walk
+from verifier.terms import FALSE, Term, evaluate, outline, substitute, variables, walk
 from verifier.terms import operators as op
 
 _QUICK_SECONDS = 3
 _SECONDS_BEFORE_EXHAUSTION = 5
+_PROOFS_KEPT = 64
 _MOST_NARROWED = 8  # Variables. More would leave each too few bits.
 
 
 class Answer(NamedTuple):
     method: str
     witness: dict[Term, int] | None  # None proves that there is none.
+
+
+_proofs: dict[Hashable, Answer] = {}  # The latest ones: chips and variants often share a kernel's whole graph.
 
 
 def find_witness(condition: Term, seconds: float, *, exhaust_bits: int = BLOCK_BITS) -> Answer:
@@ -33,8 +40,13 @@ def find_witness(condition: Term, seconds: float, *, exhaust_bits: int = BLOCK_B
     """
     if condition.value is not None:
         return Answer("simplification", {} if condition.value else None)
-    answer = _Search(condition, seconds).run(exhaust_bits)
-    if answer.witness is not None and not _holds(condition, answer.witness):
+    shape = outline([condition])[0], exhaust_bits
+    answer = _proofs.get(shape) or _Search(condition, seconds).run(exhaust_bits)
+    if answer.witness is None:
+        _proofs[shape] = answer
+        if len(_proofs) > _PROOFS_KEPT:
+            del _proofs[next(iter(_proofs))]
+    elif not _holds(condition, answer.witness):
         raise UndecidedError("the solver's counterexample did not replay")
     return answer
 
@@ -51,9 +63,8 @@ class _Search:
     def run(self, exhaust_bits: int) -> Answer:
         if len(bits_read(self._condition)) <= BLOCK_BITS:
             return self._exhaust({})
-        if (
-            self._share(1) <= 0 and exhaust_bits == BLOCK_BITS
-        ):  # On a large graph, even preparing a query takes seconds.
+        # On a large graph, even preparing a query takes seconds.
+        if self._share(1) <= 0 and exhaust_bits == BLOCK_BITS:
             raise UndecidedError(OUT_OF_TIME)
         self._rewrite("float identities", apply_float_identities(self._condition))
         if any(term.op in (op.ADD, op.MUL) for term in walk([self._condition])):
@@ -97,16 +108,15 @@ class _Search:
         return self._answer(witness, f"exhaustion of all 2^{len(bits_read(condition))} inputs")
 
     def _solve(self) -> Answer:
+        skeleton = Skeleton(self._condition)
         with suppress(UndecidedError):
-            witness = solve_by_order(self._condition, self._share(1 / 2))
+            witness = solve_by_order(skeleton, self._share(1 / 2))
             if witness is None or _holds(self._condition, witness):
                 return self._answer(witness, "z3, order abstraction")
-        if len(variables([self._condition])) > _MOST_NARROWED and (witness := guess(self._condition)):
+        if len(variables([self._condition])) > _MOST_NARROWED and (witness := guess(skeleton)):
             return self._answer(witness, "z3 on single tests, then sampling")
-        if calls := functions(walk([self._condition])):
-            with suppress(UndecidedError):
-                if solve(cut(self._condition, calls), self._share(1 / 8)) is None:
-                    return self._answer(None, "z3, opaque arithmetic")
+        if (calls := functions(walk([self._condition]))) and never(cut(self._condition, calls), self._share(1 / 8)):
+            return self._answer(None, "z3, opaque arithmetic")
         with suppress(UndecidedError):
             return self._answer(solve(self._condition, min(_QUICK_SECONDS, self._share(1 / 4))), "z3, bit-vectors")
         self._rewrite("equal terms merged", merge_equal_terms(self._condition, self._share(1 / 2)))

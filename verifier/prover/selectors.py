@@ -6,7 +6,8 @@ Whatever has no such reading becomes a fresh arbitrary value, which can lose a p
 
 from typing import NamedTuple
 
-from verifier.prover.orders import always, collapse, fingerprint, operand, preimage
+from verifier.prover.lemmas import always, example, operand
+from verifier.prover.orders import collapse, fingerprint
 from verifier.terms import Term, const, substitute, var, walk
 from verifier.terms import operators as op
 from verifier.terms.term import node, rebuild
@@ -25,6 +26,7 @@ class Skeleton:
     """A condition as pure logic (`goal`) over Boolean variables, each of which stands for one of the `tests`."""
 
     def __init__(self, condition: Term) -> None:
+        self.condition = condition
         self.tests: dict[Term, Reading] = {}
         self._test_of: dict[Reading, Term] = {}
         self._readings: dict[Term, Reading | None] = {}
@@ -126,7 +128,7 @@ class Skeleton:
         if not arm.selectors:
             assert arm.view.value is not None
             if key not in self._preimages:
-                self._preimages[key] = arm.view.value if view.name else preimage(view, width, arm.view.value)
+                self._preimages[key] = arm.view.value if view.name else example(view.eq(arm.view), width)
             value = self._preimages[key]
             return None if value is None else const(value, width)
         result = selector = arm.selectors[0]

@@ -1,15 +1,12 @@
 """Terms as SMT-LIB queries. A one-bit term is a Bool; all others are bit-vectors."""
 
 import re
-from hashlib import sha256
 
-from verifier.prover.solver import UndecidedError, ask
+from verifier.prover.solver import model_of
 from verifier.terms import Function, Term, walk
 from verifier.terms import operators as op
 from verifier.terms.function import expand_functions
 
-# Chips and variants often pose the very same query. Holds the digests of those that had no solution.
-unsatisfiable: set[bytes] = set()
 _LOGIC = (None, op.NOT, op.AND, op.OR, op.XOR, op.ITE)
 
 
@@ -23,18 +20,10 @@ def solve(condition: Term, seconds: float = 60, *, opaque_functions: bool = Fals
         order = walk(expand_functions([condition]))
     if order[-1].value is not None:
         return {} if order[-1].value else None
-    query = script(order)
-    digest = sha256(query.encode()).digest()
-    if digest in unsatisfiable:
-        return None
     names = {f"t{position}": term for position, term in enumerate(order) if term.name}
-    verdict, *model = ask(f"{query}(get-value ({' '.join(names)}))", seconds) or [""]
-    if verdict == "unsat":
-        unsatisfiable.add(digest)
+    if (model := model_of(script(order), names, seconds)) is None:
         return None
-    if verdict != "sat":
-        raise UndecidedError(f"the solver answered {verdict!r}")
-    return {names[name]: _number(text) for name, text in re.findall(r"\((t\d+) ([#\w]+)\)", " ".join(model))}
+    return {names[name]: _number(text) for name, text in re.findall(r"\((t\d+) ([#\w]+)\)", model)}
 
 
 def _number(text: str) -> int:

@@ -5,8 +5,10 @@ import os
 import subprocess
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from hashlib import sha256
 from importlib.metadata import files
 
 MEMORY_LIMIT_MB = 4096
@@ -31,7 +33,25 @@ def command() -> list[str]:
 _solvers: dict[tuple[int, int], "subprocess.Popen[str]"] = {}
 
 
-def ask(script: str, seconds: float) -> list[str]:
+# Chips and variants often pose the very same query. Holds the digests of those that had no solution.
+unsatisfiable: set[bytes] = set()
+
+
+def model_of(query: str, names: Iterable[str], seconds: float) -> str | None:
+    """The values of those names as z3 prints them, or None if the SMT-LIB query has no solution."""
+    digest = sha256(query.encode()).digest()
+    if digest in unsatisfiable:
+        return None
+    verdict, *model = _ask(f"{query}(get-value ({' '.join(names)}))", seconds) or [""]
+    if verdict == "unsat":
+        unsatisfiable.add(digest)
+        return None
+    if verdict != "sat":
+        raise UndecidedError(f"the solver answered {verdict!r}")
+    return " ".join(model)
+
+
+def _ask(script: str, seconds: float) -> list[str]:
     """The lines that z3 prints for an SMT-LIB script."""
     if seconds <= 0:
         raise UndecidedError(OUT_OF_TIME)

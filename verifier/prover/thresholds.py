@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from verifier.prover.exchanges import Key, Network, Step
 from verifier.prover.orders import orders
+from verifier.prover.premises import conjuncts
 from verifier.prover.windows import Windows
 from verifier.spec.multisets import Subset
 from verifier.terms import FALSE, TRUE, Term, all_of, any_of, var
@@ -23,18 +24,6 @@ class Circuit(NamedTuple):
     everywhere: Term = TRUE  # At every threshold.
     somewhere: Term = TRUE  # At one threshold at least.
     depth: int = 0  # Of the network about which `somewhere` says more.
-
-
-def conjuncts(condition: Term) -> list[Term]:
-    """Conditions that all hold just when this one does."""
-    found, stack = {}, [condition]
-    while stack:
-        term = stack.pop()
-        if term not in found:
-            is_nor = term.op is op.NOT and term.args[0].op is op.OR
-            found[term] = parts = [~arg for arg in term.args[0].args] if is_nor else term.args * (term.op is op.AND)
-            stack += parts[::-1]
-    return [term for term, parts in found.items() if not parts and term is not TRUE]
 
 
 class Thresholds:

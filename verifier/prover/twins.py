@@ -4,16 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import combinations
 
-import numpy as np
-
 from verifier.prover.exchanges import Network
-from verifier.prover.windows import Windows, instance
-from verifier.terms import Evaluator, Term, variables, walk
+from verifier.prover.lemmas import instance
+from verifier.prover.sampling import outcomes, plain_samples
+from verifier.prover.windows import Windows
+from verifier.terms import Term, rewrite, variables, walk
 from verifier.terms import operators as op
-from verifier.terms.operators import Batch, dtype, ones
-from verifier.terms.term import rebuild
 
-_SAMPLES = 256
 _MOST_TRIES = 4
 _ONE_EXCHANGE = 4  # Words: two values and their indices.
 
@@ -22,35 +19,25 @@ def merge_twins(conditions: Sequence[Term], windows: Windows, equal: Callable[[T
     """The same conditions on a smaller graph. Samples suggest which nodes are equal, and `equal` proves each pair."""
     order = walk(conditions)
     windows.add(conditions)
-    inputs = [term for term in order if term.name]
     # Words, and words that are sometimes replaced, as by a flush. Merging their parts would tangle the two variants.
     candidates = [t for t in order if t.width > 1 and any(map(windows.is_word, (t, *_arms(t))))]
-    outcomes = Evaluator(inputs, candidates)(plain_values(inputs, ties=False))
-    signatures = {term: (term.width, outcome.tobytes()) for term, outcome in zip(candidates, outcomes, strict=True)}
+    samples = plain_samples(variables(conditions), ties=False)
+    signatures = dict(zip(candidates, [batch.tobytes() for batch in outcomes(candidates, samples)], strict=True))
     classes: dict[tuple[int, bytes], list[Term]] = {}
-    new: dict[Term, Term] = {}
-    for term in order:
-        new[term] = node = rebuild(term, tuple([new[arg] for arg in term.args]))
-        if term in signatures and node not in (alike := classes.setdefault(signatures[term], [])):
-            new[term] = next((other for other in alike[:_MOST_TRIES] if equal(other, node)), node)
-            alike += [node] * (new[term] is node)
-    return [new[condition] for condition in conditions]
+
+    def merged(old: Term, term: Term) -> Term:
+        if old in signatures and term not in (alike := classes.setdefault((old.width, signatures[old]), [])):
+            for other in alike[:_MOST_TRIES]:
+                if equal(other, term):
+                    return other
+            alike.append(term)
+        return term
+
+    return rewrite(conditions, merged)
 
 
 def _arms(term: Term) -> tuple[Term, ...]:
     return term.args[1:] if term.op is op.ITE else ()
-
-
-def plain_values(inputs: Sequence[Term], *, ties: bool) -> list[Batch]:
-    """Normal numbers of both signs, which meet most assumptions. With `ties`, samples have ever more values."""
-    random, samples = np.random.default_rng(0), np.arange(_SAMPLES, dtype=np.uint64)
-    sizes = random.permuted(np.arange(len(inputs), dtype=np.uint64)[:, None].repeat(_SAMPLES, 1), axis=0)
-    values = []
-    for term, size in zip(inputs, sizes % (1 + samples // 2) if ties else sizes, strict=True):
-        top = 1 << term.width - 1
-        value = top * random.integers(2, size=_SAMPLES, dtype=np.uint64) ^ top // 2 ^ size << max(term.width - 16, 0)
-        values.append((value & ones(term.width)).astype(dtype(term.width)))
-    return values
 
 
 class Untied:

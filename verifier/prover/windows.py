@@ -4,19 +4,17 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-import numpy as np
-
-from verifier.prover.orders import EXPONENT_BITS, LEMMA_SECONDS, operand
-from verifier.prover.smt import solve
+from verifier.prover.lemmas import LEMMA_SECONDS, instance, never, operand, parameters
+from verifier.prover.orders import EXPONENT_BITS
+from verifier.prover.sampling import edge_samples, outcomes
 from verifier.prover.solver import OUT_OF_TIME, UndecidedError
-from verifier.terms import Evaluator, Term, all_of, substitute, variables, walk
+from verifier.terms import Term, all_of, substitute, variables, walk
 from verifier.terms import operators as op
-from verifier.terms.operators import Batch, dtype, ones
 
 Terms = tuple[Term, ...]
 Facts = frozenset[Term]  # Conditions on `operand` 0.
 _MOST_LAYERS, _WIDEST = 6, 8
-_SAMPLES = 512
+_SAMPLES = 1024
 
 
 @cache
@@ -30,21 +28,12 @@ def _candidate_facts(value: Term) -> list[Term]:
     return list(dict.fromkeys(found))
 
 
-def parameters(words: Sequence[Term]) -> Terms:
-    return tuple([operand(position, word.width) for position, word in enumerate(words)])
-
-
-def instance(formula: Term, words: Sequence[Term]) -> Term:
-    """A formula over `operand` 0, 1 and so on, applied to these."""
-    return substitute([formula], dict(zip(parameters(words), words, strict=True)))[0]
-
-
 class Windows:
     """A graph as words: inputs, and values that depend on several others. All else is a formula of nearby words."""
 
     def __init__(self, premises: Sequence[Term], deadline: float) -> None:
         """Lemmas may rest on the premises, each of which is about one variable."""
-        self._deadline, self._random = deadline, np.random.default_rng(0)
+        self._deadline = deadline
         self._words: set[Term] = set()
         self._root: dict[Term, Term | None] = {}  # The one node that each node is a function of.
         self._children: dict[Term, Terms] = {}
@@ -133,22 +122,8 @@ class Windows:
             for fact in sorted(facts, key=lambda f: _candidate_facts(variables([f])[0]).index(f))
         ]
         counter = all_of(given) & ~claim
-        inputs = variables([counter])
-        if Evaluator(inputs, [counter])([self._samples(term.width) for term in inputs])[0].any():
+        if outcomes([counter], edge_samples(variables([counter]), _SAMPLES))[0].any():
             return False
         if (left := self._deadline - time.monotonic()) <= 0:
             raise UndecidedError(OUT_OF_TIME)
-        try:
-            return solve(counter, min(left, LEMMA_SECONDS)) is None
-        except UndecidedError:
-            return False
-
-    def _samples(self, width: int) -> Batch:
-        return self._random.choice(_edges(width), _SAMPLES)
-
-
-@cache
-def _edges(width: int) -> Batch:
-    top = 1 << width - 1
-    sizes = (0, 1, 2, top // 2, top // 2 + 1, top // 3, top - 1)
-    return np.array([(size | sign) & ones(width) for size in sizes for sign in (0, top)], dtype(width))
+        return never(counter, min(left, LEMMA_SECONDS))

@@ -4,11 +4,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from verifier import saved
 from verifier.errors import InputError
-from verifier.results import Report
 from verifier.store import digest
 
 _COUNTEREXAMPLES = "counterexamples"
@@ -33,12 +31,12 @@ def drafts_for(folder: Path) -> Iterator[Path]:
                 draft.replace(folder / draft.name)
 
 
-def save_counterexamples(report: Report, out: Path, command: str, arguments: dict[str, Any]) -> None:
+def save_counterexamples(run: saved.Run, out: Path) -> None:
     folder = out.absolute() / _COUNTEREXAMPLES
-    for result in report.results:
+    for result in run.report.results:
         if result.counterexample:
             with drafts_for(folder) as drafts:
-                name = saved.save(result, drafts, command, arguments).name
+                name = saved.save(result, drafts, run).name
             result.counterexample.file = str(folder / name)
 
 

@@ -11,11 +11,13 @@ from verifier.terms.term import (  # isort: skip
     forget,
     given,
     ite,
+    rewrite,
     substitute,
     var,
     variables,
     walk,
 )
+from verifier.terms.digest import outline
 from verifier.terms.evaluate import Evaluator, evaluate
 from verifier.terms.function import Function, function
 
@@ -34,6 +36,8 @@ __all__ = [
     "function",
     "given",
     "ite",
+    "outline",
+    "rewrite",
     "substitute",
     "var",
     "variables",

@@ -9,6 +9,8 @@ import numpy as np
 from verifier.terms.operators import ITE, ULT, Batch, dtype, ones
 from verifier.terms.term import Term, walk
 
+Picker = Callable[[list[Any]], Sequence[Any]]
+
 # Freeing one large block makes glibc keep freed memory. Otherwise page faults take a third of each batch's time.
 np.empty(1 << 24, np.uint8)
 
@@ -22,6 +24,11 @@ def evaluate(order: Sequence[Term], inputs: Mapping[Term, int]) -> dict[Term, in
         else:
             values[term] = term.op.integer(term.shape, *[values[arg] for arg in term.args]) & ones(term.width)
     return values
+
+
+def picker(slots: list[int]) -> Picker:
+    """Takes these items from a list, as a sequence even if there is only one."""
+    return itemgetter(*slots) if len(slots) > 1 else itemgetter(slice(slots[0], slots[0] + 1))
 
 
 def _quicker_choice(condition: Term, then: Term, otherwise: Term) -> Callable[..., Batch] | None:
@@ -58,8 +65,7 @@ class Evaluator:
             if term.op:
                 finished = [slots[arg] for arg in term.args if arg not in needed]
                 needed.update(term.args)
-                read = [slots[arg] for arg in term.args]
-                fetch = itemgetter(*read) if len(read) > 1 else itemgetter(slice(read[0], read[0] + 1))
+                fetch = picker([slots[arg] for arg in term.args])
                 steps.append((slots[term], _batch_function(term), fetch, finished))
         self._steps = steps[::-1]
 

@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from verifier.terms.function import Function
-from verifier.terms.term import Term, rebuild, substitute, var, variables, walk
+from verifier.terms.term import Term, rewrite, substitute, var, variables
 
 Parameters = ParamSpec("Parameters")
 Terms = TypeVar("Terms", bound=Term | tuple[Term, ...])
@@ -69,8 +69,4 @@ def _map(change: Callable[[Term], Any], arg: Any, sequence: Callable[[list[Any]]
 
 def inline(roots: Sequence[Term]) -> list[Term]:
     """The roots with every formula written out."""
-    new: dict[Term, Term] = {}
-    for term in walk(roots):
-        args = tuple([new[arg] for arg in term.args])
-        new[term] = term.op.written_out(*args) if isinstance(term.op, _Shorthand) else rebuild(term, args)
-    return [new[root] for root in roots]
+    return rewrite(roots, lambda _, term: term.op.written_out(*term.args) if isinstance(term.op, _Shorthand) else term)

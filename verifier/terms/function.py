@@ -1,19 +1,12 @@
 """Large formulas, such as a multiply-add, as single nodes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
-from operator import itemgetter
 
 from verifier.terms import simplify
-from verifier.terms.evaluate import Evaluator
+from verifier.terms.evaluate import Evaluator, Picker, picker
 from verifier.terms.operators import Batch, Shape, ones
-from verifier.terms.term import Term, rebuild, substitute, var, walk
-
-_Picker = Callable[[list[int]], Sequence[int]]
-
-
-def _picker(slots: list[int]) -> _Picker:
-    return itemgetter(*slots) if len(slots) > 1 else itemgetter(slice(slots[0], slots[0] + 1))
+from verifier.terms.term import Term, rewrite, substitute, var, walk
 
 
 class Function:
@@ -51,13 +44,13 @@ class Function:
         return lambda *operands: self._evaluator(operands)[0]
 
     @cached_property
-    def _program(self) -> tuple[list[int], list[tuple[Callable[..., int], Shape, _Picker, int]], int]:
+    def _program(self) -> tuple[list[int], list[tuple[Callable[..., int], Shape, Picker, int]], int]:
         """The formula as steps on numbered slots, since constant folding runs it once for every lane."""
         parameters, body = self._definition
         order = walk([body], set(parameters))
         constants, nodes = [term for term in order if not term.op], [term for term in order if term.op]
         slots = {term: slot for slot, term in enumerate([*parameters, *constants, *nodes])}
-        steps = [(t.op.integer, t.shape, _picker([slots[arg] for arg in t.args]), ones(t.width)) for t in nodes if t.op]
+        steps = [(t.op.integer, t.shape, picker([slots[arg] for arg in t.args]), ones(t.width)) for t in nodes if t.op]
         return [term.value or 0 for term in constants], steps, slots[body]
 
     @cached_property
@@ -73,8 +66,4 @@ def function(*widths: int) -> Callable[[Callable[..., Term]], Function]:
 
 def expand_functions(roots: list[Term]) -> list[Term]:
     """The roots with every function replaced by its formula."""
-    new: dict[Term, Term] = {}
-    for term in walk(roots):
-        args = tuple([new[arg] for arg in term.args])
-        new[term] = term.op.expand(args) if isinstance(term.op, Function) else rebuild(term, args)
-    return [new[root] for root in roots]
+    return rewrite(roots, lambda _, term: term.op.expand(term.args) if isinstance(term.op, Function) else term)

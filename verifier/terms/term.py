@@ -272,5 +272,13 @@ def substitute(roots: Iterable[Term], replacements: dict[Term, Term]) -> list[Te
     return [new[root] for root in roots]
 
 
+def rewrite(roots: Iterable[Term], change: Callable[[Term, Term], Term]) -> list[Term]:
+    """Replaces each node, from the inputs up, by `change(the node, the node on its operands' replacements)`."""
+    roots, new = list(roots), dict[Term, Term]()
+    for term in walk(roots):
+        new[term] = change(term, rebuild(term, tuple([new[arg] for arg in term.args])))
+    return [new[root] for root in roots]
+
+
 # The rules are written with Term's operators, and those operators run the rules.
 from verifier.terms import simplify  # noqa: E402
