@@ -1,9 +1,11 @@
 """What a spec or a comparison asks of a kernel: claims on terms, under assumptions."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from verifier.formats import Format
+from verifier.grouping import grouped
 from verifier.program import Word
 from verifier.terms import Term
 
@@ -49,3 +51,20 @@ class Problem:
         if variable in self.inputs:
             return self.inputs[variable].format
         return self.format if variable.width == self.format.width else Format("bits", variable.width)
+
+    def question(self) -> frozenset[object]:
+        """Equal for problems that ask the same."""
+        return frozenset([*((claim.property, claim.part, claim.holds) for claim in self.claims), *self.assumptions])
+
+
+def joined(problems: Iterable[Problem]) -> Iterator[Problem]:
+    """Problems about one run that assume the same become one, so that their claims share the work on its graph."""
+    for first, *others in grouped(problems, lambda problem: frozenset(problem.assumptions)).values():
+        for other in others:
+            first = replace(
+                first,
+                claims=first.claims + other.claims,
+                inputs=other.inputs | first.inputs,
+                sides=first.sides | other.sides,
+            )
+        yield first

@@ -1,13 +1,16 @@
 """What a check finds. These records are the stored formats: add fields with defaults, and change none."""
 
 from collections.abc import Iterable
+from operator import sub
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 from verifier.program import Location
 
 FORMAT = 1
+WHOLE_DST = "dst"  # The input of a kernel with no spec. Its rows and channels are Dst's own: 64 of 16 to a tile.
 Verdict = Literal["proved", "refuted", "tested", "unknown", "unsupported"]
 # From the verdict that says least against a kernel to the one that says most.
 SEVERITY: tuple[Verdict, ...] = ("proved", "tested", "unknown", "unsupported", "refuted")
@@ -76,6 +79,9 @@ class Cost(Struct):
     loads: int
     stores: int
     cycles: int
+
+    def __sub__(self, earlier: "Cost") -> "Cost":
+        return Cost(*map(sub, astuple(self), astuple(earlier)))
 
 
 class Result(Struct, omit_defaults=True, kw_only=True):

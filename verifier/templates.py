@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from verifier.claims import Claim, Problem
 from verifier.terms import Term, all_of, outline, walk
@@ -34,6 +35,22 @@ class Template:
     def counter(self, position: int) -> Term:
         """True for the counterexamples of one claim."""
         return all_of(self.premises) & ~self.conditions[position]
+
+
+class Goal(NamedTuple):
+    """One claim of a template."""
+
+    problem: Problem
+    template: Template
+    position: int
+
+    @property
+    def claim(self) -> Claim:
+        return self.template.claims[self.position]
+
+    @property
+    def counter(self) -> Term:
+        return self.template.counter(self.position)
 
 
 def templates(problem: Problem) -> list[Template]:

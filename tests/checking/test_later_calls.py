@@ -30,6 +30,14 @@ def test_a_fault_that_needs_an_earlier_call_is_found(negate, cli, init, call, fa
     assert f"only in call {failing};" in result["counterexample"]["summary"]
 
 
+def test_a_hazard_of_the_second_call_needs_no_spec_to_be_found(negate, cli):
+    then_track_indices = "TTI_SFPMOV(0, 0, 4, 0); TTI_SFPCONFIG(4, 15, 1);"
+    negate(files={"verify.toml": table("k", then_track_indices, keys="")})
+    summary = cli("check").result("hazard-free")["counterexample"]["summary"]
+    assert "TEN-2932" in summary
+    assert "only in call 2;" in summary
+
+
 def test_state_may_change_if_every_call_is_right(negate, cli):
     call = "static bool recorded; if (!recorded) {" + RECORD.format(1) + "} recorded = true;" + PLAYED
     negate(files={"verify.toml": table("k", call + "TTI_SFPCONFIG(0x100, 15, 7);")})

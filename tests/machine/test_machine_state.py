@@ -2,8 +2,8 @@ import pytest
 
 from verifier.errors import UnsupportedError
 from verifier.machine.dst import raw, unraw
-from verifier.machine.records import Cost
 from verifier.program import Location, Word
+from verifier.results import Cost
 from verifier.terms import const, ite, var
 
 

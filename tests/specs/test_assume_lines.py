@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 def condition(text, *formats):
     inputs = [var(name, format.width) for name, format in zip("ab", formats, strict=True)]
-    return inputs, inline([Assumption(text).over(list(zip("ab", formats, strict=True)))(inputs)])
+    return inputs, inline([Assumption(text).over(*formats)(inputs)])
 
 
 @pytest.mark.parametrize("format", [BF16, FP32, UINT16, INT32], ids=lambda format: format.name)

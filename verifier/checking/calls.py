@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from verifier.checking.comparison import compared_terms
 from verifier.checking.execution import Execution, entry_machine, program_of
 from verifier.checking.induction import carry_over, distinct_calls, first_stands_for_all, identity
 from verifier.jobs import Subject
@@ -15,8 +14,7 @@ class Calls:
     def __init__(self, subjects: dict[str, Subject]) -> None:
         self._subjects, kernel = subjects, subjects["kernel"]
         self.numbered = kernel.build.chunks > 1
-        has_results = kernel.spec or len(subjects) > 1
-        self._count = kernel.build.chunks if self.numbered else kernel.build.repeats if has_results else 1
+        self._count = kernel.build.chunks if self.numbered else kernel.build.repeats
         streams = [program_of(subject).streams(self._count)[: self._count] for subject in subjects.values()]
         self._schedule = list(zip(*streams, strict=True))
         # Another chip's leftovers are its own; another kernel on this chip starts from the very same state.
@@ -59,9 +57,8 @@ class Calls:
         if any(run.unsupported for run in runs.values()):
             return True
         first_of_equals = self.made == 1 == len(set(self._schedule))
-        return first_of_equals and first_stands_for_all(
-            _machines(runs), self._entries, compared_terms(runs["kernel"], runs)
-        )
+        compared = (term for run in runs.values() for term in run.results)
+        return first_of_equals and first_stands_for_all(_machines(runs), self._entries, compared)
 
 
 def _machines(runs: Runs) -> dict[str, Machine]:

@@ -1,122 +1,117 @@
-"""Compares two runs output by output, and says where and when they differ."""
+"""Compares a kernel with another, or with itself on another chip, output by output."""
 
-from collections.abc import Container, Iterator
-from itertools import groupby
+from collections import Counter
 from typing import Any
 
-from verifier.checking.execution import Execution
-from verifier.checking.ties import Ties
-from verifier.claims import Claim
-from verifier.deciding.ledger import SCRATCH, Ledger
+from verifier.checking.breakdown import Writers, breakdown
+from verifier.checking.execution import Execution, program_of
+from verifier.claims import Claim, Problem
+from verifier.deciding.accounts import SCRATCH, Accounts
+from verifier.deciding.ledger import Ledger
 from verifier.errors import InputError
-from verifier.machine.dst import PACKED, Position
-from verifier.results import Part
+from verifier.jobs import Subject
+from verifier.results import Cost
 from verifier.spec.layouts import TILE_ROWS
-from verifier.terms import TRUE, Term, variables
-
-Writers = dict[str, set[str]]  # For each Dst row, the kernels that change it.
+from verifier.terms import TRUE, variables
 
 
-def add_claims(property: str, own: Execution, other: Execution, writers: Writers, *, with_scratch: bool) -> None:
-    problem, outputs = own.kernel.problem, own.kernel.outputs
-    names = [run.subject.kernel if property == "equivalent" else run.subject.chip.name for run in (other, own)]
-    problem.sides[property] = problem.sides[SCRATCH] = names[0], names[1]
-    problem.inputs = other.kernel.problem.inputs | problem.inputs
-    known = set(problem.assumptions)
-    problem.assumptions += [term for term in other.kernel.problem.assumptions if term not in known]
+def equalities(property: str, own: Execution, other: Execution, sides: tuple[str, str], *, scratch: bool) -> Problem:
+    """The outputs are equal, or with none declared all of Dst. Both sides' assumptions hold for these claims alone."""
+    ours, theirs, outputs = own.kernel.problem, other.kernel.problem, own.kernel.outputs
+    claims = []
     for name, grid in outputs.items():
-        theirs = other.kernel.outputs.get(name)
-        if theirs is None or theirs.format != grid.format:
-            raise InputError(f"{names[0]} has no {grid.format.name} output '{name}'; set `chips_agree = false`")
-        for at in grid:
-            if at in theirs.places:
-                problem.claims.append(
-                    Claim(property, grid[at].eq(theirs[at]), grid.places[at], grid[at], theirs[at], part=name)
-                )
-    if outputs and not with_scratch:
-        return
-    changed = {name: set(run.changed) for name, run in zip(names, (other, own), strict=True)}
-    cells = sorted({*own.changed, *other.changed} - _declared(own))
-    for cell in cells:
-        (place, ours), (_, theirs_term) = own.kernel.cell(own.machine, cell), own.kernel.cell(other.machine, cell)
-        row = str(cell[0])
-        writers.setdefault(row, set()).update(name for name in names if cell in changed[name])
-        problem.claims.append(
-            Claim(SCRATCH if outputs else property, ours.eq(theirs_term), place, ours, theirs_term, part=row)
-        )
-    if not cells and not outputs:
-        problem.claims.append(Claim(property, TRUE, part="all of Dst"))
+        twin = other.kernel.outputs.get(name)
+        if twin is None or twin.format != grid.format:
+            raise InputError(f"{sides[0]} has no {grid.format.name} output '{name}'; set `chips_agree = false`")
+        shared = [at for at in grid if at in twin.places]
+        claims += [
+            Claim(property, grid[at].eq(twin[at]), grid.places[at], grid[at], twin[at], part=name) for at in shared
+        ]
+    if scratch or not outputs:
+        for cell in sorted({*own.kernel.changed, *other.kernel.changed} - own.kernel.output_cells):
+            (place, new), (_, old) = (own.kernel.cell(run.machine.dst, cell) for run in (own, other))
+            claims.append(Claim(SCRATCH if outputs else property, new.eq(old), place, new, old, part=str(cell[0])))
+    return Problem(
+        ours.format,
+        claims or [Claim(property, TRUE, part="all of Dst")],
+        list(dict.fromkeys(ours.assumptions + theirs.assumptions)),
+        theirs.inputs | ours.inputs,
+        ours.machine,
+        ours.chunk,
+        dict.fromkeys((property, SCRATCH) if scratch else (property,), sides),
+    )
 
 
-def stores_a_result(run: Execution) -> bool:
+class Comparison:
+    """The property "equivalent" or "chips-agree", over all calls."""
+
+    def __init__(self, property: str, own: Subject, other: Subject, *, show_scratch: bool) -> None:
+        self.property, self._own, self._other = property, own, other
+        self._of_kernels = property == "equivalent"
+        self._sides = (other.kernel, own.kernel) if self._of_kernels else (other.chip.name, own.chip.name)
+        # With no spec, nothing declares what one chunk hands to the next.
+        self._watches_scratch = bool(own.outputs) and own.build.chunks > 1
+        self._with_scratch = show_scratch or self._watches_scratch
+        self.assumptions = dict.fromkeys(other.chip.assumptions)
+        if self._watches_scratch:
+            self.assumptions["the scratch rows in the outputs' tiles are filled anew for each chunk"] = None
+        self.adds_no_hazard = True
+        self._writers: Writers = {}
+        self._stores_a_result = False
+        self._carried: set[str] = set()
+        self._costs: list[Cost | None] = []
+
+    def problem(self, own: Execution, other: Execution) -> Problem:
+        """For one call."""
+        problem = equalities(self.property, own, other, self._sides, scratch=self._with_scratch)
+        for side, run in zip(self._sides, (other, own), strict=True):
+            for row, _ in set(run.kernel.changed) - own.kernel.output_cells:
+                self._writers.setdefault(str(row), set()).add(side)
+        self.assumptions |= dict.fromkeys(other.assumptions)
+        self.adds_no_hazard &= _rules(own) <= _rules(other)
+        self._stores_a_result |= _stores_a_result(own) or _stores_a_result(other)
+        if self._watches_scratch and not own.kernel.first_chunk:
+            self._carried |= _carried_rows(own, problem)
+        self._costs = [None if run.unsupported else run.cost for run in (own, other)]
+        return problem
+
+    def doubt(self, accounts: Accounts) -> str:
+        """Why equal results would not show that the two kernels do the same, if so."""
+        if self._of_kernels and not self._stores_a_result and _bits(self._own) != _bits(self._other):
+            return "the instructions differ, but neither kernel stores to a cell that is compared"
+        for row, account in accounts.get(SCRATCH, {}).items():
+            if row in self._carried and account.verdict not in ("proved", "tested"):
+                return f"a later chunk reads Dst row {row}, which the two may leave differently: add it to `outputs`"
+        return ""
+
+    def details(self, ledger: Ledger) -> dict[str, Any]:
+        """As arguments for `Job.result`."""
+        details = {"against": self._sides[0]} | breakdown(ledger, self.property, self._writers)
+        if self._of_kernels:
+            details |= {"cost": self._costs[0], "reference_cost": self._costs[1], "notes": self._own.chip.latency_notes}
+        return details
+
+
+def _stores_a_result(run: Execution) -> bool:
     """Whether the kernel writes anything that a comparison counts."""
-    declared = _declared(run)
+    declared = run.kernel.output_cells
     return any(cell in declared or not declared for step in run.machine.steps for cell in step.cells)
 
 
-def carried_rows(run: Execution) -> set[str]:
+def _carried_rows(run: Execution, problem: Problem) -> set[str]:
     """The rows that a chunk's results read in tiles with no output, where earlier chunks may have left something."""
-    problem, refilled = run.kernel.problem, {row // TILE_ROWS for row, _ in _declared(run)}
-    places = map(problem.inputs.get, variables(compared_terms(run, ("equivalent", SCRATCH))))
+    sides = [(term, claim.place) for claim in problem.claims for term in (claim.actual, claim.expected)]
+    written = [term for term, place in sides if term is not None and problem.inputs.get(term) != place]
+    refilled = {row // TILE_ROWS for row, _ in run.kernel.output_cells}
+    places = map(problem.inputs.get, variables(written))
     return {str(place.cell[0]) for place in places if place and place.cell[0] // TILE_ROWS not in refilled}
 
 
-def compared_terms(run: Execution, properties: Container[str]) -> Iterator[Term]:
-    """Both sides of those claims, but for cells that still hold their own input."""
-    problem = run.kernel.problem
-    for claim in problem.claims:
-        for term in (claim.actual, claim.expected) if claim.property in properties else ():
-            if term is not None and problem.inputs.get(term) != claim.place:
-                yield term
+def _bits(subject: Subject) -> object:
+    program = program_of(subject)
+    return [[word.bits for word in stream] for stream in (program.init, *program.calls)], program.schedule
 
 
-def _declared(run: Execution) -> set[Position]:
-    return {place.cell for grid in run.kernel.outputs.values() for place in grid.places.values()}
-
-
-def breakdown(ledger: Ledger, property: str, writers: Writers) -> dict[str, Any]:
-    """The verdict on each output, and the most telling counterexample, as arguments for `Job.result`."""
-    parts = _parts(ledger, property, writers)
-    differing = sorted(
-        (part for part in parts if part.counterexample), key=lambda p: (not p.only_on_ties, bool(p.note))
-    )
-    if property == "equivalent" and SCRATCH in ledger.accounts:
-        parts += _parts(ledger, SCRATCH, writers)
-    return {"parts": parts} | ({"counterexample": differing[0].counterexample} if differing else {})
-
-
-def _parts(ledger: Ledger, property: str, writers: Writers) -> list[Part]:
-    accounts = ledger.accounts[property]
-    rows = sorted(int(name) for name in accounts if name in writers)
-    spans = [(name, [name]) for name in accounts if name not in writers]
-
-    def likeness(numbered: tuple[int, int]) -> object:
-        """Equal along a run of neighbouring rows that fare alike."""
-        position, row = numbered
-        return row - position, row // TILE_ROWS, accounts[str(row)].verdict, writers[str(row)], on_ties[str(row)]
-
-    counted = property != SCRATCH and ledger.options.only in (None, "prove")
-    ties = Ties(ledger.options.timeout / 4)
-    on_ties = {name: counted and ties.explain(account) for name, account in accounts.items()}
-    for _, run in groupby(enumerate(rows), likeness):
-        members = [row for _, row in run]
-        if members[0] >= PACKED:
-            place, first, last = "packed", members[0] - PACKED, members[-1] - PACKED
-        else:
-            place, first, last = f"tile {members[0] // TILE_ROWS}, Dst", members[0] % TILE_ROWS, members[-1] % TILE_ROWS
-        span = f"row {first}" if first == last else f"rows {first}-{last}"
-        spans.append((f"{place} {span}", [str(row) for row in members]))
-    parts = []
-    for name, (first_member, *_) in spans:
-        account, written_by = accounts[first_member], writers.get(first_member, ())
-        parts.append(
-            Part(
-                name,
-                account.verdict,
-                scratch=property == SCRATCH,
-                note=f"probably scratch: only {min(written_by)} writes here" if len(written_by) == 1 else "",
-                only_on_ties=on_ties[first_member],
-                counterexample=account.failure.counterexample if account.failure and property != SCRATCH else None,
-            )
-        )
-    return parts
+def _rules(run: Execution) -> Counter[tuple[str, int]]:
+    """How often each rule is broken by each opcode."""
+    return Counter((hazard.rule, hazard.word.bits >> 24) for hazard in run.machine.hazards)

@@ -1,7 +1,6 @@
 """Runs a kernel's instruction streams on its chip's model, under its spec."""
 
 import traceback
-from functools import cached_property
 
 from verifier.checking.watchdog import cpu_limit
 from verifier.claims import Claim
@@ -10,12 +9,12 @@ from verifier.formats import format_named
 from verifier.jobs import Subject
 from verifier.machine.machine import Machine
 from verifier.program import Program
+from verifier.results import WHOLE_DST
 from verifier.spec import Kernel
-from verifier.spec.assumptions import Assumption
+from verifier.spec.assumptions import Assumption, assumption_from
 from verifier.spec.layouts import TILE_ROWS
-from verifier.terms import TRUE
+from verifier.terms import TRUE, Term
 
-WHOLE_DST = "dst"
 SPEC_SECONDS = 20
 
 
@@ -37,11 +36,10 @@ class Execution:
                 self.kernel.output(name, output.tile, rows=output.rows, layout=output.layout, format=output.format)
         self.kernel.run()
         for text in subject.assume:
-            self._assume(Assumption(text))
+            self._assume(assumption_from(text))
 
     @cpu_limit(None)  # The kernel's time is not the spec's.
     def _run(self) -> None:
-        self.before = self.machine.fork()
         init, call = self._streams
         try:
             if init is not None:
@@ -75,24 +73,23 @@ class Execution:
         grids = [inputs[name] for name in assumption.names]
         if len({(grid.rows, grid.channels) for grid in grids}) > 1:
             raise InputError(f"assume {assumption.text!r}: its inputs differ in shape")
-        condition = assumption.over([(grid.name, grid.format) for grid in grids])
+        condition = assumption.over(*[grid.format for grid in grids])
         for at in grids[0]:
             self.kernel.assume(condition([grid[at] for grid in grids]), assumption.text)
 
-    @cached_property
-    def changed(self) -> list[tuple[int, int]]:
-        """The Dst cells that the kernel may have changed."""
-        return sorted(
-            cell for cell, term in self.machine.dst.cells().items() if term is not self.before.dst.read(*cell)
-        )
+    @property
+    def results(self) -> list[Term]:
+        """What a comparison looks at: the outputs, or else all that the kernel has changed in Dst."""
+        return [self.machine.dst.read(*cell) for cell in self.kernel.output_cells or self.kernel.changed]
 
-    def frame_claims(self) -> list[Claim]:
-        claims = [Claim("frame", TRUE)]
-        for cell in self.changed:
-            if cell[0] // TILE_ROWS not in self.kernel.tiles:
-                (place, now), (_, before) = self.kernel.cell(self.machine, cell), self.kernel.cell(self.before, cell)
-                claims.append(Claim("frame", now.eq(before), place, now, before))
-        return claims
+    @property
+    def assumptions(self) -> list[str]:
+        return [*self.kernel.notes, *self.machine.assumptions]
+
+    def claim_frame(self) -> None:
+        kernel = self.kernel
+        kernel.problem.claims.append(Claim("frame", TRUE))
+        kernel.claim_unchanged("frame", [cell for cell in kernel.changed if cell[0] // TILE_ROWS not in kernel.tiles])
 
     def hazard_claims(self) -> list[Claim]:
         found = [

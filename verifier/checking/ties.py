@@ -7,17 +7,17 @@ from itertools import combinations
 
 import numpy as np
 
-from verifier.checking.execution import WHOLE_DST
 from verifier.claims import Problem
+from verifier.deciding.accounts import Account
 from verifier.deciding.explain import Failure
-from verifier.deciding.ledger import Account
 from verifier.prover.networks import impossible_without_ties, is_network
 from verifier.prover.prove import find_witness
 from verifier.prover.sampling import outcomes
 from verifier.prover.solver import UndecidedError
+from verifier.results import WHOLE_DST
 from verifier.spec import rank
 from verifier.spec.layouts import TILE_ROWS
-from verifier.templates import Template
+from verifier.templates import Goal
 from verifier.terms import FALSE, Term, all_of, ite, outline, variables
 from verifier.terms.operators import dtype
 
@@ -38,7 +38,7 @@ def _families(problem: Problem, condition: Term) -> dict[Hashable, list[Term]]:
 
 def _tied_family(failure: Failure) -> Hashable:
     deciding = {value.label: value.bits for value in failure.counterexample.inputs if value.deciding}
-    for family, members in _families(failure.problem, failure.template.counter(failure.position)).items():
+    for family, members in _families(failure.goal.problem, failure.goal.counter).items():
         bits = [deciding[member.name] for member in members if member.name in deciding]
         if len(set(bits)) < len(bits):
             return family
@@ -47,11 +47,11 @@ def _tied_family(failure: Failure) -> Hashable:
 
 def _fails_without_ties(failure: Failure) -> bool:
     """Tries some orders of distinct numbers, which spares the solver most differences that no tie causes."""
-    counter = failure.template.counter(failure.position)
+    counter = failure.goal.counter
     inputs = variables([counter])
     orders = np.random.default_rng(0).random((len(inputs), _ORDERS)).argsort(axis=0)
     samples = {
-        variable: (failure.problem.format_of(variable).encode(1) + order).astype(dtype(variable.width))
+        variable: (failure.goal.problem.format_of(variable).encode(1) + order).astype(dtype(variable.width))
         for variable, order in zip(inputs, orders, strict=True)
     }
     return bool(outcomes([counter], samples)[0].any())
@@ -75,19 +75,14 @@ class Ties:
         """Whether a refuted comparison is proved for inputs without the kind of tie that its counterexample has."""
         if not account.failure or _fails_without_ties(account.failure):
             return False
-        if all(
-            template.counter(at) in self._need_ties(problem, template, at) for problem, template, at in account.claims
-        ):
+        if all(goal.counter in self._need_ties(goal) for goal in account.goals):
             return True
         family = time.monotonic() < self._deadline and _tied_family(account.failure)
-        return bool(family) and all(
-            self._needs_tie(problem, template.counter(position), family)
-            for problem, template, position in account.claims
-        )
+        return bool(family) and all(self._needs_tie(goal.problem, goal.counter, family) for goal in account.goals)
 
-    def _need_ties(self, problem: Problem, template: Template, position: int) -> set[Term]:
+    def _need_ties(self, goal: Goal) -> set[Term]:
         """Those counterexamples to a sorting network that need two values to tie. All its outputs share one proof."""
-        property = template.claims[position].property
+        problem, template, property = goal.problem, goal.template, goal.claim.property
         if (key := (id(template), property)) not in self._untied:
             counters = [template.counter(at) for at, claim in enumerate(template.claims) if claim.property == property]
             values = [member for family in _families(problem, all_of(counters)).values() for member in family]

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from verifier.checking.job import KernelJob
 from verifier.commands import common
 from verifier.errors import InputError, require_known
+from verifier.grouping import grouped
 from verifier.jobs import Job
 from verifier.planning import plan
 from verifier.reports.text import printable
-from verifier.reports.wording import grouped
 from verifier.runner import Runner
 
 

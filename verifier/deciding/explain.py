@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
-from verifier.claims import Claim, Place, Problem
+from verifier.claims import Claim, Place
 from verifier.deciding.provenance import Provenance
 from verifier.formats import Format
 from verifier.fuzzer.shrink import shrink
@@ -12,7 +12,7 @@ from verifier.machine.sfpu19.unspecified import UNSPECIFIED
 from verifier.program import Location, Word
 from verifier.prover.lemmas import always
 from verifier.results import Counterexample, Fault, Value
-from verifier.templates import Template
+from verifier.templates import Goal
 from verifier.terms import FALSE, Term, evaluate, substitute, variables, walk
 from verifier.terms.formula import inline
 
@@ -21,23 +21,20 @@ _FEW = 4  # Deciding values that a summary can speak for.
 
 @dataclass
 class Failure:
-    problem: Problem
-    template: Template
-    position: int  # Of the claim in the template.
+    goal: Goal
     witness: dict[Term, int]
     deciding: set[Term] | None = None  # Set if the input needs no shrinking.
 
     def rests_on_the_unspecified(self) -> bool:
         """Whether this input would pass, had the chip chosen otherwise where nobody knows what it does."""
-        counter = self.template.counter(self.position)
+        counter = self.goal.counter
         read = variables([counter])
         known = {v: v.like(self.witness.get(v, 0)) for v in read if not v.name.startswith(UNSPECIFIED)}
         return len(known) < len(read) and not always(substitute([counter], known)[0])
 
     @cached_property
     def counterexample(self) -> Counterexample:
-        problem, claim = self.problem, self.template.claims[self.position]
-        counter = self.template.counter(self.position)
+        problem, claim, counter = self.goal.problem, self.goal.claim, self.goal.counter
         inputs, deciding = (
             (self.witness, self.deciding) if self.deciding is not None else shrink(problem, counter, self.witness)
         )
@@ -73,7 +70,10 @@ class Failure:
 
     def _faults(self, failed: Claim) -> list[Fault]:
         """The broken rule, and all others that any input breaks."""
-        certain = [c for c in self.problem.claims if c.word and c.property == failed.property and c.holds is FALSE]
+        claims = self.goal.problem.claims
+        certain = [
+            claim for claim in claims if claim.word and claim.property == failed.property and claim.holds is FALSE
+        ]
         distinct = dict.fromkeys((claim.message, _line(claim.word)) for claim in (failed, *certain))
         return [Fault(*fault) for fault in distinct]
 

@@ -13,6 +13,7 @@ from verifier.diffing.pairs import comparison
 from verifier.diffing.revisions import Snapshot, commit_of, repository, snapshot
 from verifier.errors import InputError
 from verifier.frontend import Build, resolve_source
+from verifier.grouping import grouped
 from verifier.jobs import Job, Subject
 from verifier.manifest import Manifest, blaming, find_manifests, manifests_below
 from verifier.planning import Wanted, plan
@@ -120,8 +121,5 @@ def _relocated(build: Build, then: Snapshot) -> Build:
 
 
 def _listed(what: str, keys: list[Key]) -> Iterator[str]:
-    targets: dict[tuple[Path, str], list[str]] = {}
-    for manifest, kernel, chip, format in keys:
-        targets.setdefault((manifest, kernel), []).append(f"{chip} {format}")
-    for (manifest, kernel), where in targets.items():
-        yield f"{what}: {kernel} ({', '.join(where)}) in {manifest}"
+    for (manifest, kernel), own in grouped(keys, lambda key: key[:2]).items():
+        yield f"{what}: {kernel} ({', '.join(f'{chip} {format}' for *_, chip, format in own)}) in {manifest}"

@@ -11,6 +11,7 @@ import msgspec
 
 from verifier import store
 from verifier.frontend.trees import COMMON
+from verifier.grouping import grouped
 from verifier.paths import PACKAGE
 from verifier.program import Location, Program, Stream, Word
 
@@ -25,9 +26,7 @@ class _Watch(msgspec.Struct):
     names: list[str]
 
     def candidates(self) -> list[Path]:
-        by_head: dict[str, list[str]] = {}
-        for name in self.names:
-            by_head.setdefault(name.partition("/")[0], []).append(name)
+        by_head = grouped(self.names, lambda name: name.partition("/")[0])
         found = []
         for folder in self.folders:
             with suppress(OSError):  # One listing a folder is much quicker than one look-up a name.

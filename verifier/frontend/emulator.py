@@ -12,7 +12,8 @@ from verifier.frontend.build import NEEDS_COMPILER
 from verifier.frontend.image import Image, Section
 from verifier.frontend.instrument import RECORD_BYTES, STUB_BYTES, Stubs, needs_stub, refusal
 from verifier.frontend.lockstep import Lockstep
-from verifier.frontend.riscv import decode, is_tensix, signed
+from verifier.frontend.riscv import decode, is_tensix
+from verifier.terms.operators import signed
 
 TOO_MANY_WORDS = f"one call issues more than the limit of {limits.WORDS_PER_CALL:,} instructions: an endless loop?"
 

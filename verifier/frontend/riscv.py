@@ -5,6 +5,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 from verifier.errors import InputError
+from verifier.terms.operators import signed
 
 ZERO, RA, SP, TP, T0, A0 = 0, 1, 2, 4, 5, 10
 EBREAK, UNIMP = 0x00100073, 0xC0001073  # Both trap.
@@ -54,10 +55,6 @@ def is_tensix(word: int) -> bool:
 def tensix_bits(word: int) -> int:
     """In RISC-V code, a Tensix instruction is rotated left by two bits."""
     return word >> 2 | (word & 3) << 30
-
-
-def signed(value: int, bits: int) -> int:
-    return value - (value >> bits - 1 << bits)
 
 
 def add(register: int, number: int) -> int:

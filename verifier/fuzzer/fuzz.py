@@ -4,13 +4,11 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 
 import numpy as np
-from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
-from hypothesis.configuration import set_hypothesis_home_dir
+from hypothesis import given, seed
 
 from verifier.claims import Problem
-from verifier.fuzzer.strategies import Recipe, recipes
+from verifier.fuzzer.strategies import Recipe, recipes, search_settings
 from verifier.options import Options
-from verifier.paths import cache_folder
 from verifier.templates import Template
 from verifier.terms import Evaluator, Term, all_of, outline, variables
 from verifier.terms.operators import Batch, dtype
@@ -23,20 +21,10 @@ _TRIES = 8  # Batches run for each one that is needed, at most, where assumption
 
 @cache
 def _examples(count: int, run_seed: int) -> list[Recipe]:
-    set_hypothesis_home_dir(cache_folder() / "hypothesis")
     drawn: list[Recipe] = []
 
     @seed(run_seed)
-    @settings(
-        settings.get_profile("default"),
-        max_examples=count,
-        phases=[Phase.generate],
-        database=None,
-        deadline=None,
-        derandomize=False,
-        verbosity=Verbosity.quiet,
-        suppress_health_check=list(HealthCheck),
-    )
+    @search_settings(count)
     @given(recipes())
     def draw(recipe: Recipe) -> None:
         drawn.append(recipe)

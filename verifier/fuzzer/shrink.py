@@ -7,6 +7,7 @@ import numpy as np
 
 from verifier.claims import Problem
 from verifier.formats import Format
+from verifier.grouping import grouped
 from verifier.terms import Evaluator, Term, variables
 from verifier.terms.operators import dtype, ones
 
@@ -83,9 +84,7 @@ class _Search:
 
     def rename(self, chosen: Iterable[Term], *, minimise: bool = False) -> None:
         """Swaps each value for a plainer one everywhere at once, which keeps ties."""
-        classes: dict[tuple[Format, int], list[Term]] = {}
-        for variable in chosen:
-            classes.setdefault((self._format(variable), self.values[variable]), []).append(variable)
+        classes = grouped(chosen, lambda variable: (self._format(variable), self.values[variable]))
         for (format, value), members in list(classes.items())[:_MOST_DECIDING]:
             plain = [format.encode(number) for number in _PLAIN_NUMBERS]
             others = {bits for v, bits in self.values.items() if v not in members and self._format(v) == format}

@@ -6,9 +6,12 @@ from functools import cache
 from typing import TypeVar
 
 import numpy as np
+from hypothesis import HealthCheck, Phase, Verbosity, settings
 from hypothesis import strategies as st
+from hypothesis.configuration import set_hypothesis_home_dir
 
 from verifier.formats import Format, format_named
+from verifier.paths import cache_folder
 from verifier.terms.operators import Batch, dtype, ones
 
 Item = TypeVar("Item")
@@ -74,20 +77,36 @@ def _encode(numbers: Batch, format: Format) -> Batch:
     return numbers.astype(np.int64).view(np.uint64)
 
 
-def _number(bits: int) -> st.SearchStrategy[int]:
-    # Hypothesis salts its integers with constants from whichever modules are loaded; its booleans repeat from a seed.
-    return st.tuples(*[st.booleans()] * bits).map(lambda flags: sum(flag << bit for bit, flag in enumerate(flags)))
+def pick(items: Sequence[Item]) -> st.SearchStrategy[Item]:
+    """Like `sampled_from`, it shrinks towards the first item.
+
+    Hypothesis salts its integers with constants from whichever modules are loaded; its booleans repeat from a seed.
+    """
+    bits = (len(items) - 1).bit_length()
+    flags = st.tuples(*[st.booleans()] * bits)
+    return flags.map(lambda drawn: items[sum(f << b for b, f in enumerate(reversed(drawn))) * len(items) >> bits])
 
 
-def _one_of(items: Sequence[Item]) -> st.SearchStrategy[Item]:
-    return _number((len(items) - 1).bit_length()).map(lambda position: items[position % len(items)])
+def search_settings(examples: int, *, shrink: bool = False) -> settings:
+    """Whatever profile the caller's own tests have loaded."""
+    set_hypothesis_home_dir(cache_folder() / "hypothesis")
+    return settings(
+        settings.get_profile("default"),
+        max_examples=examples,
+        phases=[Phase.generate, *[Phase.shrink] * shrink],
+        database=None,
+        deadline=None,
+        derandomize=False,
+        verbosity=Verbosity.quiet,
+        suppress_health_check=list(HealthCheck),
+    )
 
 
 @cache
 def recipes() -> st.SearchStrategy[Recipe]:
-    palettes = st.tuples(_number(2), st.tuples(*[_number(5)] * 4)).map(lambda drawn: drawn[1][: drawn[0] + 1])
-    styles = _one_of((*STYLES, *["palette"] * 3, *["peaks"] * 3))
-    return st.builds(Recipe, styles, palettes, _one_of((True, True, True, False)), _number(10))
+    palettes = st.tuples(pick(range(1, 5)), st.tuples(*[pick(range(32))] * 4)).map(lambda drawn: drawn[1][: drawn[0]])
+    styles = pick((*STYLES, *["palette"] * 3, *["peaks"] * 3))
+    return st.builds(Recipe, styles, palettes, pick((True, True, True, False)), pick(range(1024)))
 
 
 def values(format: str) -> st.SearchStrategy[int]:

@@ -33,7 +33,6 @@ def explain(failure: Failure, failing: Twins, origins: dict[str, Origin]) -> Non
 def _leaks(failing: Twins, failure: Failure) -> dict[str, Word | None]:
     """The parts that the failure needs, each with the word that reads it."""
     inputs = {value.label: int(value.bits, 16) for value in failure.counterexample.inputs}
-    claim = failure.template.claims[failure.position]
     clean, dirty = _parts(failing.start.clean), _parts(failing.start.dirty)
     # `inherited` leaves the data registers out.
     read = {*failing.clean.machine.inherited, *failing.dirty.machine.inherited, *failing.start.dirty.data()}
@@ -43,7 +42,7 @@ def _leaks(failing: Twins, failure: Failure) -> dict[str, Word | None]:
             mended = failing.with_dirty(_restored(failing.start.dirty, failing.start.clean, name))
         except UnsupportedError:  # A mixture of the two states need not make sense.
             continue
-        if _fails(mended, claim, inputs):
+        if _fails(mended, failure.goal.claim, inputs):
             failing = mended
         else:
             leaks[name] = _reader(name, failing, mended)

@@ -25,7 +25,7 @@ def machine_for(subject: Subject, state: State, chunk: int, prefix: str = "") ->
     """Ready for one call. Only the state is old: its Dst, hazards, steps and random numbers are new."""
     machine = entry_machine(subject, prefix)
     machine.state = state.fork()
-    machine.state.prefix, machine.state.draws = prefix, 0
+    machine.state.restart_draws(prefix)
     if chunk == 0:
         machine.next_kernel()
     else:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from verifier.checking.execution import entry_machine
-from verifier.deciding.ledger import Account, Ledger
+from verifier.deciding.accounts import Account
+from verifier.deciding.ledger import Ledger
 from verifier.errors import UnsupportedError
 from verifier.leaks.blame import explain
 from verifier.leaks.calls import FORGOTTEN
@@ -16,7 +17,7 @@ from verifier.machine import addressing
 from verifier.manifest import DEFAULT_CHUNKS, blaming
 from verifier.options import Options
 from verifier.results import Result
-from verifier.terms import Term, variables
+from verifier.terms import variables
 
 _ROUGH = "rough"  # The part of `isolated` whose claims cover more states than can occur.
 
@@ -31,7 +32,7 @@ class _Check:
         self._job, self._subjects = job, list(job.subjects.values())
         self._ledger = Ledger(options, job.regressions)
         self._exact = self._ledger.accounts[ISOLATED][""]
-        self._decided: set[frozenset[Term]] = set()
+        self._decided: set[object] = set()
         chip = self._subjects[0].chip
         bounds = sorted({DEFAULT_CHUNKS if s.build.chunks == 1 else s.build.chunks for s in self._subjects})
         self._assumptions = dict.fromkeys(
@@ -52,7 +53,7 @@ class _Check:
         if _ROUGH in parts and parts[_ROUGH].failure:
             parts[_ROUGH] = Account()
             parts[_ROUGH].leave_open("the output may depend on data that a kernel carries through repeated calls")
-        details = self._ledger.summary(ISOLATED)
+        details = self._ledger.accounts.summary(ISOLATED)
         details["seconds"] = time.monotonic() - started
         against = ", ".join(subject.kernel for subject in self._subjects)
         return self._job.result(ISOLATED, assumptions=list(self._assumptions), against=against, **details)
@@ -82,10 +83,10 @@ class _Check:
 
     def _decide(self, call: Twins) -> None:
         problem = call.problem()
-        self._assumptions |= dict.fromkeys(call.dirty.kernel.notes) | call.dirty.machine.assumptions
-        conditions = frozenset([*(claim.holds for claim in problem.claims), *problem.assumptions])
-        if conditions not in self._decided:
-            self._decided.add(conditions)
+        self._assumptions |= dict.fromkeys(call.dirty.assumptions)
+        if (question := problem.question()) not in self._decided:
+            self._decided.add(question)
+            conditions = [*(claim.holds for claim in problem.claims), *problem.assumptions]
             if any(FORGOTTEN in variable.name for variable in variables(conditions)):
                 problem.claims = [claim._replace(part=_ROUGH) for claim in problem.claims]
             self._ledger.decide(problem)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from verifier.checking import comparison
+from verifier.checking.comparison import equalities
 from verifier.checking.execution import Execution
 from verifier.checking.induction import carry_over, distinct_calls, identity
 from verifier.claims import Claim, Problem
@@ -48,12 +48,9 @@ class Twins(NamedTuple):
 
     def problem(self) -> Problem:
         """The outputs are the same, and so are the hazards, since the model's result means little after one."""
-        problem = self.dirty.kernel.problem
-        problem.claims.clear()
+        problem = equalities(ISOLATED, self.dirty, self.clean, ("after reset", "in the sequence"), scratch=False)
         problem.chunk = self.chunk if self.chunk or self.dirty.subject.build.chunks > 1 else None
-        comparison.add_claims(ISOLATED, self.dirty, self.clean, {}, with_scratch=False)
         problem.claims = [claim._replace(part="") for claim in problem.claims]
-        problem.sides[ISOLATED] = "after reset", "in the sequence"
         clean, dirty = _hazards(self.clean), _hazards(self.dirty)
         for hazard in dirty | clean:
             message, word = hazard
@@ -93,8 +90,7 @@ def _execute(subject: Subject, state: State, chunk: int, apart: frozenset[Positi
 
 def _apart(clean: Execution, dirty: Execution) -> frozenset[Position]:
     """Without declared outputs there is no scratch: all of Dst is compared."""
-    outputs = {place.cell for grid in clean.kernel.outputs.values() for place in grid.places.values()}
-    ours, theirs = clean.machine.dst, dirty.machine.dst
+    outputs, ours, theirs = clean.kernel.output_cells, clean.machine.dst, dirty.machine.dst
     scratch = (ours.cells().keys() | theirs.cells().keys()) - outputs if outputs else ()
     return frozenset(cell for cell in scratch if cell[0] < PACKED and ours.read(*cell) is not theirs.read(*cell))
 

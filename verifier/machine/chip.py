@@ -88,6 +88,11 @@ class Chip(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     latencies_from: str = ""  # The chip whose latencies these are, if they are borrowed.
     assumptions: tuple[str, ...] = ()  # Printed with each verdict.
 
+    @property
+    def latency_notes(self) -> list[str]:
+        borrowed = f"{self.name} has no latencies of its own: cycles use those of {self.latencies_from}"
+        return [borrowed] if self.latencies_from else []
+
     def __hash__(self) -> int:
         return hash(self.name)
 

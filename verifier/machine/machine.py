@@ -14,9 +14,10 @@ from verifier.machine.decode import Decoder, Instruction
 from verifier.machine.dst import Dst
 from verifier.machine.operation import Meaning, Operation
 from verifier.machine.pipeline import Pipeline
-from verifier.machine.records import Cost, Hazard, Step
+from verifier.machine.records import Hazard, Step
 from verifier.machine.state import STACK, State, Vector
 from verifier.program import Word
+from verifier.results import Cost
 from verifier.terms import Term
 
 _COMMON = addressing.INSTRUCTIONS | matrix.INSTRUCTIONS | packer.INSTRUCTIONS

@@ -30,18 +30,3 @@ class Step(Struct):
     replay: Word | None = None  # The REPLAY that issued it.
     scheduled: bool = False  # By a load macro, so it took no issue slot.
     settings: dict[str, Hashable] = {}  # Those that it wrote.
-
-
-class Cost(Struct, frozen=True):
-    instructions: int
-    loads: int
-    stores: int
-    cycles: int
-
-    def __sub__(self, earlier: "Cost") -> "Cost":
-        return Cost(
-            self.instructions - earlier.instructions,
-            self.loads - earlier.loads,
-            self.stores - earlier.stores,
-            self.cycles - earlier.cycles,
-        )

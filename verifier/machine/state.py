@@ -24,7 +24,7 @@ class State:
     """`vectors` may depend on the input and `settings` never do. A setting that nothing has set is absent."""
 
     def __init__(self, chip: Chip, prefix: str) -> None:
-        self.prefix = prefix
+        self.restart_draws(prefix)
         self.all_lanes: Vector = (TRUE,) * chip.lanes
         self.fixed: dict[str, Vector] = {
             register(number): (const(bits, chip.register_bits),) * chip.lanes for number, bits in chip.constants.items()
@@ -33,11 +33,14 @@ class State:
         self.vectors: dict[str, Vector] = {FLAGS: self.all_lanes, PREDICATION: self.all_lanes, STACK: ()}
         self.vectors |= {name: self.arbitrary(name, chip.register_bits) for name in sorted(self.scratch)}
         self.settings: dict[str, Any] = {LANE_CONFIG: (0,) * chip.lanes}
-        self.draws = 0  # Arbitrary values made so far while running.
-        self.skipped_draws = ""  # Names the lanes that sat out earlier draws, if any did.
         self.digests: dict[Term, str] = {}
         self.begin({})
         self.begin_call()
+
+    def restart_draws(self, prefix: str) -> None:
+        self.prefix = prefix  # Begins the name of each arbitrary value.
+        self.draws = 0  # How many have been made while running.
+        self.skipped_draws = ""  # Names the lanes that sat out earlier draws, if any did.
 
     def begin_call(self) -> None:
         self.found: dict[str, Any] = {}  # What this call has read before it wrote it, as it was then.

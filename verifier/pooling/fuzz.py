@@ -7,14 +7,12 @@ from functools import cache
 from random import Random
 
 import numpy as np
-from hypothesis import HealthCheck, Phase, Verbosity, find, settings
+from hypothesis import find
 from hypothesis import strategies as st
-from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample, Unsatisfiable
 
 from verifier.formats import UINT16, UINT32
-from verifier.fuzzer.strategies import Recipe, recipes
-from verifier.paths import cache_folder
+from verifier.fuzzer.strategies import Recipe, recipes, search_settings
 from verifier.pooling.driver import Driver
 from verifier.pooling.inputs import Domain, Sparse, value_of
 from verifier.pooling.reference import Reference, locate
@@ -59,17 +57,7 @@ class Fuzzer:
 
     def search(self, shapes: st.SearchStrategy[Shape], examples: int, seed: int, *, shrink: bool) -> None:
         """Hypothesis draws shapes and recipes for their data, and shrinks both if asked to."""
-        set_hypothesis_home_dir(cache_folder() / "hypothesis")
-        limits = settings(
-            settings.get_profile("default"),
-            max_examples=examples,
-            phases=[Phase.generate, *[Phase.shrink] * shrink],
-            database=None,
-            deadline=None,
-            derandomize=False,
-            verbosity=Verbosity.quiet,
-            suppress_health_check=list(HealthCheck),
-        )
+        limits = search_settings(examples, shrink=shrink)
 
         @cache
         def broken(shape: Shape, recipe: Recipe) -> set[str]:

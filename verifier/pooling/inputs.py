@@ -29,7 +29,7 @@ class Domain:
         assumptions = [Assumption(text) for text in assume]
         if any(assumption.names != ["value"] for assumption in assumptions):
             raise InputError("`assume` may name only the input `value`")
-        self._sieve = Evaluator([value], [all_of(each.over([("value", format)])([value]) for each in assumptions)])
+        self._sieve = Evaluator([value], [all_of(each.over(format)([value]) for each in assumptions)])
 
     def allows(self, bits: Batch | int) -> Batch:
         values = np.atleast_1d(np.asarray(bits, dtype(self.format.width)))

@@ -2,26 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, product
-from typing import TypeVar
 
 from hypothesis import strategies as st
 
+from verifier.fuzzer.strategies import pick
 from verifier.pooling.schedule import Schedule
 from verifier.pooling.shape import LARGEST_16_BIT_IMAGE, Axis, Shape
 
-Item = TypeVar("Item")
 Admits = Callable[[Shape], bool]
 
 _SIDES = (1, 2, 3, 4, 5, 7, 8, 9, 13, 33, 65)
 _MOST_DRAWN_WINDOW, _MOST_DRAWN_INPUTS = 200, 1 << 19
 _FLIPS = 4  # Of a claim's changes from true to false or back along one line, the first few are run.
-
-
-def _pick(items: Sequence[Item]) -> st.SearchStrategy[Item]:
-    """Shrinks towards the first item. Made of booleans, since only those repeat from a seed."""
-    bits = (len(items) - 1).bit_length()
-    flags = st.tuples(*[st.booleans()] * bits)
-    return flags.map(lambda drawn: items[sum(f << b for b, f in enumerate(reversed(drawn))) * len(items) >> bits])
 
 
 def _channel_edges(schedule: Schedule) -> list[int]:
@@ -37,7 +29,7 @@ def _axis(window: int, stride: int, padding: int, dilation: int, room: int) -> A
 def shapes(schedule: Schedule, admits: Admits) -> st.SearchStrategy[Shape]:
     most = min(schedule.rows * schedule.most_chunks, _MOST_DRAWN_WINDOW)
     windows = sorted((h * w, h, w) for h, w in product(_SIDES, _SIDES) if h * w <= most)
-    axes = st.tuples(_pick((1, 2, 3, 5)), _pick((0, 1, 2, 32)), _pick((1, 1, 2, 3)), _pick(range(8)))
+    axes = st.tuples(pick((1, 2, 3, 5)), pick((0, 1, 2, 32)), pick((1, 1, 2, 3)), pick(range(8)))
 
     def build(window: Sequence[int], channels: int, both: Sequence[Sequence[int]], rest: Sequence[int]) -> Shape:
         values = dict(zip(("batch", "ceil_mode", "indices"), rest, strict=True))
@@ -46,8 +38,8 @@ def shapes(schedule: Schedule, admits: Admits) -> st.SearchStrategy[Shape]:
             values |= {side: axis.size} | {f"{name}_{side}": getattr(axis, name) for name in Axis._fields[1:-1]}
         return Shape(channels=channels, **values)
 
-    rest = st.tuples(_pick((1, 1, 2, 3)), _pick((0, 1)), _pick((0, 1, 1, 1)))
-    drawn = st.builds(build, _pick(windows), _pick(_channel_edges(schedule)), st.tuples(axes, axes), rest)
+    rest = st.tuples(pick((1, 1, 2, 3)), pick((0, 1)), pick((0, 1, 1, 1)))
+    drawn = st.builds(build, pick(windows), pick(_channel_edges(schedule)), st.tuples(axes, axes), rest)
     return drawn.filter(
         lambda shape: shape.batch * shape.image * shape.channels <= _MOST_DRAWN_INPUTS and admits(shape)
     )

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from verifier.grouping import grouped
 from verifier.prover.lemmas import LEMMA_SECONDS, instance, never, operand, parameters
 from verifier.prover.orders import EXPONENT_BITS
 from verifier.prover.sampling import edge_samples, outcomes
@@ -38,10 +39,8 @@ class Windows:
         self._root: dict[Term, Term | None] = {}  # The one node that each node is a function of.
         self._children: dict[Term, Terms] = {}
         self._facts: dict[Term, Facts] = {}
-        self._premises: dict[Term, list[Term]] = {}
+        self._premises = grouped(premises, lambda premise: variables([premise])[0])
         self.follows, self._implied = cache(self._follows), cache(self._find_implied)
-        for premise in premises:
-            self._premises.setdefault(variables([premise])[0], []).append(premise)
 
     def add(self, terms: Sequence[Term]) -> None:
         for term in walk(terms, self._root):

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from verifier.checking.execution import WHOLE_DST
 from verifier.errors import InputError
 from verifier.formats import Format
+from verifier.grouping import grouped
 from verifier.manifest import Manifest
 from verifier.replaying import declared_places, manifest_of
-from verifier.reports.wording import grouped
-from verifier.results import Value
+from verifier.results import WHOLE_DST, Value
 from verifier.saved import Saved
 from verifier.spec.layouts import COLUMNS, TILE_ROWS, format_named
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
+from verifier.grouping import grouped
 from verifier.reports import wording
 from verifier.reports.pictures import pictures
 from verifier.reports.text import printable_lines, replay_command, short, shorten
@@ -35,7 +36,7 @@ def _tone(result: Result) -> str:
 
 def _by(results: list[Result], field: str) -> dict[str, list[Result]]:
     """Unlike Jinja's `groupby`, this keeps the order."""
-    return wording.grouped(results, lambda result: getattr(result, field))
+    return grouped(results, lambda result: getattr(result, field))
 
 
 def _printable(value: object) -> object:

@@ -3,6 +3,7 @@
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from verifier.grouping import grouped
 from verifier.reports import wording
 from verifier.reports.text import printable, printable_lines, shorten
 from verifier.results import Report, Result
@@ -18,7 +19,7 @@ def render(report: Report) -> str:
         case = SubElement(SubElement(root, "testsuite", name=_NAME), "testcase", classname=_NAME, name="run", time="0")
         error = printable_lines(shorten(report.error))
         SubElement(case, "error", message=error.partition("\n")[0]).text = error
-    for (_, kernel), results in wording.grouped(report.results, lambda r: (r.manifest, r.kernel)).items():
+    for (_, kernel), results in grouped(report.results, lambda r: (r.manifest, r.kernel)).items():
         SubElement(root, "testsuite", name=printable(kernel)).extend([_case(result) for result in results])
     for group in (root, *root):
         group.attrib |= {count: str(len(list(group.iter(tag)))) for count, tag in _COUNTS.items()}

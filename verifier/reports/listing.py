@@ -51,8 +51,7 @@ class Listing:
         subject, machine = self._subject, self._machine
         chunk = f", chunk {self._chunk}" if subject.build.chunks > 1 else ""
         yield from (f"{subject.kernel} on {subject.chip.name} in {subject.format}{chunk}", "", *self._body)
-        if lender := subject.chip.latencies_from:
-            yield f"{subject.chip.name} has no latencies of its own: cycles use those of {lender}"
+        yield from subject.chip.latency_notes
         hazards = {
             shorten(f"  {hazard.word.where}: {hazard.rule}: {hazard.message}")
             + ("" if hazard.condition is TRUE else " (depends on the input; `check` decides it)"): None

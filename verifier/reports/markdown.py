@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
+from verifier.grouping import grouped
 from verifier.reports import wording
 from verifier.reports.text import printable, printable_lines, shorten
 from verifier.results import Report
@@ -30,7 +31,7 @@ def render(report: Report) -> str:
 
 def _table(report: Report) -> Iterator[str]:
     yield from ("| | kernel | chips | verdicts |", "|---|---|---|---|")
-    kernels = wording.grouped(report.results, lambda result: (result.manifest, result.kernel)).values()
+    kernels = grouped(report.results, lambda result: (result.manifest, result.kernel)).values()
     for part in sorted((Report(report.format, results) for results in kernels), key=lambda part: not part.status()):
         verdicts = [
             f"**{standing}**: {', '.join(map(_code, names))}"

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from verifier.reports.wording import grouped
-from verifier.results import Counterexample, Value
+from verifier.grouping import grouped
+from verifier.results import WHOLE_DST, Counterexample, Value
 
 _MOST_TILES, _MOST_LISTED = 8, 64
-_WHOLE_DST = "dst"  # Its rows and channels are Dst's own, so a tile has 64 of 16.
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class Picture:
     @property
     def channels(self) -> int:
         widest = max(value.channel or 0 for value in self.values)
-        return 16 if self.name == _WHOLE_DST else (widest // 32 + 1) * 32
+        return 16 if self.name == WHOLE_DST else (widest // 32 + 1) * 32
 
     @property
     def listed(self) -> list[Value]:
@@ -46,7 +45,7 @@ class Picture:
 def _tile_rows(value: Value) -> range:
     if value.cell is None or value.row is None:
         return range(0)
-    height = 64 if value.name == _WHOLE_DST else 32
+    height = 64 if value.name == WHOLE_DST else 32
     first = value.row // height * height
     return range(first, first + height)
 

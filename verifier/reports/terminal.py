@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from verifier.grouping import grouped
 from verifier.reports import wording
 from verifier.reports.text import printable, shorten
 from verifier.results import Report, Result
@@ -12,11 +13,11 @@ def render(report: Report) -> Iterator[str]:
 
 
 def _lines(report: Report) -> Iterator[str]:
-    manifests = wording.grouped(report.results, lambda result: result.manifest)
+    manifests = grouped(report.results, lambda result: result.manifest)
     for manifest, results in manifests.items():
         if len(manifests) > 1:
             yield f"== {shorten(manifest)}"
-        for name, own in wording.grouped(results, lambda result: result.kernel).items():
+        for name, own in grouped(results, lambda result: result.kernel).items():
             yield f"{name} on {wording.targets(own)}"
             yield from (f"  {line}" for line in _kernel(own))
         yield ""
@@ -30,9 +31,7 @@ def _lines(report: Report) -> Iterator[str]:
 def _kernel(results: Sequence[Result]) -> Iterator[str]:
     yield from (f"{standing}: {', '.join(names)}" for standing, names in wording.verdicts(results).items())
     everywhere = wording.targets(results)
-    remarks = wording.grouped(
-        ((text, result) for result in results for text in wording.remarks(result)), lambda p: p[0]
-    )
+    remarks = grouped(((text, result) for result in results for text in wording.remarks(result)), lambda p: p[0])
     for text, pairs in remarks.items():
         where = wording.targets(result for _, result in pairs)
         yield text if where == everywhere else f"{text} [{where}]"

@@ -1,9 +1,10 @@
 """What every format says about a result, in plain words."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
+from verifier.grouping import grouped
 from verifier.program import Location
 from verifier.reports.text import printable, replay_command, short, shorten
 from verifier.results import Cost, Counterexample, Part, Report, Result, Value
@@ -11,18 +12,9 @@ from verifier.results import Cost, Counterexample, Part, Report, Result, Value
 if TYPE_CHECKING:
     from verifier.jobs import Job
 
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 _KNOWN = "known finding"
 _OUTCOMES = {0: "PASSED", 1: "FAILED", 2: "ERROR", 3: "UNDECIDED"}
 _MOST_LINES = 12
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups: dict[Key, list[Item]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
 
 
 def standing(result: Result) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import count
 
-from verifier.reports.wording import grouped
+from verifier.grouping import grouped
 from verifier.scaffold.functions import Function, Parameter
 
 BLANK = "FILL_IN_"

@@ -33,7 +33,7 @@ class SelectionJob(Job, frozen=True, kw_only=True):
     fallback: str
     variants: tuple[Variant, ...]
     unusable: dict[str, str]  # The variants that have no source for this chip and format, and why.
-    latencies_from: str
+    latency_notes: list[str]
 
     def run(self, options: Options) -> list[Result]:
         from verifier.selection.checker import check_selection  # A cached run needs none of the engine.
@@ -42,8 +42,7 @@ class SelectionJob(Job, frozen=True, kw_only=True):
             return check_selection(self, options)
 
     def remarks(self, off: Mapping[str, str]) -> list[str]:
-        borrowed = f"{self.chip} has no latencies of its own: cycles use those of {self.latencies_from}"
-        return [f"{name} is off: {reason}" for name, reason in off.items()] + [borrowed] * bool(self.latencies_from)
+        return [f"{name} is off: {reason}" for name, reason in off.items()] + self.latency_notes
 
 
 def jobs(manifest: Manifest, name: str, wanted: Wanted) -> list[Job]:
@@ -77,5 +76,5 @@ def job_on(manifest: Manifest, name: str, chip: Chip, format: str) -> SelectionJ
         fallback=table.fallback,
         variants=tuple(variants),
         unusable=unusable,
-        latencies_from=chip.latencies_from,
+        latency_notes=chip.latency_notes,
     )

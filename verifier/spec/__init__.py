@@ -6,7 +6,8 @@ from typing import TypeVar
 from verifier.errors import InputError, choose
 from verifier.formats import BF16, FP32, INT32, UINT16, UINT32, Format
 from verifier.spec.conversion import convert
-from verifier.spec.kernel import Grid, Kernel
+from verifier.spec.grid import Grid
+from verifier.spec.kernel import Kernel
 from verifier.spec.layouts import format_named
 from verifier.spec.multisets import drawn_from, largest_of
 from verifier.spec.numbers import (

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Mapping
+from functools import cache
 from itertools import pairwise
 
 from verifier.errors import InputError, choose
@@ -33,19 +34,20 @@ class Assumption:
         self.names = sorted({n.id for n in ast.walk(self._tree) if isinstance(n, ast.Name) and n not in called})
         if not self.names:
             raise InputError(f"assume {text!r}: it names no input")
+        self._judge = formula(self._condition)
 
-    def over(self, inputs: list[tuple[str, Format]]) -> Callable[[list[Term]], Term]:
-        """The condition on one element of each of these inputs."""
+    def over(self, *formats: Format) -> Callable[[list[Term]], Term]:
+        """The condition on one element of each input that it names, which have these formats."""
+        return lambda terms: self._judge(terms, formats)
 
-        @formula
-        def condition(terms: list[Term]) -> Term:
-            elements = {name: (term, format) for (name, format), term in zip(inputs, terms, strict=True)}
-            try:
-                return _condition(self._tree, elements)
-            except InputError as error:
-                raise InputError(f"assume {self.text!r}: {error}") from None
+    def _condition(self, terms: list[Term], formats: tuple[Format, ...]) -> Term:
+        try:
+            return _condition(self._tree, dict(zip(self.names, zip(terms, formats, strict=True), strict=True)))
+        except InputError as error:
+            raise InputError(f"assume {self.text!r}: {error}") from None
 
-        return condition
+
+assumption_from = cache(Assumption)  # So that two kernels under one line get the very same terms.
 
 
 def _condition(node: ast.expr, elements: Mapping[str, Element]) -> Term:

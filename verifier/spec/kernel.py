@@ -1,83 +1,18 @@
 """The handle through which a spec places inputs, runs the kernel and makes claims about its outputs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 
 from verifier.claims import Claim, Place, Problem
 from verifier.errors import InputError, choose
 from verifier.formats import UINT16, UINT32, Format
-from verifier.machine.dst import PACKED, area
+from verifier.machine.dst import PACKED, Dst, Position, area
 from verifier.machine.machine import Machine
 from verifier.machine.sfpu.fma import multiply_add, multiply_add_ieee
+from verifier.spec.grid import At, Grid, as_condition
 from verifier.spec.layouts import COLUMNS, LAYOUTS, SIGN_MAGNITUDE, TILE_ROWS, format_named, from_cell, to_cell
-from verifier.spec.numbers import same
-from verifier.terms import FALSE, TRUE, Function, Term, var
-from verifier.terms.formula import formula
+from verifier.terms import Function, Term, var
 
-At = tuple[int, int]  # Row and channel.
 _FACE = {(row, column) for row in range(16) for column in range(COLUMNS)}
-
-
-class Grid:
-    """A named input or output. `grid[row, channel]` is a term, and iterating gives every (row, channel)."""
-
-    def __init__(self, problem: Problem, places: dict[At, Place], terms: dict[At, Term]) -> None:
-        self._problem, self.places, self._terms = problem, places, terms
-        last = places[max(places)]
-        self.name, self.format = last.name, last.format
-        self.rows, self.channels = range(last.row + 1), range(last.channel + 1)
-
-    def __getitem__(self, at: At) -> Term:
-        return self._terms[at]
-
-    def __iter__(self) -> Iterator[At]:
-        return iter(self._terms)
-
-    def column(self, channel: int) -> list[Term]:
-        return [self._terms[row, channel] for row in self.rows]
-
-    def row(self, row: int) -> list[Term]:
-        return [self._terms[row, channel] for channel in self.channels]
-
-    def claim(self, property: str, at: At, holds: Term, *, expected: Term | None = None) -> None:
-        """Claims that a condition holds. If it does not, the report shows this element, beside `expected`."""
-        self._problem.claims.append(Claim(property, _condition(holds), self.places[at], self[at], expected))
-
-    def expect(self, property: str, at: At, expected: Term | int, *, order: str | None = None) -> None:
-        """Claims that this element has exactly these bits or, given an order, that it ties with them in that order."""
-        expected = self[at].like(expected)
-        self.claim(property, at, _same(self[at], expected, self.format, order), expected=expected)
-
-    def expect_each(
-        self,
-        property: str,
-        function: Callable[..., Term],
-        *of: "Grid",
-        order: str | None = None,
-        unless: Callable[..., Term] = lambda *_: FALSE,
-    ) -> None:
-        """Expects each element to be a function of the elements at the same place in other grids.
-
-        `unless` takes the element and then those others, and says whether it is acceptable all the same.
-        """
-
-        @formula
-        def judge(actual: Term, *inputs: Term) -> tuple[Term, Term]:
-            expected = actual.like(function(*inputs))
-            return same(actual, expected, self.format, order) | _condition(unless(actual, *inputs)), expected
-
-        for at in self:
-            holds, expected = judge(self[at], *[grid[at] for grid in of])
-            self.claim(property, at, holds, expected=expected)
-
-
-_same = formula(same)
-
-
-def _condition(given: object) -> Term:
-    """`a != b` of two terms is Python's True whatever their values, and would make any claim hold."""
-    if not isinstance(given, Term):
-        raise InputError(f"a condition must be a term, not {given!r}: compare with .eq() and .ne(), not == and !=")
-    return TRUE.like(given)
 
 
 class Kernel:
@@ -91,9 +26,10 @@ class Kernel:
         self.inputs: dict[str, Grid] = {}
         self.outputs: dict[str, Grid] = {}
         self.tiles: set[int] = set()  # Those that the kernel may change.
+        self.changed: list[Position] = []  # The cells that it may have changed, once it has run.
         self.notes: list[str] = []
         self._machine, self._run, self._ran = machine, run, False
-        self._taken: dict[tuple[int, int], str] = {}
+        self._taken: dict[Position, str] = {}
 
     def input(
         self,
@@ -137,7 +73,8 @@ class Kernel:
             raise InputError(f"output '{name}' is declared twice")
         places = self._places(name, tile, rows, channels, layout, format, None)
         self.run()
-        if rows is None and {(row % TILE_ROWS, column) for row, column in self._changed(tile)} == _FACE:
+        written = {(row % TILE_ROWS, column) for row, column in self.changed if row // TILE_ROWS == tile}
+        if rows is None and written == _FACE:
             raise InputError(
                 f"the call writes only the first face of '{name}'. Check that face with `rows = 16, channels = 16`,"
                 " or run all four through the vendor's launcher"
@@ -152,15 +89,19 @@ class Kernel:
 
     def keep_rest(self, property: str, output: Grid) -> None:
         """Claims that the kernel changes nothing in an output's tiles but the output itself."""
-        cells = {place.cell for place in output.places.values()}
-        for tile in sorted({row // TILE_ROWS for row, _ in cells}):
-            for cell in sorted(self._changed(tile) - cells):
-                (place, now), (_, before) = self.cell(self._machine, cell), self.cell(self._before, cell)
-                self.problem.claims.append(Claim(property, now.eq(before), place, now, before))
+        tiles = {row // TILE_ROWS for row, _ in output.cells}
+        self.claim_unchanged(
+            property, [c for c in self.changed if c[0] // TILE_ROWS in tiles and c not in output.cells]
+        )
 
-    def _changed(self, tile: int) -> set[tuple[int, int]]:
-        cells, before = self._machine.dst.cells().items(), self._before.dst
-        return {cell for cell, term in cells if cell[0] // TILE_ROWS == tile and term is not before.read(*cell)}
+    def claim_unchanged(self, property: str, cells: Iterable[Position]) -> None:
+        for cell in cells:
+            (place, now), (_, before) = self.cell(self._machine.dst, cell), self.cell(self._before, cell)
+            self.problem.claims.append(Claim(property, now.eq(before), place, now, before))
+
+    @property
+    def output_cells(self) -> set[Position]:
+        return {cell for grid in self.outputs.values() for cell in grid.cells}
 
     @property
     def multiply_add(self) -> Function:
@@ -176,22 +117,24 @@ class Kernel:
 
     def claim(self, property: str, holds: Term, message: str) -> None:
         """Claims a condition for which no one element answers. If it does not hold, the report shows the message."""
-        self.problem.claims.append(Claim(property, _condition(holds), message=message))
+        self.problem.claims.append(Claim(property, as_condition(holds), message=message))
 
     def assume(self, condition: Term, text: str) -> None:
         """Narrows the inputs for every property. Each verdict lists the text."""
-        self.problem.assumptions.append(_condition(condition))
+        self.problem.assumptions.append(as_condition(condition))
         if text not in self.notes:
             self.notes.append(text)
 
     def run(self) -> None:
         if not self._ran:
-            self._ran, self._before = True, self._machine.fork()
+            self._ran, self._before = True, self._machine.dst.fork()
             self._run()
+            cells = self._machine.dst.cells().items()
+            self.changed = sorted(cell for cell, term in cells if term is not self._before.read(*cell))
 
-    def cell(self, machine: Machine, cell: tuple[int, int]) -> tuple[Place, Term]:
+    def cell(self, dst: Dst, cell: Position) -> tuple[Place, Term]:
         """A Dst cell that the spec does not name, read in the kernel's format."""
-        value = from_cell(machine.dst.read(*cell), self.format, machine.chip)
+        value = from_cell(dst.read(*cell), self.format, self._machine.chip)
         return Place(*area(cell[0]), cell[1], self.format, cell), value
 
     def _places(

@@ -1,0 +1,75 @@
+"""A spec's inputs and outputs, and claims about single elements."""
+
+from collections.abc import Callable, Iterator
+
+from verifier.claims import Claim, Place, Problem
+from verifier.errors import InputError
+from verifier.spec.numbers import same
+from verifier.terms import FALSE, TRUE, Term
+from verifier.terms.formula import formula
+
+At = tuple[int, int]  # Row and channel.
+
+
+class Grid:
+    """A named input or output. `grid[row, channel]` is a term, and iterating gives every (row, channel)."""
+
+    def __init__(self, problem: Problem, places: dict[At, Place], terms: dict[At, Term]) -> None:
+        self._problem, self.places, self._terms = problem, places, terms
+        self.cells = {place.cell for place in places.values()}
+        last = places[max(places)]
+        self.name, self.format = last.name, last.format
+        self.rows, self.channels = range(last.row + 1), range(last.channel + 1)
+
+    def __getitem__(self, at: At) -> Term:
+        return self._terms[at]
+
+    def __iter__(self) -> Iterator[At]:
+        return iter(self._terms)
+
+    def column(self, channel: int) -> list[Term]:
+        return [self._terms[row, channel] for row in self.rows]
+
+    def row(self, row: int) -> list[Term]:
+        return [self._terms[row, channel] for channel in self.channels]
+
+    def claim(self, property: str, at: At, holds: Term, *, expected: Term | None = None) -> None:
+        """Claims that a condition holds. If it does not, the report shows this element, beside `expected`."""
+        self._problem.claims.append(Claim(property, as_condition(holds), self.places[at], self[at], expected))
+
+    def expect(self, property: str, at: At, expected: Term | int, *, order: str | None = None) -> None:
+        """Claims that this element has exactly these bits or, given an order, that it ties with them in that order."""
+        expected = self[at].like(expected)
+        self.claim(property, at, _same(self[at], expected, self.format, order), expected=expected)
+
+    def expect_each(
+        self,
+        property: str,
+        function: Callable[..., Term],
+        *of: "Grid",
+        order: str | None = None,
+        unless: Callable[..., Term] = lambda *_: FALSE,
+    ) -> None:
+        """Expects each element to be a function of the elements at the same place in other grids.
+
+        `unless` takes the element and then those others, and says whether it is acceptable all the same.
+        """
+
+        @formula
+        def judge(actual: Term, *inputs: Term) -> tuple[Term, Term]:
+            expected = actual.like(function(*inputs))
+            return same(actual, expected, self.format, order) | as_condition(unless(actual, *inputs)), expected
+
+        for at in self:
+            holds, expected = judge(self[at], *[grid[at] for grid in of])
+            self.claim(property, at, holds, expected=expected)
+
+
+_same = formula(same)
+
+
+def as_condition(given: object) -> Term:
+    """`a != b` of two terms is Python's True whatever their values, and would make any claim hold."""
+    if not isinstance(given, Term):
+        raise InputError(f"a condition must be a term, not {given!r}: compare with .eq() and .ne(), not == and !=")
+    return TRUE.like(given)
