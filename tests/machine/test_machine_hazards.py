@@ -1,5 +1,6 @@
 import pytest
 
+from verifier.errors import UnsupportedError
 from verifier.program import Word
 from verifier.terms import TRUE, evaluate, var, walk
 
@@ -9,6 +10,9 @@ SIMPLE_NOW = "MOV vd=12; CONFIG vd=4 imm=0x04 mode=1; NOP"
 MAD_NOW = "MAD vd=12; CONFIG vd=4 imm=0x0400 mode=1; NOP"
 SWAP_NOW = "SWAP vc=1 vd=12 mode=1; NOP; CONFIG vd=4 imm=0x84 mode=1; NOP"
 SIMPLE_LATER = "MOV vd=12; CONFIG vd=4 imm=0x14 mode=1; CONFIG vd=8 imm=0x100 mode=1; NOP"
+MAD_SOON = "MAD vd=12; CONFIG vd=4 imm=0x0C00 mode=1; CONFIG vd=8 mode=1; NOP"
+SIMPLE_LAST = "MOV vd=12; CONFIG vd=4 imm=0x1C mode=1; CONFIG vd=8 mode=1; NOP"
+L7_IS_5 = "LOADI vd=7 mode=2 imm=5"
 STORING_MACRO = "LOADI mode=2; LOADI mode=8 imm=0x300; CONFIG vd=4; CONFIG vd=8 mode=1 imm=0x10; NOP"
 BOTH = ("wormhole", "blackhole")
 WORMHOLE, BLACKHOLE = BOTH[:1], BOTH[1:]
@@ -29,10 +33,19 @@ CASES = [
     (BLACKHOLE, "early-read", "MAD vd=1; SWAP vc=1 mode=1", "MAD vd=1; SWAP vc=1"),
     (BLACKHOLE, "early-read", "MAD vd=1; SHFT2 vc=1 mode=3", "MAD vd=1; SHFT2 mode=0"),
     (BLACKHOLE, "early-read", "MAD vd=1; SHFT2 imm=1 mode=5", "MAD vd=1; SHFT2 vc=1 mode=5"),
+    (
+        BLACKHOLE,
+        "early-read",
+        f"{L7_IS_5}; LUTFP32 vd=4 mode=10; MOV vc=5",
+        f"{L7_IS_5}; LUTFP32 vd=5 mode=10; MOV vc=5",
+    ),
+    (BLACKHOLE, "early-read", "MAD vd=7; LUTFP32 mode=10", "MAD vd=7; LUTFP32 vd=0xA000 mode=10; MOV vc=5"),
     (BOTH, "early-read", f"{MAD_NOW}; LOADMACRO; NOP; STORE", f"{MAD_NOW}; LOADMACRO; NOP; NOP; STORE"),
     (WORMHOLE, "missing-gap", "SHFT2 vd=1 mode=3; NOT vd=2", "SHFT2 vd=1 mode=3; SHFT2 vd=2 mode=3"),
     (WORMHOLE, "missing-gap", "SHFT2 mode=2; LOADI vd=1", "SHFT2 mode=2; LOADI vd=4"),
     (WORMHOLE, "missing-gap", "SWAP vd=12; IADD", "SWAP vd=12; IADD vd=13"),
+    (WORMHOLE, "missing-gap", "SWAP vd=12; CONFIG vd=15 imm=0x100 mode=7", "SWAP vd=12; SETCC"),
+    (BOTH, "missing-gap", f"{MAD_SOON}; LOADMACRO; MOV vd=12", f"{MAD_SOON}; LOADMACRO; MOV vd=13"),
     (BOTH, "missing-gap", "CONFIG vd=15 imm=2 mode=1; STORE vd=12", "CONFIG vd=15 imm=2 mode=1; STORE vd=11"),
     (BOTH, "missing-gap", "CONFIG vd=4 mode=1; LOADMACRO", "CONFIG vd=4 mode=1; NOP; LOADMACRO"),
     (BOTH, "missing-gap", "LOADI; CONFIG; MOV vd=13", "LOADI; CONFIG; NOP; MOV vd=13"),
@@ -41,6 +54,12 @@ CASES = [
     (BOTH, "unit-conflict", f"{SIMPLE_NOW}; LOADMACRO; LOAD", f"{SIMPLE_NOW}; LOADMACRO; LOAD vd=1"),
     (BOTH, "unit-conflict", f"{SIMPLE_NOW}; LOADMACRO; SHFT2 vd=1 mode=5", f"{SIMPLE_NOW}; LOADMACRO; NOP"),
     (BOTH, "unit-conflict", f"{SWAP_NOW}; LOADMACRO; MAD vd=3", f"{SWAP_NOW}; LOADMACRO; NOP; MAD vd=3"),
+    (
+        BLACKHOLE,
+        "unit-conflict",
+        f"{SIMPLE_LAST}; LOADMACRO vd=1; MAD vd=0; SFP_STOCH_RND vb=0 vc=2 vd=2; MOV vd=3",
+        f"{SIMPLE_LAST}; LOADMACRO vd=1; MAD vd=0; SFP_STOCH_RND vb=3 vc=2 vd=2; MOV vd=3",
+    ),
     (BOTH, "unfinished-macro", f"{SIMPLE_LATER}; LOADMACRO; NOP; INCRWC", f"{SIMPLE_LATER}; LOADMACRO; NOP; NOP"),
     (BOTH, "TEN-2932", f"{TRACKING}; MOV vd=4", f"{TRACKING}; MOV vd=3; LOAD vd=4; LOADI vd=5; TRANSP; SWAP vc=1"),
     (BOTH, "TEN-2932", f"{TRACKING}; IADD vd=7", f"{TRACKING}; CONFIG vd=15 mode=1; IADD vd=7"),
@@ -63,6 +82,7 @@ CASES = [
     (BOTH, "dst-range", "SETC16 register=1 value=512; STORE", "SETC16 register=1 value=512; LOAD vd=8"),
     (BOTH, "unset-state", "LOAD modifier=2", "SETC16 register=29; SETC16 register=30; LOAD modifier=2"),
     (BOTH, "unset-state", "LOADMACRO", "CONFIG vd=4 mode=1; NOP; LOADMACRO"),
+    (BOTH, "operand-overflow", "LUTFP32 vd=0x14", "LUTFP32 vd=4"),
     (BOTH, "operand-overflow", "MAD va=16", "MAD va=15"),
     (BOTH, "operand-overflow", "SETEXP imm=256 mode=1", "SETEXP imm=255 mode=1; DIVP2 imm=-1 mode=1"),
     (BOTH, "operand-overflow", "REPLAY start=32 length=1 record=1; NOP", "REPLAY start=31 length=1 record=1; NOP"),
@@ -102,3 +122,19 @@ def test_an_overflow_that_the_front_end_saw_is_reported_once(run):
 
 def test_an_undefined_result_is_arbitrary(run):
     assert run("LOADI mode=3").data()["L0"][0].name.startswith("undefined")
+
+
+@pytest.mark.parametrize(("reader", "disputed"), [("SETSGN vc=2 vd=1", True), ("SETSGN vc=1 vd=2", False)])
+def test_a_stall_that_a_measurement_disputes_is_listed_as_an_assumption(run, reader, disputed):
+    machine = run(f"MAD vd=1; {reader}", "blackhole")
+    assert (machine.hazards, any("SFPSETSGN stalls" in text for text in machine.assumptions)) == ([], disputed)
+
+
+def test_the_copy_of_a_look_ups_mode_is_no_part_of_its_destination(run):
+    plain, mirrored = (run(f"LUTFP32 vd={vd} mode=2", "blackhole").data()["L7"] for vd in (7, 0x2007))
+    assert plain == mirrored != run("", "blackhole").data()["L7"]
+
+
+def test_the_dst_stack_pointer_is_not_modelled(run):
+    with pytest.raises(UnsupportedError, match="stack pointer"):
+        run("SETRWC a=2 mask=16", "blackhole")

@@ -96,6 +96,8 @@ def _note_other_steps(op: Operation, operands: int) -> None:
 
 @INSTRUCTIONS("SETRWC")
 def set_counter(op: Operation) -> None:
+    if op["mask"] & 0x30 and op.has("dst_stack"):
+        raise op.unsupported("SETRWC sets the Dst stack pointer, which is not modelled")
     _note_other_steps(op, op["a"] | op["b"] | op["release"])
     if op["saved"] & 8:
         _move(op, op.setting(COUNTER) + op["d"], save=True)

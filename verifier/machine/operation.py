@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from verifier.errors import UnsupportedError
@@ -43,6 +43,8 @@ class Operation:
         # What the instruction asks of the pipeline.
         self.latency = self.chip.latencies.get(self.name, 1)
         self.exclusive = False  # The unit stalls all else until the latency has passed.
+        self.unseen_reads: Container[str] = ()  # The registers that the interlock does not know it to use.
+        self.unseen_writes: Container[str] = ()
         self.second_cycle: Meaning | None = None
         self.forbids: Callable[[Operation], str] | None = None  # Why another may not run in the next cycle, or "".
         self.schedules: list[Scheduled] = []
@@ -108,6 +110,9 @@ class Operation:
         if name not in self.state.vectors and name not in self.state.fixed:
             raise self.unsupported(f"{self.chip.name} has no register {number}")
         return self.vector(name, watched=watched)
+
+    def stall_for(self, number: int) -> None:
+        self.machine.pipeline.stall_for(self, register(number))
 
     def broadcast(self, bits: int) -> Vector:
         return (const(bits, self.chip.register_bits),) * self.chip.lanes

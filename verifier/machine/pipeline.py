@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from verifier.machine.decode import Instruction
 from verifier.machine.operation import Meaning, Operation, Stall, lanewise
 from verifier.machine.records import Hazard, Step
-from verifier.machine.state import Vector
+from verifier.machine.state import Vector, register
 from verifier.program import Word
 from verifier.terms import ite
 
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 MACRO_REGISTER = 16  # Only scheduled instructions reach it.
 MACRO_UNITS = ("simple", "mad", "round", "store")
 MACRO_OPTIONS = "macro options"
+# The bits of STALLWAIT's `block` that hold back the vector unit, and other instructions.
+_BLOCKS_VECTORS, _BLOCKS = 0x100, {"SETRWC": 0x40, "INCRWC": 0x40, "SETC16": 0x80}
+_DISPUTED_STALLS = ("SFPSETEXP", "SFPSETMAN", "SFPSETSGN", "SFPARECIP", "SFPLOADI", "SFPLOAD")  # For all reads but VC.
 
 
 @dataclass
@@ -29,6 +32,7 @@ class Scheduled:
     instruction: Instruction | None
     word: Word
     delay: int
+    template: str = ""  # The setting that the instruction comes from.
 
 
 class _Result(NamedTuple):
@@ -46,6 +50,7 @@ class Pipeline:
         self._previous: list[tuple[Operation, Step]] = []  # What ran in the last cycle.
         self._results: dict[str, _Result] = {}  # The latest write to each register.
         self._free_at = 0  # The cycle from which the vector unit takes instructions again.
+        self._blocked = 0  # The units that a STALLWAIT holds back until no work waits.
 
     def issue(self, instruction: Instruction, word: Word, replay: Word | None) -> None:
         while not self._try_issue(Operation(self._machine, instruction, word), replay):
@@ -54,8 +59,10 @@ class Pipeline:
     def _try_issue(self, op: Operation, replay: Word | None) -> bool:
         if op.unit and op.name != "SFPNOP" and self._machine.cycle < self._free_at:
             return False
-        if op.name == "STALLWAIT" and op["wait"] & op.chip.config.wait_for_sfpu:
+        if self._blocked & (_BLOCKS_VECTORS if op.unit else _BLOCKS.get(op.name, 0)):
             self.drain()
+        if op.name == "STALLWAIT" and op["wait"] & op.chip.config.wait_for_sfpu:
+            self._blocked = op["block"] or _BLOCKS["SETRWC"]
         if rival := next((due for due in self._waiting if due.unit == op.unit and not due.delay), None):
             op.hazard("unit-conflict", f"{op.name} is dropped: the load macro at {rival.word.where} has taken its unit")
         else:
@@ -89,13 +96,22 @@ class Pipeline:
             values, reason = result.replaces, "nothing stalls for a load macro's instructions"
         elif not reader.has("interlock"):
             reason = f"{reader.chip.name} does not stall for it"
-        elif not watched:
+        elif not watched or name in reader.unseen_reads or name in writer.unseen_writes:
             reason = f"{reader.chip.name}'s interlock overlooks this read"
         else:
+            if reader.name in _DISPUTED_STALLS and name != register(reader.fields.get("vc", -1)):
+                reader.assume(f"{reader.name} stalls for a multiply-add, as documented but disputed")
             raise Stall
         message = f"{reader.name} reads {name} before the result of {writer.name} ({writer.word.where}) is ready"
         reader.hazard("early-read", f"{message}, and {reason}: wait {result.ready - self._machine.cycle} more cycle(s)")
         return values
+
+    def stall_for(self, reader: Operation, name: str) -> None:
+        """For a register that the interlock watches, though the instruction does not read it."""
+        result = self._results.get(name)
+        pending = result and result.ready > self._machine.cycle and not result.writer.scheduled
+        if pending and reader.has("interlock") and not reader.scheduled:
+            raise Stall
 
     def _counting_instructions(self) -> list[Scheduled]:
         """The waiting work whose delay is counted in vector instructions issued, not in cycles."""
@@ -120,9 +136,9 @@ class Pipeline:
         if self._waiting and (draining or (issued and issued.unit) or not self._counting_instructions()):
             for each in self._waiting:
                 each.delay -= 1
-        for op, step in finishing + started:
+        for op, step in finishing + sorted(started, key=lambda pair: _lands_late(pair[0])):
             self._commit(op, step)
-        self._previous = started
+        self._previous, self._blocked = started, self._blocked if self._waiting else 0
         self._machine.cycle += 1
 
     def _start_due(self) -> list[Operation]:
@@ -158,6 +174,8 @@ class Pipeline:
         step.cells |= op.cells
         step.settings |= op.settings
         for name, value in op.settings.items():
+            if value != state.settings.get(name) and any(each.template == name for each in self._waiting):
+                op.hazard("missing-gap", f"{op.name} changes {name} while a load macro's work from it still waits")
             state.set(name, value)
         for hazard in op.hazards:
             machine.report(hazard)
@@ -165,6 +183,11 @@ class Pipeline:
             self._waiting = [each for each in self._waiting if (each.unit, each.delay) != (new.unit, new.delay)]
             if new.instruction:
                 self._waiting.append(new)
+
+
+def _lands_late(op: Operation) -> bool:
+    """A multiply-add's result overwrites that of anything else that starts in its cycle."""
+    return op.unit == "mad"
 
 
 def _check_sharing(started: list[Operation]) -> None:
@@ -177,5 +200,5 @@ def _check_sharing(started: list[Operation]) -> None:
     if simple and simple.second_cycle and "mad" in busy:
         simple.hazard("unit-conflict", f"{simple.name} needs the unit that runs {busy['mad'].name} in this cycle")
     for one, other in combinations(started, 2):
-        for name in sorted(one.writes.keys() & other.writes.keys()):
+        for name in sorted(one.writes.keys() & other.writes.keys()) if _lands_late(one) == _lands_late(other) else ():
             other.hazard("unit-conflict", f"{one.name} ({one.word.where}) and {other.name} write {name} in one cycle")

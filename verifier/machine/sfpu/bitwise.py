@@ -55,8 +55,7 @@ def add(op: Operation) -> None:
 def and_or(op: Operation) -> None:
     formula = Term.__and__ if op.name == "SFPAND" else Term.__or__
     if op.mode & 1:
-        if not op.scheduled:
-            op.read(op["vd"])  # The interlock watches this register in place of the one that is read.
+        op.stall_for(op["vd"])  # In place of VB.
         op.write(op["vd"], op.map(formula, op.read(op["vc"]), op.read(named_vb(op), watched=False)))
     else:
         _binary(op, formula)

@@ -13,6 +13,7 @@ INSTRUCTIONS = Instructions()
 # A sequence has a byte for each unit: bits 2..0 choose the instruction, 5..3 are its delay, then come two flags.
 _USE_L16, _OTHER_OPERAND = 0x40, 0x80
 _NEEDS_OPTIONS = 0x3F383838  # Only stores and delays depend on the options.
+_ISSUE_RATE = "while a load macro's work waits, the core issues an instruction in every cycle"
 
 
 def is_template(op: Operation) -> bool:
@@ -33,8 +34,10 @@ def store_template(op: Operation) -> None:
 
 
 def _repeatable(op: Operation) -> bool:
-    if op.name == "SFPLOADI" or names_template(op):
+    if op.name in ("SFPLOADI", "SFPSETCC") or names_template(op):
         return True
+    if op.name == "SFPCONFIG":
+        return op.mode & 6 != 6  # An exclusive or.
     return not (op.reads & op.writes.keys() or op.second_cycle or op.schedules or addressing.COUNTER in op.settings)
 
 
@@ -56,7 +59,9 @@ def load_macro(op: Operation) -> None:
         elif instruction and instruction.name != "SFPNOP":
             instruction = _redirect(instruction, byte, vd)
         if byte & 0x3F:
-            op.schedules.append(Scheduled(unit, instruction, op.word, byte >> 3 & 7))
+            op.assume(_ISSUE_RATE)
+            template = TEMPLATES[byte & 3] if byte & 4 else ""
+            op.schedules.append(Scheduled(unit, instruction, op.word, byte >> 3 & 7, template))
 
 
 def _choose(op: Operation, unit: str, choice: int) -> Instruction | None:

@@ -93,8 +93,7 @@ def shuffle(op: Operation) -> None:
     else:
         if op.mode > 6:
             op.undefined()
-        if op.has("interlock") and not op.scheduled:
-            op.read(op["vd"])  # The interlock watches this register in place of the one that is read.
+        op.stall_for(op["vd"])  # In place of VB.
         amounts = op.broadcast(signed(op["imm"], 12)) if op.mode == 6 else op.read(op["vc"])
         # In mode 6 the immediate is the amount, and its low bits name the register as well.
         source = op.fields.get("vb", op["imm"] & 15) if op.mode == 6 else named_vb(op)

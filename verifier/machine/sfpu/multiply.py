@@ -6,7 +6,7 @@ from verifier.machine.operation import Instructions, Operation, lanewise
 from verifier.machine.pipeline import MACRO_REGISTER
 from verifier.machine.sfpu.fma import multiply_add, multiply_add_ieee
 from verifier.machine.sfpu.operands import ONE, magnitude, mantissa, negated, widen_fp16, with_sign
-from verifier.machine.state import Vector
+from verifier.machine.state import Vector, register
 from verifier.terms import Term, any_of, concat, const, function, ite
 
 INSTRUCTIONS = Instructions()
@@ -121,6 +121,13 @@ def look_up(op: Operation) -> None:
 
 @INSTRUCTIONS("SFPLUTFP32")
 def look_up_wide(op: Operation) -> None:
+    """The interlock does not look at the mode, but at a copy of it, which kernels pass in the high bits of VD."""
+    mirror = op["vd"] >> 12 & 15 if op.has("interlock") else 0
+    op.fields = op.fields | {"vd": op["vd"] ^ mirror << 12}
+    if not op.scheduled:
+        op.fields["vd"] = op.narrow("vd", 4)
+    if op.mode & _INDIRECT_VD and not mirror & _INDIRECT_VD:
+        op.unseen_reads, op.unseen_writes = {register(7)}, op.state.scratch - {register(op["vd"])}
     low, high, whole = (15, 0), (31, 16), (31, 0)
     if not op.mode & 2:
         _piecewise(op, [ONE, _TWO], _fields(op, 0, whole), _fields(op, 4, whole), lambda entry: entry)

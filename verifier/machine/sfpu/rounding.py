@@ -62,6 +62,8 @@ def round_values(op: Operation) -> None:
     mode, values = op.mode & 7, op.read(op["vc"])
     if op.mode & 8 and mode not in (4, 5):
         op.undefined()
+    if not op.mode & 8:
+        op.stall_for(op["vb"])
     if mode not in _RANGES:
         formula, dropped = (round_to_bf16, 16) if mode else (round_to_tf32, 13)
         op.write(op["vd"], op.map(lambda c, at: concat(formula(c, at), const(0, dropped)), values, _thresholds(op)))
@@ -74,9 +76,8 @@ def round_values(op: Operation) -> None:
         )
     else:
         sizes = op.map(lambda c, at: round_float_magnitude(c, at, limit), values, _thresholds(op))
-    op.write(
-        op["vd"], op.map(lambda c, size: with_sign(c.sign & size.ne(0) & keeps_sign, size.zext(32)), values, sizes)
-    )
+    signed = op.map(lambda c, size: with_sign(c.sign & size.ne(0) & keeps_sign, size.zext(32)), values, sizes)
+    op.write(op["vd"], signed)
 
 
 def _to_float(value: Term, noise: Term | None) -> Term:
@@ -105,8 +106,7 @@ def cast(op: Operation) -> None:
     if op.mode == 1:
         noise = lanewise(lambda random: random.bits(16, 10), op.arbitrary("random"))
         op.write(op["vd"], op.map(integer_to_float_randomly, values, noise))
+    elif op.mode:
+        op.write(op["vd"], op.map(flip_representation if op.mode & 1 else absolute, values))
     else:
-        op.write(
-            op["vd"],
-            op.map((flip_representation if op.mode & 1 else absolute) if op.mode else integer_to_float, values),
-        )
+        op.write(op["vd"], op.map(integer_to_float, values))
