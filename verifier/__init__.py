@@ -14,8 +14,6 @@ else:
         """Imports on first use, since pytest loads this package in every run."""
         if name not in __all__:
             raise AttributeError(f"module 'verifier' has no attribute {name!r}")
-        return (
-            import_module("verifier.strategies")
-            if name == "strategies"
-            else getattr(import_module("verifier.api"), name)
-        )
+        if name == "strategies":
+            return import_module("verifier.strategies")
+        return getattr(import_module("verifier.api"), name)

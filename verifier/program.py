@@ -21,8 +21,12 @@ class Word(Struct, frozen=True, omit_defaults=True):
     overflow: str = ""
 
     @property
+    def location(self) -> Location | None:
+        return self.stack[0] if self.stack else None
+
+    @property
     def where(self) -> str:
-        return str(self.stack[0]) if self.stack else f"word {self.bits:08x}"
+        return str(self.location or f"word {self.bits:08x}")
 
 
 Stream = tuple[Word, ...]
@@ -33,6 +37,9 @@ class Program(Struct, frozen=True):
     # The distinct streams that `call` issues, and which of them it issues for chunk 0, 1, 2 and so on.
     calls: tuple[Stream, ...]
     schedule: tuple[int, ...] = (0,)
+
+    def call(self, chunk: int) -> Stream:
+        return self.calls[self.schedule[min(chunk, len(self.schedule) - 1)]]
 
     def streams(self, calls: int) -> tuple[int, ...]:
         """The schedule of at least that many calls. Its last stream repeats."""

@@ -5,7 +5,7 @@ from operator import sub
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from verifier.program import Location
 
@@ -106,6 +106,10 @@ class Result(Struct, omit_defaults=True, kw_only=True):
     notes: list[str] = []
     manifest: str = ""
     cached: bool = False
+
+    def timeless(self) -> "Result":
+        """Without what differs from run to run, so that a job which builds on it keeps its key in the cache."""
+        return replace(self, seconds=0, cached=False)
 
     def status(self) -> int:
         """The exit status that this result alone would give."""

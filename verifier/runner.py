@@ -74,8 +74,7 @@ class Runner:
         builders = [(job, [place(lemma, job.regressions) for lemma in job.lemmas]) for job in jobs if job.lemmas]
         built: Built = {}
         found = self._run_independent(self.compile(first, built))
-        timeless = [[replace(result, seconds=0, cached=False) for result in results] for results in found]
-        second = [replace(job, lemmas=(), given=[r for n in places for r in timeless[n]]) for job, places in builders]
+        second = [replace(job, lemmas=(), given=[r.timeless() for n in at for r in found[n]]) for job, at in builders]
         early, late = iter(found), iter(self._run_independent(self.compile(second, built)))
         return [next(late if job.lemmas else early) for job in jobs]
 

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import verifier
 from verifier.diffing.pairs import file_pair
 
 ABSOLUTE = "TTI_SFPSETSGN(0, 0, 0, 1);"
@@ -31,7 +32,8 @@ def test_a_change_in_an_included_header_counts(negate, project, cli, step, statu
     assert run.result("equivalent")["cost"]["instructions"] > run.result("equivalent")["reference_cost"]["instructions"]
     assert (git("status", "--porcelain"), Path(".git/index").read_bytes()) == before
     if status:
-        assert cli("replay", run.result("equivalent")["counterexample"]["file"]).status == 1
+        replayed = verifier.replay(run.result("equivalent")["counterexample"]["file"])
+        assert replayed.status() == cli("replay", replayed.results[0].counterexample.file).status == 1
 
 
 @pytest.mark.parametrize("route", ["absolute path", "link", "submodule"])

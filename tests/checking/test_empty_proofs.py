@@ -97,3 +97,13 @@ def test_a_known_hazard_hides_no_new_one_from_diff(negate, cli):
         subprocess.run(["git", *command.split()], check=True)
     negate(f"TTI_SFPSWAP(0, 2, 3, 15); {gapless}", known)
     assert cli("diff", "--base", "HEAD", "--only", "prove").status == 1
+
+
+def test_one_chips_assumption_does_not_excuse_another_chip(negate, cli):
+    manifest = negate("TTI_SFPSETSGN(1, 0, 0, 1);", 'on.wormhole.assume = ["not negative(x)"]') / "verify.toml"
+    manifest.write_text(manifest.read_text().replace('"wormhole"', '"wormhole", "blackhole"'))
+    run = cli("check")
+    assert [run.result("negated", chip=chip)["verdict"] for chip in ("wormhole", "blackhole")] == ["proved", "refuted"]
+    assert run.result("chips-agree")["verdict"] == "proved"
+    listing = [r["property"] for r in run.results(chip="blackhole") if "not negative(x)" in r["assumptions"]]
+    assert listing == ["chips-agree"]

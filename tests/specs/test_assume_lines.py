@@ -16,7 +16,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 def condition(text, *formats):
     inputs = [var(name, format.width) for name, format in zip("ab", formats, strict=True)]
-    return inputs, inline([Assumption(text).over(*formats)(inputs)])
+    assumption = Assumption(text)
+    named = len(assumption.names)
+    return inputs, inline([assumption.over(*formats[:named])(inputs[:named])])
 
 
 @pytest.mark.parametrize("format", [BF16, FP32, UINT16, INT32], ids=lambda format: format.name)

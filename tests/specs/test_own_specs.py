@@ -5,6 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from verifier.spec import FP32, formula, literal
+from verifier.terms import var
+from verifier.terms.formula import inline
+
 DOC = Path(__file__).parents[2] / "docs/specs.md"
 EXAMPLE = {
     name: text for text, name in re.findall(r"```\w+\n((?:#|//) (\w+\.\w+)\n.*?)```", DOC.read_text("utf-8"), re.S)
@@ -111,3 +115,9 @@ def test_mistakes_are_named(check, spec, more, message):
     outcome = check(spec, ADD, more=more)
     assert outcome.status == 2
     assert message in outcome.err
+
+
+def test_a_formula_tells_apart_plain_values_that_python_calls_equal():
+    is_literal = formula(lambda x, numbers: x.eq(literal(numbers[0], FP32)))
+    x = var("x", 32)
+    assert inline([is_literal(x, (0.0,)), is_literal(x, (-0.0,))]) == [x.eq(0), x.eq(1 << 31)]

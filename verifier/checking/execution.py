@@ -24,7 +24,7 @@ class Execution:
     def __init__(self, subject: Subject, machine: Machine, chunk: int = 0, *, name_all_cells: bool = False) -> None:
         self.subject, self.machine, self.unsupported = subject, machine, subject.unsupported
         program = program_of(subject)
-        self._streams = program.init if chunk == 0 else None, program.calls[program.streams(chunk + 1)[chunk]]
+        self._streams = program.init if chunk == 0 else None, program.call(chunk)
         numbered = chunk if chunk or subject.build.chunks > 1 else None
         self.kernel = Kernel(machine, self._run, format_named(subject.format), numbered)
         if subject.spec:

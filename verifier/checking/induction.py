@@ -29,6 +29,18 @@ def distinct_calls(
         number = successors[number, stream]
 
 
+def calls_alone(
+    schedule: Iterable[Hashable], entry: Machine, call: Callable[[Machine, int], Outcome]
+) -> Iterator[Outcome]:
+    """`distinct_calls` of a kernel that is compared with none. `call` runs a chunk on the machine that it is given."""
+
+    def step(start: dict[str, Machine], chunk: int) -> tuple[Outcome, dict[str, Machine]]:
+        machine = start["kernel"].fork()
+        return call(machine, chunk), carry_over({"kernel": machine}, {"kernel": entry})
+
+    return distinct_calls(schedule, {"kernel": entry}, step, identity)
+
+
 def carry_over(
     finished: Mapping[str, Machine], entries: Mapping[str, Machine], prefix: str = "later "
 ) -> dict[str, Machine]:
@@ -47,9 +59,8 @@ def carry_over(
         entry = entries[role].data()
         for name, terms in later.data().items():
             if terms != entry.get(name):
-                later.set_data(
-                    name, _arbitrary(f"{prefix}{name}" if terms == first.get(name) else f"{prefix}{role} {name}", terms)
-                )
+                owner = "" if terms == first.get(name) else f"{role} "
+                later.set_data(name, _arbitrary(f"{prefix}{owner}{name}", terms))
     return following
 
 

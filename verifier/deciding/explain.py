@@ -9,7 +9,6 @@ from verifier.deciding.provenance import Provenance
 from verifier.formats import Format
 from verifier.fuzzer.shrink import shrink
 from verifier.machine.sfpu19.unspecified import UNSPECIFIED
-from verifier.program import Location, Word
 from verifier.prover.lemmas import always
 from verifier.results import Counterexample, Fault, Value
 from verifier.templates import Goal
@@ -71,15 +70,9 @@ class Failure:
     def _faults(self, failed: Claim) -> list[Fault]:
         """The broken rule, and all others that any input breaks."""
         claims = self.goal.problem.claims
-        certain = [
-            claim for claim in claims if claim.word and claim.property == failed.property and claim.holds is FALSE
-        ]
-        distinct = dict.fromkeys((claim.message, _line(claim.word)) for claim in (failed, *certain))
+        certain = [claim for claim in claims if claim.property == failed.property and claim.holds is FALSE]
+        distinct = dict.fromkeys((claim.message, claim.word.location) for claim in (failed, *certain) if claim.word)
         return [Fault(*fault) for fault in distinct]
-
-
-def _line(word: Word | None) -> Location | None:
-    return word.stack[0] if word and word.stack else None
 
 
 def _value(name: str, place: Place | None, format: Format, bits: int, deciding: bool = False) -> Value:

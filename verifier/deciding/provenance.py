@@ -63,7 +63,7 @@ class Provenance:
             targets = [name for name, term in _written(step) if wrong is not None and self._carries(term, wrong)]
             if targets or step is blamed or step is last_store:
                 target = targets[0] if targets else cell_name(*cell) if step is last_store else ""
-                moves.append(Move(step.text, target, step.word.stack[0] if step.word.stack else None, step is blamed))
+                moves.append(Move(step.text, target, step.word.location, step is blamed))
         step_at_fault = blamed or last_store or (self._steps[-1] if self._steps else None)
         return step_at_fault.word if step_at_fault else None, moves[-_MOST_MOVES:]
 
@@ -84,6 +84,5 @@ class Provenance:
 
 def _written(step: Step) -> list[tuple[str, Term]]:
     lanes = [(f"{name}[{lane}]", term) for name, terms in step.writes.items() for lane, term in enumerate(terms)]
-    return [(name, term) for name, term in lanes if term.width > 1] + [
-        (cell_name(*c), t) for c, t in step.cells.items()
-    ]
+    cells = [(cell_name(*cell), term) for cell, term in step.cells.items()]
+    return [(name, term) for name, term in lanes if term.width > 1] + cells

@@ -86,7 +86,7 @@ def score(jobs: Sequence[Job], runner: Runner, count: int, *, cross_check: bool 
                 job.chip,
                 job.format,
                 mutant.change,
-                mutant.word.stack[0] if mutant.word.stack else None,
+                mutant.word.location,
                 _fate(results),
                 sorted(caught_by),
                 plain_test_misses=bool(caught_by) and _PLAIN_TEST not in _with("refuted", results),

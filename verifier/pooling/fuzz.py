@@ -41,7 +41,7 @@ class Miss:
 
 class Fuzzer:
     def __init__(self, routine: Routine, schedule: Schedule, domain: Domain, properties: Sequence[str]) -> None:
-        self._routine, self._schedule, self._domain, self._properties = routine, schedule, domain, properties
+        self.routine, self.schedule, self.domain, self._properties = routine, schedule, domain, properties
         self._format = routine.format
         self.found: dict[str, Counterexample] = {}
         self._failing_shapes: dict[str, Shape] = {}
@@ -61,7 +61,7 @@ class Fuzzer:
 
         @cache
         def broken(shape: Shape, recipe: Recipe) -> set[str]:
-            return set(self._misses(shape, self._domain.random(shape, recipe), self._open))
+            return set(self._misses(shape, self.domain.random(shape, recipe), self._open))
 
         def is_news(case: tuple[Shape, Recipe]) -> bool:
             return not broken(*case) <= self.found.keys()
@@ -69,14 +69,14 @@ class Fuzzer:
         with suppress(NoSuchExample, Unsatisfiable):
             while self._open:
                 shape, recipe = find(st.tuples(shapes, recipes()), is_news, settings=limits, random=Random(seed))
-                self.run(shape, self._domain.random(shape, recipe))
+                self.run(shape, self.domain.random(shape, recipe))
 
     def narrow(self, admits: Admits, seed: int) -> None:
         """Lowers the sizes of each failing shape, one at a time, for as long as some probe still fails."""
 
         def misses(property: str, shape: Shape) -> Iterator[Miss]:
             for candidate in filter(admits, smaller(shape)):
-                for input in self._domain.probes(candidate, seed):
+                for input in self.domain.probes(candidate, seed):
                     yield from self._misses(candidate, input, [property]).values()
 
         for property, shape in list(self._failing_shapes.items()):
@@ -96,7 +96,7 @@ class Fuzzer:
         misses: dict[str, Miss] = {}
         if input is None or not wanted:
             return misses
-        driver = Driver(self._routine, self._schedule, shape)
+        driver = Driver(self.routine, self.schedule, shape)
         for windows in driver.batches():
             wrong = Reference(shape, self._format, input, windows).wrong(*driver.run(input, windows))
             for property in wanted:
@@ -120,11 +120,10 @@ class Fuzzer:
         format, channels = self._format, miss.shape.channels
         elements = self._outcome(miss, miss.input)[0].elements
         own = elements[elements >= 0] * channels + miss.channel
-        plain = [format.encode(0), *self._domain.lowest(), int(miss.input.flat[own[0]])]
-        blanks = [Sparse(miss.shape, format, bits) for bits in plain if self._domain.allows(bits)]
-        neighbours = np.arange(-self._schedule.lanes, self._schedule.lanes).clip(
-            0 - miss.channel, channels - miss.channel - 1
-        )
+        plain = [format.encode(0), *self.domain.lowest(), int(miss.input.flat[own[0]])]
+        blanks = [Sparse(miss.shape, format, bits) for bits in plain if self.domain.allows(bits)]
+        lanes = self.schedule.lanes
+        neighbours = np.arange(-lanes, lanes).clip(-miss.channel, channels - miss.channel - 1)
         for places in (own[:0], own, (own[:, None] + neighbours).ravel(), range(miss.input.size)):
             kept = dict(zip(map(int, places), miss.input.take(places).tolist(), strict=True))
             failing = [sparse for blank in blanks if self._fails(miss, sparse := replace(blank, elements=kept))]
@@ -135,7 +134,7 @@ class Fuzzer:
 
     def _drop_elements(self, miss: Miss, sparse: Sparse) -> Sparse:
         size, start = len(sparse.elements), 0
-        for _ in range(_MOST_CALLS // self._schedule.chunks(miss.shape)):
+        for _ in range(_MOST_CALLS // self.schedule.chunks(miss.shape)):
             items = list(sparse.elements.items())
             if start >= len(items):
                 if size <= 1:
@@ -147,7 +146,7 @@ class Fuzzer:
 
     def _rename(self, miss: Miss, sparse: Sparse) -> Sparse:
         """Changes all equal values at once, which keeps ties."""
-        plain = [bits for bits in map(self._format.encode, _PLAIN_NUMBERS) if self._domain.allows(bits)]
+        plain = [bits for bits in map(self._format.encode, _PLAIN_NUMBERS) if self.domain.allows(bits)]
         for old in list(dict.fromkeys(sparse.elements.values()))[: len(plain)]:
             for new in plain:
                 elements = {place: new if bits == old else bits for place, bits in sparse.elements.items()}

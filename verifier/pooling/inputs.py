@@ -86,9 +86,8 @@ class Sparse:
                 n, c, h, w = map(int, match.groups())
                 if n >= shape.batch or c >= shape.channels or h >= shape.height or w >= shape.width:
                     raise InputError(f"a saved counterexample sets {name}, which its shape ({shape}) does not have")
-                sparse.elements[(n * shape.image + h * shape.width + w) * shape.channels + c] = bits & ones(
-                    format.width
-                )
+                place = (n * shape.image + h * shape.width + w) * shape.channels + c
+                sparse.elements[place] = bits & ones(format.width)
         return sparse
 
 

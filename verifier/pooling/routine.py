@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from verifier.checking.execution import Execution, entry_machine, program_of
-from verifier.checking.induction import carry_over, distinct_calls, identity
+from verifier.checking.induction import calls_alone
 from verifier.errors import UnsupportedError
 from verifier.formats import format_named
 from verifier.jobs import Subject
@@ -103,17 +103,17 @@ class Routine:
 
 
 def _run_distinct_chunks(subject: Subject) -> dict[int, Execution]:
-    entries, program = {"kernel": entry_machine(subject)}, program_of(subject)
+    program = program_of(subject)
 
-    def call(start: dict[str, Machine], chunk: int) -> tuple[tuple[int, Execution], dict[str, Machine]]:
-        run = Execution(subject, start["kernel"].fork(), chunk)
+    def call(machine: Machine, chunk: int) -> tuple[int, Execution]:
+        run = Execution(subject, machine, chunk)
         if run.unsupported:
-            words = [*program.init, *program.calls[program.schedule[chunk]]]
+            words = [*program.init, *program.call(chunk)]
             _require(subject, needs(subject.chip, words, run.machine.dst.bits))  # Names all that is missing.
             raise UnsupportedError(run.unsupported)
-        return (chunk, run), carry_over({"kernel": run.machine}, entries)
+        return chunk, run
 
-    runs = dict(islice(distinct_calls(program.schedule, entries, call, identity), _MOST_STEPS + 1))
+    runs = dict(islice(calls_alone(program.schedule, entry_machine(subject), call), _MOST_STEPS + 1))
     if len(runs) > _MOST_STEPS:
         raise UnsupportedError(f"more than {_MOST_STEPS} of its chunks differ in their instructions or their state")
     return runs

@@ -5,35 +5,25 @@ A property is proved only if the kernel's own proof and all of the schedule's ho
 
 import time
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any, NamedTuple
-
-import numpy as np
-from hypothesis import strategies as st
 
 from verifier.errors import InputError, UnsupportedError
 from verifier.options import Options
-from verifier.pooling import strategies
-from verifier.pooling.driver import Driver
 from verifier.pooling.fuzz import Fuzzer
 from verifier.pooling.inputs import BACKGROUND, Domain, Sparse, saved_numbers, saved_shape, shape_example
-from verifier.pooling.integers import Truth, divide_up, smallest
+from verifier.pooling.integers import Truth, smallest
 from verifier.pooling.proofs import CLAIMS, smallest_fault
-from verifier.pooling.reference import Reference
 from verifier.pooling.routine import Routine
+from verifier.pooling.runs import Runs
 from verifier.pooling.schedule import Schedule
 from verifier.pooling.shape import ANY_SHAPE, BOUNDS, LARGEST_16_BIT_IMAGE, Shape
 from verifier.pooling.ttnn_schedule import TtnnSchedule
 from verifier.pooling.variant import Variant
 from verifier.prover.solver import UndecidedError
 from verifier.results import SEVERITY, Counterexample, Result, Value, Verdict
-from verifier.terms.operators import ones
 
 OUTPUT_PROPERTIES = ("max-value", "matching-index", "lowest-index")
 _SCHEDULES = {"default": Schedule, "ttnn": TtnnSchedule}
-_CASES_PER_SHAPE, _CALLS_PER_CASE = 256, 16
-_FEWEST_RUNS, _MOST_RUNS = 2, 32
-_SMALLEST_BATCH = 256  # Fewer calls at once take about as long as this many.
 _MOVES = "copies into Dst and out of it are exact; the kernel is launched afresh, with its `init`, for each window"
 
 
@@ -60,9 +50,9 @@ class Trial:
         self._lemmas = {result.property: result for result in lemmas if result.kernel == variant.kernel}
         self.schedule = schedule_of(variant, routine, schedule)
         self._provable, self._assume = schedule == "default", assume
-        self._domain = Domain(routine.format, assume)
         checked = OUTPUT_PROPERTIES if not shape or shape.indices else OUTPUT_PROPERTIES[:1]
-        self.fuzzer = Fuzzer(routine, self.schedule, self._domain, checked)
+        self.fuzzer = Fuzzer(routine, self.schedule, Domain(routine.format, assume), checked)
+        self._runs = Runs(self.fuzzer, self._can_run, options)
         self._proofs: dict[str, Finding] = {}
         self.schedule_properties = list(CLAIMS) if self._provable and options.only != "fuzz" else []
         chunked = len(routine.steps) > 1 and (not shape or self.schedule.chunks(shape) > 1)
@@ -85,13 +75,13 @@ class Trial:
         self._proofs |= {name: self._prove(name) for name in self.schedule_properties if name not in self._proofs}
         for lemma in self._lemmas.values():
             if lemma.property in (*OUTPUT_PROPERTIES, "chunk-invariant") and lemma.counterexample:
-                self._lift(lemma.counterexample)
+                self._runs.lift(lemma.counterexample, self._shape)
         if self._options.only == "prove":
             return
         if self._shape:
-            self._fuzz_one_shape(self._shape)
+            self._runs.on_one_shape(self._shape)
         else:
-            self._fuzz_all_shapes(base, draw_shapes)
+            self._runs.on_all_shapes(base, draw_shapes)
 
     def _smallest_shape(self) -> Shape:
         """Shows that the question is not empty."""
@@ -124,53 +114,9 @@ class Trial:
             except UndecidedError as error:
                 return Finding("unknown", reason=f"{error} (the limit is {self._options.timeout:g} s)")
             if fault:
-                self._probe(Shape.of(fault))
+                self._runs.probe(Shape.of(fault))
                 return _refuted_by_shape(claim.fault, fault, "z3, integers")
         return Finding("proved", "z3, integers")
-
-    def _probe(self, shape: Shape, runs: int = _FEWEST_RUNS) -> None:
-        if self._can_run(shape):
-            for input in islice(self._domain.probes(shape, self._options.seed), runs):
-                self.fuzzer.run(shape, input)
-
-    def _lift(self, example: Counterexample) -> None:
-        """Tries the kernel's own counterexample as the fullest window of a whole pooling."""
-        rows, format = self.routine.rows, self.routine.format
-        first = (example.chunk or 0) * rows
-        shape = self._shape or Shape(
-            indices=1, width=first + rows, window_width=first + rows, channels=self.schedule.lanes
-        )
-        if not self._can_run(shape):
-            return
-        sparse = Sparse(shape, format, ones(format.width))
-        middle = shape.vertical.outputs // 2 * shape.horizontal.outputs + shape.horizontal.outputs // 2
-        elements = Reference(shape, format, sparse.array(), np.array([middle])).elements
-        elements = elements[elements >= 0].tolist()
-        for value in example.inputs:
-            number = {"value": first + (value.row or 0), "past_value": 0}.get(value.name, len(elements))
-            if number < len(elements):
-                place = elements[number] * shape.channels + (value.channel or 0) % shape.channels
-                sparse.elements[place] = int(value.bits, 16)
-        if self._domain.allows(sparse.array()).all():
-            self.fuzzer.run(shape, sparse.array())
-
-    def _fuzz_one_shape(self, shape: Shape) -> None:
-        """A large shape has many cases in each run, so it gets few runs."""
-        calls = max(Driver(self.routine, self.schedule, shape).calls, _SMALLEST_BATCH * self.schedule.chunks(shape))
-        runs = min(max(_CALLS_PER_CASE * self._options.cases // calls, _FEWEST_RUNS), _MOST_RUNS)
-        self._probe(shape, runs)
-        if runs > _FEWEST_RUNS:
-            self.fuzzer.search(st.just(shape), runs - _FEWEST_RUNS, self._options.seed, shrink=False)
-
-    def _fuzz_all_shapes(self, base: Shape, draw_shapes: bool) -> None:
-        for shape in strategies.edges(self.schedule, self._can_run, base):
-            self._probe(shape)
-        if draw_shapes:
-            shapes = strategies.shapes(self.schedule, self._can_run)
-            self.fuzzer.search(
-                shapes, divide_up(self._options.cases, _CASES_PER_SHAPE), self._options.seed, shrink=True
-            )
-        self.fuzzer.narrow(self._can_run, self._options.seed)
 
     def finding(self, property: str) -> Finding:
         if property in CLAIMS:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from verifier.checking.execution import entry_machine, program_of
-from verifier.checking.induction import carry_over, distinct_calls, identity
+from verifier.checking.induction import calls_alone
 from verifier.errors import InputError, UnsupportedError
 from verifier.jobs import Subject
 from verifier.machine.machine import Machine
@@ -29,7 +29,7 @@ class Listing:
         if chunk == 0 and program.init:
             self._run("init", program.init)
             self._machine.launch()
-        self._run("call", program.calls[program.schedule[chunk]])
+        self._run("call", program.call(chunk))
 
     def _run(self, name: str, stream: Stream) -> None:
         if self.unsupported:
@@ -69,19 +69,17 @@ class Listing:
 
 
 def _machine_before(subject: Subject, program: Program, chunk: int) -> Machine:
-    entry = {"kernel": entry_machine(subject)}
-
-    def call(start: dict[str, Machine], number: int) -> tuple[Machine, dict[str, Machine]]:
-        machine = start["kernel"].fork()
+    def call(machine: Machine, number: int) -> Machine:
+        before = machine.fork()
         with suppress(UnsupportedError):  # The listing of that chunk says so.
             if number == 0:
                 machine.run(program.init)
                 machine.launch()
-            machine.run(program.calls[program.schedule[number]])
-        return start["kernel"], carry_over({"kernel": machine}, entry)
+            machine.run(program.call(number))
+        return before
 
     # None is unlike any stream, so the wanted chunk is never skipped as a repeat.
-    *_, machine = distinct_calls([*program.schedule[:chunk], None], entry, call, identity)
+    *_, machine = calls_alone([*program.schedule[:chunk], None], entry_machine(subject), call)
     return machine
 
 

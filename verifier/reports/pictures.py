@@ -56,6 +56,5 @@ def pictures(example: Counterexample) -> list[Picture]:
     inputs = [Picture(name, values) for (name, _), values in tiles.items()]
     inputs.sort(key=lambda picture: not any(value.deciding for value in picture.values))
     actual = example.actual
-    return inputs[:_MOST_TILES] + (
-        [Picture(actual.name, [actual], wrong=True)] if actual and _tile_rows(actual) else []
-    )
+    output = [Picture(actual.name, [actual], wrong=True)] if actual and _tile_rows(actual) else []
+    return inputs[:_MOST_TILES] + output

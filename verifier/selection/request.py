@@ -77,7 +77,7 @@ class Selector:
         while (position := cheapest(candidates, self._shape)) != NONE:
             chosen = candidates.pop(position)
             name, job = chosen.variant.kernel, self.job(chosen.variant)
-            given = [replace(result, seconds=0, cached=False) for result in runner.run(job.lemmas)]
+            given = [result.timeless() for result in runner.run(job.lemmas)]
             if name not in (self._asked, self._job.fallback):
                 proofs = replace(runner.options, only="prove")
                 trial = Trial(chosen.variant, chosen.routine, given, proofs, shape=self._shape)

@@ -1,6 +1,6 @@
 """Lets a spec build a formula once and use it for every channel."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -27,7 +27,7 @@ def formula(build: Callable[Parameters, Terms]) -> Callable[Parameters, Terms]:
 
     It changes no result. The function runs once for each mix of widths and plain values, and not once for each call.
     """
-    known: dict[Hashable, tuple[list[_Shorthand], bool]] = {}
+    known: dict[object, tuple[list[_Shorthand], bool]] = {}
     call: Callable[..., Any] = build
 
     def define(args: Sequence[Any], keywords: dict[str, Any]) -> tuple[list[_Shorthand], bool]:
@@ -47,12 +47,15 @@ def formula(build: Callable[Parameters, Terms]) -> Callable[Parameters, Terms]:
     def apply(*args: Any, **keywords: Any) -> Any:
         operands: list[Term] = []
 
-        def width(term: Term) -> Hashable:
-            operands.append(term)
-            return Term, term.width
+        def shape(arg: Any) -> object:
+            if isinstance(arg, Term):
+                operands.append(arg)
+                return Term, arg.width
+            if type(arg) in (list, tuple):
+                return type(arg), *map(shape, arg)
+            return type(arg), repr(arg) if isinstance(arg, float) else arg  # Python takes -0.0 for 0.0.
 
-        shapes = [_map(width, arg, tuple) for arg in (*args, *keywords.values())]
-        key = (*keywords, *shapes)
+        key = (*keywords, *map(shape, (*args, *keywords.values())))
         if key not in known:
             known[key] = define(args, keywords)
         shorthands, single = known[key]
@@ -61,9 +64,9 @@ def formula(build: Callable[Parameters, Terms]) -> Callable[Parameters, Terms]:
     return apply
 
 
-def _map(change: Callable[[Term], Any], arg: Any, sequence: Callable[[list[Any]], Any] = list) -> Any:
-    if isinstance(arg, list):
-        return sequence([_map(change, item, sequence) for item in arg])
+def _map(change: Callable[[Term], Term], arg: Any) -> Any:
+    if type(arg) in (list, tuple):
+        return type(arg)([_map(change, item) for item in arg])
     return change(arg) if isinstance(arg, Term) else arg
 
 
