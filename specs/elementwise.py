@@ -18,6 +18,7 @@ from verifier.spec import (
     flush,
     format_named,
     is_nan,
+    is_negative,
     ite,
     literal,
     same,
@@ -41,7 +42,7 @@ def gcd(a: Term, b: Term) -> Term:
 
 
 def absolute(a: Term, format: Format) -> Term:
-    return a & (1 << a.width - 1) - 1 if format.is_float else ite(a.sign & format.signed, -a, a)
+    return a & (1 << a.width - 1) - 1 if format.is_float else ite(is_negative(a, format), -a, a)
 
 
 def truth(condition: Term, format: Format) -> Term:
@@ -108,7 +109,7 @@ def unary(
         "copy": lambda a: a,
         "abs": lambda a: absolute(a, kind),
         "neg": lambda a: a ^ 1 << a.width - 1 if kind.is_float else -a,
-        "signbit": lambda a: truth(a.sign & kind.signed, kind),
+        "signbit": lambda a: truth(is_negative(a, kind), kind),
         **({} if kind.is_float else {"not": lambda a: ~a}),
         **{f"{name}z": partial(relation, name, kind) for name in RELATIONS},
     }

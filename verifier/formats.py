@@ -28,10 +28,9 @@ class Format:
         return int(number) % (1 << self.width)
 
     def decode(self, bits: int) -> float:
-        raw = bits.to_bytes(self.width // 8)
         if self.is_float:
-            return float(struct.unpack(">f", raw.ljust(4, b"\0"))[0])
-        return int.from_bytes(raw, signed=self.signed)
+            return float(struct.unpack(">f", (bits << 32 - self.width).to_bytes(4))[0])
+        return bits - (bits >> self.width - 1 << self.width) if self.signed else bits
 
     def show(self, bits: int) -> str:
         number = self.decode(bits)
@@ -41,7 +40,7 @@ class Format:
         return repr(number if not self.is_float or 1e9 <= abs(number) < 1e16 else float(f"{number:.9g}"))
 
     def hex(self, bits: int) -> str:
-        return f"0x{bits:0{self.width // 4}x}"
+        return f"0x{bits:0{(self.width + 3) // 4}x}"
 
 
 BF16 = Format("bf16", 16, exponent_bits=8, signed=True)

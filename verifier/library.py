@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from verifier.errors import InputError, require_known
+from verifier.errors import InputError, choose, require_known
 from verifier.paths import SPECS
 
 _MARKS = ("spec", "chunked_spec")
@@ -46,9 +46,11 @@ class Spec(Struct, frozen=True):
         for name, default in self.parameters.items():
             if default is None and name not in arguments:
                 raise InputError(f"spec '{self.name}' needs the argument '{name}'")
+            if default in ("True", "False") and isinstance(arguments.get(name), str):  # Even "false" would be true.
+                raise InputError(f"spec '{self.name}': '{name}' takes true or false, without quotes")
 
-    def load(self) -> Callable[..., None]:
-        function: Callable[..., None] = getattr(_module(self.file, self.text), self.name)
+    def load(self) -> Callable[..., object]:
+        function: Callable[..., object] = getattr(_module(self.file, self.text), self.name)
         return function
 
 
@@ -63,7 +65,19 @@ def _module(file: str, text: str) -> ModuleType:
 def specs(folder: Path | None = None) -> dict[str, Spec]:
     """The bundled specs, then those in a manifest's folder and in `specs/` below it, which take precedence."""
     folders = [SPECS, *([folder / "specs", folder] if folder else [])]
-    return {spec.name: spec for place in folders for file in sorted(place.glob("*.py")) for spec in _defined_in(file)}
+    return {spec.name: spec for place in folders for spec in _defined_beside(place)}
+
+
+def spec_named(name: str, folder: Path) -> Spec:
+    spec = choose("spec", name, specs(folder))
+    files = [other.file for other in _defined_beside(Path(spec.file).parent) if other.name == name]
+    if len(set(files)) > 1:
+        raise InputError(f"the spec '{name}' is defined in more than one file: {', '.join(files)}")
+    return spec
+
+
+def _defined_beside(folder: Path) -> list[Spec]:
+    return [spec for file in sorted(folder.glob("*.py")) for spec in _defined_in(file)]
 
 
 def _defined_in(file: Path) -> list[Spec]:

@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -16,8 +16,8 @@ from verifier.errors import InputError, choose, require_known
 from verifier.formats import format_named
 from verifier.frontend import Build
 from verifier.jobs import Output, Subject
-from verifier.library import Spec, specs
-from verifier.machine.chip import Chip, load_chip
+from verifier.library import Spec, spec_named
+from verifier.machine.chip import load_chip
 
 NAME = "verify.toml"
 LARGEST_BYTES = 1 << 20
@@ -74,7 +74,8 @@ class Manifest:
     def __init__(self, path: Path, tables: dict[str, Any] | None = None) -> None:
         """Reads the file, unless its tables are given."""
         self.path, self.folder = path, path.parent
-        self._chips: dict[str, Chip] = {}
+        self.chip = cache(partial(load_chip, folders=[self.folder]))
+        self._spec_named = cache(partial(spec_named, folder=self.folder))
         with blaming(path):
             tables = _read(path) if tables is None else dict(tables)
             self._defaults = msgspec.convert(tables.pop("defaults", {}), dict[str, Any])
@@ -82,24 +83,18 @@ class Manifest:
             self.sections = msgspec.convert(tables, dict[str, dict[str, dict[str, Any]]])
             if not any(self.sections.values()):
                 raise InputError("it has no [kernel.NAME] table")
+            with blaming("[defaults.on]"):
+                for name in _per_chip(self._defaults):
+                    self.chip(name)
 
     def place(self, name: str, section: str = "kernel") -> str:
         return f"{self.path}: [{section}.{name}]"
-
-    def chip(self, name: str) -> Chip:
-        if name not in self._chips:
-            self._chips[name] = load_chip(name, [self.folder])
-        return self._chips[name]
-
-    @cached_property
-    def specs(self) -> dict[str, Spec]:
-        return specs(self.folder)
 
     def entry(self, name: str, chip: str = "") -> Entry:
         """The defaults, then the kernel's table, then its `on` table for the chip."""
         merged: dict[str, Any] = {}
         for table in (self._defaults, choose("kernel", name, self.sections.get("kernel", {}))):
-            per_chip = msgspec.convert(table.get("on", {}), dict[str, dict[str, Any]])
+            per_chip = _per_chip(table)
             merged = _overlay(merged, {key: value for key, value in table.items() if key != "on"})
             merged = _overlay(merged, per_chip.get(chip, {}))
         entry = convert(merged, Entry)
@@ -149,7 +144,7 @@ class Manifest:
     def _spec(self, name: object, arguments: dict[str, Any]) -> Spec:
         if not isinstance(name, str):
             raise InputError('`spec` needs a name, as in { name = "max_with_index", rows = 9 }')
-        spec = choose("spec", name, self.specs)
+        spec = self._spec_named(name)
         spec.check_arguments(arguments)
         return spec
 
@@ -161,6 +156,10 @@ def _read(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(str(error)) from None
+
+
+def _per_chip(table: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return msgspec.convert(table.get("on", {}), dict[str, dict[str, Any]])
 
 
 def _overlay(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:

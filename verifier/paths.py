@@ -15,3 +15,8 @@ SPECS = _DATA / "specs"
 
 def cache_folder() -> Path:
     return Path(os.environ.get("TENSIX_VERIFY_CACHE") or user_cache_path("tensix-verify"))
+
+
+def trees_folder() -> Path:
+    """Where the headers of ttnn releases are unpacked."""
+    return cache_folder().resolve() / "trees"

@@ -44,6 +44,8 @@ def refused(run, *words):
         ("spec =", 'assume = ["x > 1", "x < 1"]\nspec =', ["no input meets the assumptions"]),
         ("spec =", 'equivalent_to = "negated"\nspec =', ["did you mean 'negate'"]),
         ("spec =", "on.blackhole = {}\nspec =", ["unknown chip 'blackhole'"]),
+        ("[kernel.", "defaults.on.wormhole_b0.chunks = 1\n[kernel.", ["[defaults.on]", "did you mean 'wormhole'"]),
+        ('"negated"', '"sort", rows = 4, descending = "false"', ["'descending' takes true or false"]),
         ('"negated" }', f'"negated" }}\n{CYCLE}', ["negate -> b -> negate"]),
         ("[kernel.", f"#{'x' * LARGEST_BYTES}\n[kernel.", ["at most"]),
     ],
@@ -93,6 +95,9 @@ def test_a_mistyped_option_withdraws_an_earlier_pass(negate, cli, tmp_path):
         ("flush(x[at], k.format)", "x[at].bits(3, 0)", ["my.py:8", "4-bit"]),
         ("for at in x:", "for at in x", ["my.py", "line 7"]),
         ('"negated", at', '"frame", at', ["may not claim 'frame'"]),
+        ('y.expect("negated", at,', "return y[at].eq(", ["what a spec returns is not checked"]),
+        ("k.format.width - 1", "k.format.width", ["my.py:8", "0x100000000 does not fit a 32-bit term"]),
+        ('"negated", at', "None, at", ["my.py:8", "a property needs a name"]),
         ("    x, y", "    return\n    x, y", ["declares no output"]),
     ],
 )
@@ -100,6 +105,12 @@ def test_a_faulty_spec(negate, cli, old, new, words):
     spec = negate() / "my.py"
     spec.write_text(spec.read_text().replace(old, new))
     refused(cli("check"), *words)
+
+
+def test_a_spec_that_two_files_define(negate, cli):
+    spec = negate() / "my.py"
+    spec.with_name("my_old.py").write_text(spec.read_text())
+    refused(cli("check"), "my.py", "my_old.py", "more than one file")
 
 
 def test_a_spec_that_never_returns(negate, cli, monkeypatch):

@@ -51,6 +51,49 @@ def test_the_base_is_read_from_git_however_a_header_is_reached(negate, project, 
     assert cli("diff", "--base", "HEAD").result("equivalent")["verdict"] == "refuted"
 
 
+@pytest.mark.parametrize(
+    ("name", "folder", "ignored"),
+    [("more/step.h", ".", "negate.h"), ("project/more/step.h", "..", "build"), ("step.h", "build", "build")],
+    ids=["generated source", "parent folder", "untracked link"],
+)
+def test_todays_code_never_stands_in_for_the_old(negate, project, cli, name, folder, ignored):
+    negate(f'\n#include "{name}"\n', f'includes = ["{folder}"]', {"more/step.h": "", ".gitignore": ignored})
+    commit()
+    Path("build").mkdir()
+    Path("build/step.h").symlink_to("../more/step.h")
+    project({"more/step.h": ABSOLUTE})
+    run = cli("diff", "--base", "HEAD")
+    assert (run.status, "the old version cannot be built" in run.result("equivalent")["reason"]) == (3, True)
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_kernel_is_found_again_if_its_manifest_moved_or_is_a_link(negate, project, cli, linked):
+    folder = negate()
+    project({f"a/{name}": (folder / name).read_text() for name in ("negate.h", "my.py")})
+    Path("verify.toml").rename("shared.toml" if linked else "a/verify.toml")
+    if linked:
+        Path("a/verify.toml").symlink_to("../shared.toml")
+    commit()
+    project({"a/negate.h": Path("negate.h").read_text().replace("SFPMOV(0, 0, 0, 1)", "SFPMOV(0, 0, 0, 0)")})
+    if not linked:
+        Path("a").rename("b")
+    assert cli("diff", "--base", "HEAD").result("equivalent")["verdict"] == "refuted"
+
+
+def test_a_file_in_another_checkout_includes_that_checkouts_headers(negate, project, cli):
+    header = (negate('\n#include "lib/step.h"\n') / "negate.h").read_text()
+    project({"kernels/k.h": header, "lib/step.h": ABSOLUTE, "../old/kernels/k.h": header, "../old/lib/step.h": ""})
+    assert cli("diff", "../old/kernels/k.h", "kernels/k.h", "--chip", "wormhole", "--call", "negate();").status == 1
+
+
+def test_rows_that_the_spec_keeps_are_no_scratch(negate, cli):
+    spec = negate() / "my.py"
+    spec.write_text(spec.read_text() + '    k.keep_rest("negated", y)\n')
+    commit()
+    negate("store(0, 8);", files={"my.py": spec.read_text()})
+    assert cli("diff", "--base", "HEAD").result("equivalent")["verdict"] == "refuted"
+
+
 def test_new_and_removed_kernels_are_reported(negate, cli):
     manifest = negate() / "verify.toml"
     commit()

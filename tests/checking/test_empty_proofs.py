@@ -45,10 +45,25 @@ def test_scratch_that_a_later_chunk_reads_must_be_equal(negate, cli, kept, verdi
     assert (found, "Dst row 64" in reason) == (verdict, verdict == "unknown")
 
 
+def test_scratch_that_reaches_the_output_through_a_register_must_be_equal(negate, cli):
+    call = "if (chunk >= 2) store(3, 0); if (chunk) load(3, 128); load(0, 64); load(1, 68);"
+    negate(files=pair(call + "store(0, 128);", call + "store(1, 128);", "outputs = { best = { tile = 0, rows = 1 } }"))
+    verdict, reason = equivalence(cli)
+    assert (verdict, "Dst row 128" in reason) == ("unknown", True)
+
+
+def test_a_spec_that_claims_nothing_says_so(negate, cli):
+    spec = negate() / "my.py"
+    spec.write_text(spec.read_text().partition("    for at")[0])
+    assert "the spec claims nothing" in cli("check").out
+
+
 @pytest.mark.parametrize(
     "line",
     [
         "y.claim('changed', (0, 0), y[0, 0] != x[0, 0])",
+        "y.claim('changed', (0, 0), x[0, 0].sign.implies(y[0, 0] != x[0, 0]))",
+        "y.claim('changed', (0, 0), (y[0, 0] != 0) | x[0, 0].sign)",
         "y.expect_each('same', lambda a: a, x, unless=lambda actual, a: a != 0)",
         "y.expect_each('same', lambda a: ite(a == 0, a, a ^ 1 << 31), x)",
     ],

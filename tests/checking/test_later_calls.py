@@ -6,6 +6,7 @@ NEGATIVE_LANES_ONLY = "TTI_SFPSETCC(0, 0, 0, 0);"
 RECORD = "lltt::record(0, 1); TTI_SFPMOV(0, 0, 0, {});"
 PLAYED = "for (uint32_t address : {0, 2}) { load(0, address); lltt::replay(0, 1); store(0, address); }"
 XORED = "for (uint32_t address : {0, 2}) { load(0, address); TTI_SFPXOR(0, 1, 0, 0); store(0, address); }"
+PRELOADED = "TTI_SFPMOV(0, 2, 0, 1); store(0, 0); TTI_SFPMOV(0, 3, 0, 1); store(0, 2);"
 SIGN = "TTI_SFPLOADI(1, 0, 0x8000);"
 
 
@@ -20,6 +21,8 @@ def table(name, call, init="", keys='spec = "negated"'):
         ("", f"negate(); {NEGATIVE_LANES_ONLY}", 2),
         (RECORD.format(1), PLAYED + RECORD.format(0), 2),
         (SIGN + "TTI_SFPMOV(0, 1, 2, 0);", XORED + "TTI_SFPMOV(0, 2, 1, 0); TTI_SFPMOV(0, 9, 2, 0);", 3),
+        ("load(2, 0); load(3, 2);", PRELOADED, 2),
+        ("negate();", "for (uint32_t address : {0, 2}) { load(0, address); store(0, address); }", 2),
         ("", "static int calls; negate(); if (++calls == 4096) negate();", 4096),
     ],
 )
@@ -56,6 +59,28 @@ def test_equivalent_kernels_hand_the_same_registers_to_their_next_call(negate, c
     old = table("old", "store(3, 8); load(3, 0);", keys="chunks = 1")
     negate(files={"verify.toml": old + table("new", f"store(3, 8); {rest}", keys='equivalent_to = "old"')})
     assert cli("check", "--only", "prove", "-k", "new").result("equivalent")["verdict"] == verdict
+
+
+def test_an_extra_random_draw_shows_in_the_next_call(negate, cli):
+    draw = "TTI_SFPMOV(0, 9, 0, 8);"
+    old = table("old", f"{draw} store(0, 0);", keys="")
+    negate(files={"verify.toml": old + table("new", f"{draw} store(0, 0); {draw}", keys='equivalent_to = "old"')})
+    assert "only in call 2;" in cli("check", "-k", "new").result("equivalent")["counterexample"]["summary"]
+
+
+def test_a_reference_with_few_chunks_does_not_shorten_the_check(negate, cli):
+    old = table("old", "negate(chunk);", keys="chunks = 2")
+    new = table("new", "static int calls; negate(); if (++calls == 3) negate();") + 'equivalent_to = "old"'
+    negate(files={"verify.toml": old + new})
+    assert cli("check", "--only", "prove", "-k", "new").result("negated")["verdict"] == "refuted"
+
+
+def test_a_flag_that_an_earlier_call_left_is_shown_in_a_counterexample(negate, cli):
+    negate()
+    old = "store(0, 0); load(0, 4);"
+    run = cli("diff", "negate.h", "negate.h", "--chip=wormhole", "--old-call", old, "--call", old + NEGATIVE_LANES_ONLY)
+    flags = [value for value in run.result("equivalent")["counterexample"]["inputs"] if "flags" in value["name"]]
+    assert [(value["bits"], value["number"]) for value in flags] == [("0x0", "0")]
 
 
 def test_a_macro_cannot_hide_the_chunk_number(negate, cli):

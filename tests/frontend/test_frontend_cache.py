@@ -111,3 +111,10 @@ def test_unwritable_cache_is_only_slower(project, tmp_path, monkeypatch):
 
 def test_digest_depends_on_boundaries():
     assert store.digest(b"ab", b"c") != store.digest(b"a", b"bc")
+
+
+def test_a_header_that_a_macro_asks_about_is_noticed(project, tmp_path):
+    (tmp_path / "kernel.h").write_text('#define EXTRA "extra.h"\n' + HEADER.replace('"extra.h"', "EXTRA"))
+    before = project()
+    (tmp_path / "extra.h").write_text("#undef VALUE\n#define VALUE 2\n")
+    assert project().calls != before.calls

@@ -30,7 +30,8 @@ def check(assemble):
         kernel = {"calls": [kernel]} if isinstance(kernel, str) else kernel
         calls = tuple(tuple(assemble(CHIP, call)) for call in kernel["calls"])
         program = Program(tuple(assemble(CHIP, kernel.get("init", ""))), calls, tuple(range(len(calls))))
-        build = Build(origin=name, folder="", source="", call="", chunks=len(calls))
+        repeats = len(calls) if len(calls) > 1 else 4096
+        build = Build(origin=name, folder="", source="", call="", chunks=len(calls), repeats=repeats)
         outputs = kernel.get("outputs", {})
         return Subject(kernel=name, chip=CHIP, format="bf16", build=build, program=program, outputs=outputs)
 

@@ -50,3 +50,22 @@ def test_a_saved_counterexample_runs_first(cli, project):
     shutil.copy(found["file"], "regressions")
     again = cli("check", "-k", "both").result("isolated", format="bf16")
     assert (again["method"], again["counterexample"]["faults"]) == ("saved counterexample", found["faults"])
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("static int calls; negate(); if (++calls == 3) TTI_SFPSETCC(0, 0, 0, 0);", "negate();"),
+        ("TTI_SFPLOADI(0, 0, 0x4000); TTI_SFPCONFIG(0, 11, 0);", "negate(); store(11, 64);"),
+    ],
+    ids=["past the calls of its own check", "outside the spec's tiles"],
+)
+def test_a_leak_that_the_kernels_own_checks_do_not_reach(negate, cli, earlier, later):
+    manifest = f"""
+        defaults = {{ source = "negate.h", chips = ["wormhole"], formats = ["fp32"], chunks = 1 }}
+        kernel.earlier = {{ call = "{earlier}" }}
+        kernel.later = {{ call = "{later}", spec = "negated" }}
+        sequence.both = {{ kernels = ["earlier", "later"] }}
+    """
+    negate(files={"verify.toml": manifest})
+    assert cli("check", "-k", "both").result("isolated")["verdict"] == "refuted"

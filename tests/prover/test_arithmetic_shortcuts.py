@@ -27,7 +27,7 @@ STEPS = [
     lambda a, b, k: a + b,
     lambda a, b, k: a - b,
     lambda a, b, k: a * b,
-    lambda a, b, k: a + (5 << k),
+    lambda a, b, k: a + (5 << k) % 64,
     lambda a, b, k: a * (k + 2),
     lambda a, b, k: ~a,
     lambda a, b, k: a >> k,
@@ -175,7 +175,7 @@ def test_assumptions_bring_wide_inputs_within_reach():
 @pytest.mark.parametrize("needle", [0, 1, 0xFFFF, 0x10000, 0x7ABCD, 0xFFFFF])
 def test_exhaustion_reaches_every_corner(needle):
     x = var("x", 20)
-    assert exhaust((x * 0x9E377).eq(needle * 0x9E377)) == {x: needle}
+    assert exhaust((x * 0x9E377).eq(needle * 0x9E377 % 2**20)) == {x: needle}
 
 
 def test_exhaustion_of_32_bits_on_request():

@@ -7,10 +7,11 @@ import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
+from verifier.paths import trees_folder
 from verifier.program import Location
 from verifier.reports import html, junit, markdown, sarif, terminal
 from verifier.reports.pictures import pictures
-from verifier.reports.text import printable, shorten, vendor_trees
+from verifier.reports.text import printable, shorten
 from verifier.results import FORMAT, Counterexample, Report, Value
 
 HOSTILE = [
@@ -114,7 +115,7 @@ def test_sarif_points_at_source_lines_from_the_repository_root(mixed, monkeypatc
 
 
 def test_a_downloaded_tree_is_named_by_its_release(result):
-    header = f"{vendor_trees()}/ttnn-0.81.1/ttnn/hw/pool.h"
+    header = f"{trees_folder()}/ttnn-0.81.1/ttnn/hw/pool.h"
     assert shorten(f"at {header}:265: bad") == "at ttnn-0.81.1/.../pool.h:265: bad"
     example = Counterexample(summary="wrong", location=Location(header, 265))
     (entry,) = valid_sarif(Report(FORMAT, [result(verdict="refuted", counterexample=example)]))["results"]

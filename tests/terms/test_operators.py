@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from verifier.formats import Format
 from verifier.prover.smt import solve
 from verifier.terms import Evaluator, all_of, any_of, const, evaluate, ite, var, walk
 from verifier.terms import given as under
@@ -119,3 +120,9 @@ def test_the_quick_forms_of_a_choice_agree_with_integers(x, y):
 def test_a_term_is_no_truth_value():
     with pytest.raises(TypeError, match="use &"):
         bool(var("a", 1))
+
+
+@pytest.mark.parametrize(("width", "hex"), [(1, "0x1"), (19, "0x7ffff"), (32, "0xffffffff")])
+def test_values_of_any_width_can_be_shown(width, hex):
+    format, largest = Format("bits", width), (1 << width) - 1
+    assert (format.hex(largest), format.show(largest)) == (hex, str(largest))

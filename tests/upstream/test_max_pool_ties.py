@@ -49,3 +49,12 @@ def test_the_tie_table(kernel, indices, chip, format):
         return last["indices"]
 
     assert [winner(*tie) for tie in TIES] == indices
+
+
+def test_the_tie_that_a_counterexample_names_is_the_one_that_goes_wrong(cli):
+    run = cli("check", MANIFEST, "-k", "_9", "--chip", "wormhole", "--only", "fuzz", "--cases", 64)
+    examples = [result["counterexample"] for result in run.results(property="lowest-index")]
+    assert len(examples) == 4
+    for example in examples:
+        tied = [value["row"] for value in example["inputs"] if value.get("deciding")]
+        assert tied == [int(example[side]["number"]) for side in ("expected", "actual")]

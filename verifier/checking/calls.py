@@ -56,7 +56,8 @@ class Calls:
     def _needs_no_repeat(self, runs: Runs) -> bool:
         if any(run.unsupported for run in runs.values()):
             return True
-        first_of_equals = self.made == 1 == len(set(self._schedule))
+        # Later calls get a new Dst, which `init` has neither prepared nor read.
+        first_of_equals = self.made == 1 == len(set(self._schedule)) and not any(r.init_used_dst for r in runs.values())
         compared = (term for run in runs.values() for term in run.results)
         return first_of_equals and first_stands_for_all(_machines(runs), self._entries, compared)
 

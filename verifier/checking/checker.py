@@ -37,7 +37,7 @@ class _Check:
         self._ledger = Ledger(options, job.regressions)
         self._accounts = self._ledger.accounts
         self._comparisons = {
-            role: Comparison(role, self._subject, other, show_scratch=job.comparison_only)
+            role: Comparison(role, self._subject, other, is_diff=job.comparison_only)
             for role, other in job.subjects.items()
             if role != "kernel"
         }
@@ -125,6 +125,8 @@ class _Check:
         result = self._job.result(property, assumptions=list(assumptions), **details)
         if (example := result.counterexample) and example.chunk and self._subject.build.chunks == 1:
             example.summary = f"{example.summary} ({_LATER_CALL.format(example.chunk + 1)})"
+        if property == "frame" and not self._spec_properties and not self._comparisons:
+            result.notes = ["the spec claims nothing, so no result is checked"]
         if property == "hazard-free":
             result.leaves, result.inherits = list(self._leaves), list(self._inherits)
             if example and self._job.comparison_only and self._comparisons["equivalent"].adds_no_hazard:

@@ -1,6 +1,8 @@
 """Compares a kernel with another, or with itself on another chip, output by output."""
 
 from collections import Counter
+from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 from verifier.checking.breakdown import Writers, breakdown
@@ -15,8 +17,13 @@ from verifier.spec.layouts import TILE_ROWS
 from verifier.terms import TRUE, variables
 
 
-def equalities(property: str, own: Execution, other: Execution, sides: tuple[str, str], *, scratch: bool) -> Problem:
-    """The outputs are equal, or with none declared all of Dst. Both sides' assumptions hold for these claims alone."""
+def equalities(
+    property: str, own: Execution, other: Execution, sides: tuple[str, str], rest: Callable[[int], str]
+) -> Problem:
+    """The outputs are equal. `rest` names the property, if any, under which a tile's other cells are equal too.
+
+    The other side's assumptions hold for these claims alone.
+    """
     ours, theirs, outputs = own.kernel.problem, other.kernel.problem, own.kernel.outputs
     claims = []
     for name, grid in outputs.items():
@@ -27,10 +34,10 @@ def equalities(property: str, own: Execution, other: Execution, sides: tuple[str
         claims += [
             Claim(property, grid[at].eq(twin[at]), grid.places[at], grid[at], twin[at], part=name) for at in shared
         ]
-    if scratch or not outputs:
-        for cell in sorted({*own.kernel.changed, *other.kernel.changed} - own.kernel.output_cells):
+    for cell in sorted({*own.kernel.changed, *other.kernel.changed} - own.kernel.output_cells):
+        if counted_as := rest(cell[0] // TILE_ROWS) if outputs else property:
             (place, new), (_, old) = (own.kernel.cell(run.machine.dst, cell) for run in (own, other))
-            claims.append(Claim(SCRATCH if outputs else property, new.eq(old), place, new, old, part=str(cell[0])))
+            claims.append(Claim(counted_as, new.eq(old), place, new, old, part=str(cell[0])))
     return Problem(
         ours.format,
         claims or [Claim(property, TRUE, part="all of Dst")],
@@ -38,20 +45,19 @@ def equalities(property: str, own: Execution, other: Execution, sides: tuple[str
         theirs.inputs | ours.inputs,
         ours.machine,
         ours.chunk,
-        dict.fromkeys((property, SCRATCH) if scratch else (property,), sides),
+        {claim.property: sides for claim in claims},
     )
 
 
 class Comparison:
     """The property "equivalent" or "chips-agree", over all calls."""
 
-    def __init__(self, property: str, own: Subject, other: Subject, *, show_scratch: bool) -> None:
-        self.property, self._own, self._other = property, own, other
+    def __init__(self, property: str, own: Subject, other: Subject, *, is_diff: bool) -> None:
+        self.property, self._own, self._other, self._is_diff = property, own, other, is_diff
         self._of_kernels = property == "equivalent"
         self._sides = (other.kernel, own.kernel) if self._of_kernels else (other.chip.name, own.chip.name)
         # With no spec, nothing declares what one chunk hands to the next.
         self._watches_scratch = bool(own.outputs) and own.build.chunks > 1
-        self._with_scratch = show_scratch or self._watches_scratch
         self.assumptions = dict.fromkeys(other.chip.assumptions)
         if self._watches_scratch:
             self.assumptions["the scratch rows in the outputs' tiles are filled anew for each chunk"] = None
@@ -63,7 +69,13 @@ class Comparison:
 
     def problem(self, own: Execution, other: Execution) -> Problem:
         """For one call."""
-        problem = equalities(self.property, own, other, self._sides, scratch=self._with_scratch)
+
+        def rest(tile: int) -> str:
+            if self._is_diff and tile in own.kernel.kept_tiles:  # Elsewhere, the spec's own claims guard these.
+                return self.property
+            return SCRATCH if self._is_diff or self._watches_scratch else ""
+
+        problem = equalities(self.property, own, other, self._sides, rest)
         for side, run in zip(self._sides, (other, own), strict=True):
             for row, _ in set(run.kernel.changed) - own.kernel.output_cells:
                 self._writers.setdefault(str(row), set()).add(side)
@@ -99,11 +111,11 @@ def _stores_a_result(run: Execution) -> bool:
 
 
 def _carried_rows(run: Execution, problem: Problem) -> set[str]:
-    """The rows that a chunk's results read in tiles with no output, where earlier chunks may have left something."""
+    """The rows of tiles with no output that reach a chunk's results or registers. Earlier chunks may have set them."""
     sides = [(term, claim.place) for claim in problem.claims for term in (claim.actual, claim.expected)]
     written = [term for term, place in sides if term is not None and problem.inputs.get(term) != place]
     refilled = {row // TILE_ROWS for row, _ in run.kernel.output_cells}
-    places = map(problem.inputs.get, variables(written))
+    places = map(problem.inputs.get, variables(chain(written, *run.machine.data().values())))
     return {str(place.cell[0]) for place in places if place and place.cell[0] // TILE_ROWS not in refilled}
 
 

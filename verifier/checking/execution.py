@@ -23,6 +23,7 @@ class Execution:
 
     def __init__(self, subject: Subject, machine: Machine, chunk: int = 0, *, name_all_cells: bool = False) -> None:
         self.subject, self.machine, self.unsupported = subject, machine, subject.unsupported
+        self.init_used_dst = False
         program = program_of(subject)
         self._streams = program.init if chunk == 0 else None, program.call(chunk)
         numbered = chunk if chunk or subject.build.chunks > 1 else None
@@ -44,6 +45,7 @@ class Execution:
         try:
             if init is not None:
                 self.machine.run(init)
+                self.init_used_dst = bool(self.machine.dst.visited or any(step.cells for step in self.machine.steps))
                 self.machine.launch()
             before_call = self.machine.cost
             self.machine.run(call)
@@ -56,7 +58,8 @@ class Execution:
         assert spec
         try:
             with cpu_limit(SPEC_SECONDS):
-                spec.load()(self.kernel, **self.subject.arguments)
+                if spec.load()(self.kernel, **self.subject.arguments) is not None:
+                    raise InputError("what a spec returns is not checked: state it with `claim` or `expect`")
         except (Exception, SystemExit) as error:
             lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == spec.file]
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

@@ -56,6 +56,7 @@ def carry_over(
         later.launch()
         later.dst.forget(f"{prefix}{role} ")
         later.steps = []
+        later.state.restart_draws(later.state.prefix, "" if _draw_alike(finished) else f"{role} ")
         entry = entries[role].data()
         for name, terms in later.data().items():
             if terms != entry.get(name):
@@ -72,6 +73,8 @@ def first_stands_for_all(
     They may disturb only registers that were arbitrary anyway, and that either reach no compared result or are left
     alike by all kernels.
     """
+    if not _draw_alike(finished):
+        return False
     data = [machine.data() for machine in finished.values()]
     apart: set[Term] = set()
     for role, machine in finished.items():
@@ -81,6 +84,11 @@ def first_stands_for_all(
             if any(left.get(name) != data[0].get(name) for left in data):
                 apart.update(found)
     return len(finished) == 1 or not apart or apart.isdisjoint(variables(compared))
+
+
+def _draw_alike(machines: Mapping[str, Machine]) -> bool:
+    """Whether their random generators are still in step."""
+    return len({(machine.state.draws, machine.state.skipped_draws) for machine in machines.values()}) == 1
 
 
 def _arbitrary(name: str, terms: tuple[Term, ...]) -> list[Term]:

@@ -54,8 +54,9 @@ def as_reference(other: Subject, subject: Subject) -> Subject:
 
 
 def same_chunks(subjects: dict[str, Subject]) -> dict[str, Subject]:
-    """Compared kernels run for as many chunks as any of them does, or repeat as often as the checked one."""
-    calls = {"chunks": max(s.build.chunks for s in subjects.values()), "repeats": subjects["kernel"].build.repeats}
+    """Compared kernels run for as many chunks as any of them does, and never less often than the checked one."""
+    chunks, repeats = max(s.build.chunks for s in subjects.values()), subjects["kernel"].build.repeats
+    calls = {"chunks": max(chunks, repeats) if chunks > 1 else 1, "repeats": repeats}
     return {role: replace(subject, build=replace(subject.build, **calls)) for role, subject in subjects.items()}
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from verifier.checking.job import KernelJob, as_reference, same_chunks
+from verifier.frontend import Build
 from verifier.frontend.trees import tree_holding
 from verifier.jobs import Job, Subject
 from verifier.manifest import NAME, Manifest, blaming
@@ -62,8 +63,24 @@ def pair_jobs(pair: FilePair) -> list[Job]:
         entry = manifest.entry("new")
         for chip, format in ((chip, format) for chip in entry.chips for format in entry.formats):
             old, new = (manifest.subject(side, chip, format) for side in ("old", "new"))
+            old = replace(old, build=_in_its_own_checkout(old.build, new.build))
             jobs.append(comparison(Job(kernel=Path(entry.source).stem, chip=new.chip.name, format=format), old, new))
     return jobs
+
+
+def _in_its_own_checkout(old: Build, new: Build) -> Build:
+    """If the old file lies below another folder as the new one does below this one, it includes from there first."""
+    here, (old_file, new_file) = new.path("."), (build.path(build.source) for build in (old, new))
+    below = new_file.relative_to(here).parts if new_file.is_relative_to(here) else ()
+    if not below or old_file.parts[-len(below) :] != below:
+        return old
+    paths = {
+        key: str(old.path(name))
+        for key in ("tree", "compiler")
+        if (name := getattr(old, key)) and old.path(name).exists()
+    }
+    includes = (*(str(old.path(name)) for name in old.includes), str(here))
+    return replace(old, folder=str(old_file.parents[len(below) - 1]), includes=includes, **paths)
 
 
 def diff_files(pair: FilePair, runner: Runner) -> Run:

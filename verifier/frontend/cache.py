@@ -17,6 +17,7 @@ from verifier.program import Location, Program, Stream, Word
 
 _KIND = "programs"
 _INCLUDE = re.compile(rb'include(?:_next)?[ \t(]*[<"]([^>"\n\0]+)')  # Matches __has_include too.
+_COMPUTED_PROBE = re.compile(rb"__has_include(?:_next)?\s*\(\s*\w")  # Which file it asks about is not known here.
 
 
 class _Watch(msgspec.Struct):
@@ -47,6 +48,7 @@ class _Entry(msgspec.Struct):
     words: list[tuple[int, int, str]]
     streams: list[list[int]]  # That of `init` first.
     schedule: tuple[int, ...]
+    files: tuple[str, ...]
 
 
 def program_key(*settings: object) -> str:
@@ -61,7 +63,7 @@ def load_program(key: str) -> Program | None:
         return None
     words = [Word(bits, entry.stacks[stack], overflow) for bits, stack, overflow in entry.words]
     init, *calls = (tuple(map(words.__getitem__, stream)) for stream in entry.streams)
-    return Program(init, tuple(calls), entry.schedule)
+    return Program(init, tuple(calls), entry.schedule, entry.files)
 
 
 def save_program(
@@ -69,7 +71,10 @@ def save_program(
 ) -> None:
     """`read` has the files that the build read. Those under `system` are vouched for by the key."""
     files = sorted({path for path in read if not path.is_relative_to(system)})
-    names = {os.fsdecode(name) for path in files for name in _INCLUDE.findall(_content(path))}
+    texts = [_content(path) for path in files]
+    if any(map(_COMPUTED_PROBE.search, texts)):
+        return
+    names = {os.fsdecode(name) for text in texts for name in _INCLUDE.findall(text)}
     names |= {"/".join(path.parts[-depth:]) for path in read for depth in (1, 2, 3) if depth < len(path.parts)}
     folders = {*search, *(path.parent for path in files)}
     watch = _Watch([str(path) for path in files], sorted(map(str, folders)), sorted(names))
@@ -77,7 +82,7 @@ def save_program(
     with suppress(OSError, UnicodeEncodeError):
         # A file that changed during the build may have been compiled as it was before.
         if all(path.stat().st_ctime_ns < started for path in (*files, *watch.candidates())):
-            entry = _Entry(watch, state, *_tabulate((program.init, *program.calls)), program.schedule)
+            entry = _Entry(watch, state, *_tabulate((program.init, *program.calls)), program.schedule, program.files)
             store.save(_KIND, key, msgspec.msgpack.encode(entry))
 
 

@@ -13,6 +13,7 @@ from verifier.frontend.harness import snippets
 from verifier.frontend.stacks import Stacks
 from verifier.frontend.trees import COMMON, find_headers, find_source
 from verifier.machine.chip import Chip
+from verifier.paths import ARCH, trees_folder
 from verifier.program import Program
 
 
@@ -47,6 +48,9 @@ def _build(build: Build, chip: Chip, use_cache: bool) -> Program:
     compiled = read_elf(elf) if elf else compile_kernel(build, chip, headers, source, compiler)
     stacks = Stacks(snippets(build), (*headers.library, COMMON, compiler.home, compiler.headers), source)
     program = run_compiled(compiled, str(elf or "the compiled program"), stacks, build)
+    fixed = compiler.home, compiler.headers, ARCH, trees_folder()
+    files = [path for path in compiled.included if not any(map(path.is_relative_to, fixed))]
+    program = replace(program, files=tuple(sorted({str(path.resolve()) for path in files})))
     if use_cache:
         search = (*headers.folders, compiler.headers)
         save_program(key, program, [*compiled.included, *stacks.files], search, compiler.home, started)

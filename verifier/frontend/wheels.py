@@ -11,7 +11,7 @@ from pathlib import Path
 
 from verifier.errors import InputError
 from verifier.frontend import limits
-from verifier.paths import cache_folder
+from verifier.paths import trees_folder
 
 _HEADER = re.compile(
     r"(?!.*(quasar|tt-2xx))ttnn/tt_metal/(hw|hostdevcommon|tools|tt-llk|third_party)/.*\.(h|hpp|inc|inl)"
@@ -25,7 +25,7 @@ _intact: set[Path] = set()  # The folders that this process has checked.
 def wheel_headers(requirement: str) -> Path:
     if not re.fullmatch(r"ttnn==\d[\w.]*", requirement):
         raise InputError(f"tree '{requirement}' must be a folder or one release, such as 'ttnn==0.81.1'")
-    folder = cache_folder().resolve() / "trees" / requirement.replace("==", "-")
+    folder = trees_folder() / requirement.replace("==", "-")
     if folder not in _intact and not _is_intact(folder):
         try:
             _unpack(requirement, folder)

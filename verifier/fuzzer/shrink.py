@@ -76,9 +76,16 @@ class _Search:
             deciding = self.replace_most({variable: fill[variable] for variable in deciding})
         self.rename(deciding)
         rest = [variable for variable in data if variable not in deciding]
-        taken = {self.values[variable] for variable in deciding}
         plain = [self._filled(rest, number) for number in _BACKGROUNDS]
-        if not self.adopt([fill for fill in plain if taken.isdisjoint(fill.values())] + plain):
+        fails_alone = self._failing([background | {v: fill[v] for v in deciding} for background in plain])
+        numbers = [self._format(variable).decode(self.values[variable]) for variable in deciding]
+
+        def steals_the_failure(choice: int) -> tuple[bool, bool]:
+            """By tying with a deciding value, or by failing itself where it would not lose to them."""
+            number = _BACKGROUNDS[choice]
+            return number in numbers, fails_alone[choice] and any(sign * number < sign * other for other in numbers)
+
+        if not self.adopt([plain[choice] for choice in sorted(range(len(plain)), key=steals_the_failure)]):
             deciding = deciding + self.replace_most(plain[0])
         return deciding
 

@@ -7,7 +7,6 @@ from verifier.errors import UnsupportedError
 from verifier.jobs import Subject
 from verifier.machine.machine import Machine
 from verifier.machine.state import State
-from verifier.manifest import DEFAULT_CHUNKS
 from verifier.program import Program
 
 FORGOTTEN = "(forgotten) "  # In the name of a variable that stands for more values than can really occur.
@@ -18,7 +17,7 @@ def repeated(subject: Subject) -> Program:
     if subject.unsupported:
         raise UnsupportedError(subject.unsupported)
     program = program_of(subject)
-    return program if subject.build.chunks > 1 else replace(program, schedule=program.streams(DEFAULT_CHUNKS))
+    return replace(program, schedule=program.streams(subject.build.repeats))
 
 
 def machine_for(subject: Subject, state: State, chunk: int, prefix: str = "") -> Machine:

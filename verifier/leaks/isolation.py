@@ -14,7 +14,7 @@ from verifier.leaks.earlier import Leftovers, leftovers
 from verifier.leaks.job import ISOLATED, SequenceJob
 from verifier.leaks.later import Twins, twins
 from verifier.machine import addressing
-from verifier.manifest import DEFAULT_CHUNKS, blaming
+from verifier.manifest import blaming
 from verifier.options import Options
 from verifier.results import Result
 from verifier.terms import variables
@@ -34,7 +34,7 @@ class _Check:
         self._exact = self._ledger.accounts[ISOLATED][""]
         self._decided: set[object] = set()
         chip = self._subjects[0].chip
-        bounds = sorted({DEFAULT_CHUNKS if s.build.chunks == 1 else s.build.chunks for s in self._subjects})
+        bounds = sorted({subject.build.repeats for subject in self._subjects})
         self._assumptions = dict.fromkeys(
             [
                 f"between kernels the launch code resets only: {', '.join(addressing.kernel_settings(chip))}",

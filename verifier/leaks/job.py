@@ -3,10 +3,11 @@
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from verifier.errors import InputError, require_known
 from verifier.jobs import Job, Subject
-from verifier.manifest import Manifest, blaming, convert
+from verifier.manifest import DEFAULT_CHUNKS, Manifest, blaming, convert
 from verifier.options import Options
 from verifier.planning import Wanted
 from verifier.results import Result
@@ -61,4 +62,6 @@ def _subject(manifest: Manifest, kernel: str, chip: str, format: str) -> Subject
     """A kernel that lacks the format of the last one runs in its own first."""
     with blaming(f"[kernel.{kernel}]"):
         formats = manifest.entry(kernel, chip).formats
-        return manifest.subject(kernel, chip, format if format in formats else formats[0])
+        subject = manifest.subject(kernel, chip, format if format in formats else formats[0])
+    build = subject.build
+    return subject if build.chunks > 1 else replace(subject, build=replace(build, repeats=DEFAULT_CHUNKS))

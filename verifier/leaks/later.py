@@ -48,7 +48,12 @@ class Twins(NamedTuple):
 
     def problem(self) -> Problem:
         """The outputs are the same, and so are the hazards, since the model's result means little after one."""
-        problem = equalities(ISOLATED, self.dirty, self.clean, ("after reset", "in the sequence"), scratch=False)
+        kernel, has_frame = self.dirty.kernel, bool(self.dirty.subject.spec)
+
+        def rest(tile: int) -> str:
+            return ISOLATED if tile in kernel.kept_tiles or (has_frame and tile not in kernel.tiles) else ""
+
+        problem = equalities(ISOLATED, self.dirty, self.clean, ("after reset", "in the sequence"), rest)
         problem.chunk = self.chunk if self.chunk or self.dirty.subject.build.chunks > 1 else None
         problem.claims = [claim._replace(part="") for claim in problem.claims]
         clean, dirty = _hazards(self.clean), _hazards(self.dirty)

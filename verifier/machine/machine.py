@@ -95,7 +95,7 @@ class Machine:
 
     def control(self) -> Hashable:
         """All state that does not depend on the input."""
-        return frozenset(self.state.settings.items()), self._stack_depth()
+        return frozenset(self.state.settings.items()), self._stack_depth(), self.state.skipped_draws
 
     def data(self) -> dict[str, Vector]:
         """All state that may depend on the input, except Dst."""

@@ -37,10 +37,10 @@ class State:
         self.begin({})
         self.begin_call()
 
-    def restart_draws(self, prefix: str) -> None:
+    def restart_draws(self, prefix: str, skipped: str = "") -> None:
         self.prefix = prefix  # Begins the name of each arbitrary value.
         self.draws = 0  # How many have been made while running.
-        self.skipped_draws = ""  # Names the lanes that sat out earlier draws, if any did.
+        self.skipped_draws = skipped  # Names what put the generators out of step, such as lanes that sat out.
 
     def begin_call(self) -> None:
         self.found: dict[str, Any] = {}  # What this call has read before it wrote it, as it was then.

@@ -24,6 +24,7 @@ from verifier.results import Counterexample
 from verifier.terms.operators import Batch
 
 _MOST_CALLS = 400  # For the tries to drop elements of one input.
+_SPARE_CHUNKS = 3000  # For all tries to shrink counterexamples. Chunks run in turn, so they take the time.
 _PLAIN_NUMBERS = (1, 2, -1, 3)
 
 
@@ -45,6 +46,7 @@ class Fuzzer:
         self._format = routine.format
         self.found: dict[str, Counterexample] = {}
         self._failing_shapes: dict[str, Shape] = {}
+        self._spare_chunks = _SPARE_CHUNKS
         self.cases = dict.fromkeys(properties, 0)  # Kernel calls.
 
     def run(self, shape: Shape, input: Batch | None) -> None:
@@ -77,7 +79,8 @@ class Fuzzer:
         def misses(property: str, shape: Shape) -> Iterator[Miss]:
             for candidate in filter(admits, smaller(shape)):
                 for input in self.domain.probes(candidate, seed):
-                    yield from self._misses(candidate, input, [property]).values()
+                    if self._affords(candidate):
+                        yield from self._misses(candidate, input, [property]).values()
 
         for property, shape in list(self._failing_shapes.items()):
             least = None
@@ -89,6 +92,13 @@ class Fuzzer:
     @property
     def _open(self) -> list[str]:
         return [property for property in self._properties if property not in self.found]
+
+    def _affords(self, shape: Shape) -> bool:
+        """Whether there is time for one more try, which this then counts."""
+        later_chunks = self.schedule.chunks(shape) - 1
+        if affords := bool(later_chunks <= self._spare_chunks):
+            self._spare_chunks -= later_chunks
+        return affords
 
     def _misses(self, shape: Shape, input: Batch | None, properties: Sequence[str]) -> dict[str, Miss]:
         """The first wrong output for each property."""
@@ -115,6 +125,9 @@ class Fuzzer:
         reference, results = self._outcome(miss, sparse.array())
         return bool(reference.wrong(*results)[miss.property][0, miss.channel])
 
+    def _still_fails(self, miss: Miss, sparse: Sparse) -> bool:
+        return self._affords(miss.shape) and self._fails(miss, sparse)
+
     def _shrink(self, miss: Miss) -> Sparse:
         """Keeps the fewest elements that it can on a plain background, and gives them plain values."""
         format, channels = self._format, miss.shape.channels
@@ -126,7 +139,9 @@ class Fuzzer:
         neighbours = np.arange(-lanes, lanes).clip(-miss.channel, channels - miss.channel - 1)
         for places in (own[:0], own, (own[:, None] + neighbours).ravel(), range(miss.input.size)):
             kept = dict(zip(map(int, places), miss.input.take(places).tolist(), strict=True))
-            failing = [sparse for blank in blanks if self._fails(miss, sparse := replace(blank, elements=kept))]
+            failing: list[Sparse] = []
+            for sparse in (replace(blank, elements=kept) for blank in blanks):
+                failing += [sparse] * (self._still_fails if failing else self._fails)(miss, sparse)
             if failing:
                 reduced = (self._drop_elements(miss, sparse) for sparse in failing)
                 return self._rename(miss, min(reduced, key=lambda sparse: len(sparse.elements)))
@@ -141,7 +156,7 @@ class Fuzzer:
                     break
                 size, start = (min(size, len(items)) + 1) // 2, 0
             fewer = replace(sparse, elements=dict(items[:start] + items[start + size :]))
-            sparse, start = (fewer, start) if self._fails(miss, fewer) else (sparse, start + size)
+            sparse, start = (fewer, start) if self._still_fails(miss, fewer) else (sparse, start + size)
         return sparse
 
     def _rename(self, miss: Miss, sparse: Sparse) -> Sparse:
@@ -150,7 +165,7 @@ class Fuzzer:
         for old in list(dict.fromkeys(sparse.elements.values()))[: len(plain)]:
             for new in plain:
                 elements = {place: new if bits == old else bits for place, bits in sparse.elements.items()}
-                if self._fails(miss, renamed := replace(sparse, elements=elements)):
+                if self._still_fails(miss, renamed := replace(sparse, elements=elements)):
                     sparse = renamed
                     break
         return sparse

@@ -41,7 +41,7 @@ class _Rewriter:
             whole, threshold, limit = self._integer(term.args[0]), term.args[1], term.args[2]
             if whole is not None and self._bounds[threshold][0] > 0:  # A threshold of 0 rounds everything up.
                 fits = self._bounds[whole][1] <= self._bounds[limit][0]
-                return ite(whole.ugt(limit.zext(32)) & (not fits), limit, whole.bits(15, 0))
+                return whole.bits(15, 0) if fits else ite(whole.ugt(limit.zext(32)), limit, whole.bits(15, 0))
         return term
 
     def _multiply_add(self, term: Term) -> Term:

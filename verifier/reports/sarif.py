@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from verifier.paths import trees_folder
 from verifier.program import Location
 from verifier.reports import wording
-from verifier.reports.text import printable_lines, shorten, vendor_trees
+from verifier.reports.text import printable_lines, shorten
 from verifier.results import Fault, Move, Report, Result
 
 Json = dict[str, Any]
@@ -21,7 +22,7 @@ _RUN = "run"  # The rule that a run breaks by not finishing.
 def render(report: Report) -> str:
     findings = wording.findings(report)
     manifest = next((result.manifest for result in findings if result.manifest), "")
-    places = _Places({"%SRCROOT%": _repository(manifest), "VENDOR_TREES": vendor_trees()})
+    places = _Places({"%SRCROOT%": _repository(manifest), "VENDOR_TREES": trees_folder()})
     results = [entry for result in findings for entry in _entries(result, places)]
     invocation: Json = {"executionSuccessful": not report.error, "exitCode": report.status()}
     if report.error:

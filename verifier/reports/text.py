@@ -5,7 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
-from verifier.paths import cache_folder
+from verifier.paths import trees_folder
 from verifier.program import Location
 
 # Control characters, what XML forbids, and what breaks or reverses a line.
@@ -21,14 +21,10 @@ def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
 
 
-def vendor_trees() -> Path:
-    return cache_folder().resolve() / "trees"
-
-
 def shorten(text: str) -> str:
     """Paths in the text start from the current folder. Those in a downloaded tree keep its release and the file."""
     if "/trees/" in text:
-        text = re.sub(rf"{re.escape(str(vendor_trees()))}/([^/\s]+)/(?:[^/\s]+/)*", r"\1/.../", text)
+        text = re.sub(rf"{re.escape(str(trees_folder()))}/([^/\s]+)/(?:[^/\s]+/)*", r"\1/.../", text)
     return re.sub(rf"(?<![^\s('\"]){re.escape(os.getcwd())}/", "", text)  # noqa: PTH109
 
 

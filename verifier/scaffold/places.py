@@ -10,14 +10,13 @@ from verifier.errors import InputError
 from verifier.frontend import Build, resolve_source
 from verifier.frontend.trees import LENDER, tree_holding
 from verifier.machine.chip import Chip, chip_names, load_chip
-from verifier.paths import ARCH
-from verifier.reports.text import vendor_trees
+from verifier.paths import ARCH, trees_folder
 
 
 def tree_of(header: Path, text: str) -> str:
     """The tree that holds the header; else a release, if it includes headers that only the vendor has."""
-    if header.is_relative_to(vendor_trees()):
-        return header.relative_to(vendor_trees()).parts[0].replace("-", "==", 1)
+    if header.is_relative_to(trees_folder()):
+        return header.relative_to(trees_folder()).parts[0].replace("-", "==", 1)
     if tree := tree_holding(header):
         return tree
     ours = {path.name for path in ARCH.rglob("*.h")}

@@ -18,7 +18,7 @@ _TESTS: dict[str, Callable[[Term, Format], Term]] = {
     "nan": numbers.is_nan,
     "subnormal": numbers.is_subnormal,
     "zero": numbers.is_zero,
-    "negative": lambda value, format: value.sign & format.signed,
+    "negative": numbers.is_negative,
 }
 _COMPARISONS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne"}
 

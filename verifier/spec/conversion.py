@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from verifier.errors import choose
 from verifier.formats import FP32, Format
-from verifier.spec.numbers import is_nan
+from verifier.spec.numbers import is_nan, is_negative
 from verifier.terms import FALSE, TRUE, Term, concat, const, ite
 
 # (the last kept bit, the first dropped bit, whether any later one is set) -> whether the magnitude goes up.
@@ -26,7 +26,7 @@ def convert(
     """
     rounds = choose("rounding", rounding or ("nearest_even" if target.is_float else "toward_zero"), _ROUNDINGS)
     wraps = choose("overflow", overflow, {"saturate": False, "wrap": True})
-    negative = value.sign & source.signed
+    negative = is_negative(value, source)
     if source.is_float and target.is_float:
         return _float_to_float(value, source, target, rounds)
     if not (source.is_float or target.is_float) and (wraps or source == target):

@@ -33,9 +33,10 @@ class Grid:
     def row(self, row: int) -> list[Term]:
         return [self._terms[row, channel] for channel in self.channels]
 
-    def claim(self, property: str, at: At, holds: Term, *, expected: Term | None = None) -> None:
+    def claim(self, property: str, at: At, holds: Term, *, expected: Term | int | None = None) -> None:
         """Claims that a condition holds. If it does not, the report shows this element, beside `expected`."""
-        self._problem.claims.append(Claim(property, as_condition(holds), self.places[at], self[at], expected))
+        shown = None if expected is None else self[at].like(expected)
+        self._problem.claims.append(Claim(as_name(property), as_condition(holds), self.places[at], self[at], shown))
 
     def expect(self, property: str, at: At, expected: Term | int, *, order: str | None = None) -> None:
         """Claims that this element has exactly these bits or, given an order, that it ties with them in that order."""
@@ -66,6 +67,12 @@ class Grid:
 
 
 _same = formula(same)
+
+
+def as_name(given: object) -> str:
+    if not (isinstance(given, str) and given):
+        raise InputError(f"a property needs a name, not {given!r}")
+    return given
 
 
 def as_condition(given: object) -> Term:

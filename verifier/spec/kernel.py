@@ -8,7 +8,7 @@ from verifier.formats import UINT16, UINT32, Format
 from verifier.machine.dst import PACKED, Dst, Position, area
 from verifier.machine.machine import Machine
 from verifier.machine.sfpu.fma import multiply_add, multiply_add_ieee
-from verifier.spec.grid import At, Grid, as_condition
+from verifier.spec.grid import At, Grid, as_condition, as_name
 from verifier.spec.layouts import COLUMNS, LAYOUTS, SIGN_MAGNITUDE, TILE_ROWS, format_named, from_cell, to_cell
 from verifier.terms import Function, Term, var
 
@@ -26,6 +26,7 @@ class Kernel:
         self.inputs: dict[str, Grid] = {}
         self.outputs: dict[str, Grid] = {}
         self.tiles: set[int] = set()  # Those that the kernel may change.
+        self.kept_tiles: set[int] = set()  # Those in which it may change only the outputs.
         self.changed: list[Position] = []  # The cells that it may have changed, once it has run.
         self.notes: list[str] = []
         self._machine, self._run, self._ran = machine, run, False
@@ -90,6 +91,7 @@ class Kernel:
     def keep_rest(self, property: str, output: Grid) -> None:
         """Claims that the kernel changes nothing in an output's tiles but the output itself."""
         tiles = {row // TILE_ROWS for row, _ in output.cells}
+        self.kept_tiles |= tiles
         self.claim_unchanged(
             property, [c for c in self.changed if c[0] // TILE_ROWS in tiles and c not in output.cells]
         )
@@ -97,7 +99,7 @@ class Kernel:
     def claim_unchanged(self, property: str, cells: Iterable[Position]) -> None:
         for cell in cells:
             (place, now), (_, before) = self.cell(self._machine.dst, cell), self.cell(self._before, cell)
-            self.problem.claims.append(Claim(property, now.eq(before), place, now, before))
+            self.problem.claims.append(Claim(as_name(property), now.eq(before), place, now, before))
 
     @property
     def output_cells(self) -> set[Position]:
@@ -117,7 +119,7 @@ class Kernel:
 
     def claim(self, property: str, holds: Term, message: str) -> None:
         """Claims a condition for which no one element answers. If it does not hold, the report shows the message."""
-        self.problem.claims.append(Claim(property, as_condition(holds), message=message))
+        self.problem.claims.append(Claim(as_name(property), as_condition(holds), message=str(message)))
 
     def assume(self, condition: Term, text: str) -> None:
         """Narrows the inputs for every property. Each verdict lists the text."""

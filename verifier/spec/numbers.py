@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from verifier.errors import InputError, choose, require_known
 from verifier.formats import Format
-from verifier.terms import FALSE, Term, concat, const, ite
+from verifier.terms import FALSE, TRUE, Term, concat, const, ite
 
 ORDERS = ("hardware", "torch")
 RELATIONS = {"eq": Term.eq, "ne": Term.ne, "lt": Term.ult, "le": Term.ule, "gt": Term.ugt, "ge": Term.uge}
@@ -36,7 +36,12 @@ def is_nan(value: Term, format: Format) -> Term:
 
 
 def is_finite(value: Term, format: Format) -> Term:
-    return _magnitude(value).ult(_infinity(format)) if format.is_float else ~FALSE
+    return _magnitude(value).ult(_infinity(format)) if format.is_float else TRUE
+
+
+def is_negative(value: Term, format: Format) -> Term:
+    """By the sign bit, so -0 is too."""
+    return value.sign if format.signed else FALSE
 
 
 def is_zero(value: Term, format: Format) -> Term:

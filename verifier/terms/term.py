@@ -40,7 +40,11 @@ class Term:
 
     def like(self, other: Term | int) -> Term:
         """`other` as a term of this width."""
+        if type(other) is bool:  # As from `a != b`, which is Python's True whatever the values are.
+            raise TypeError(f"a term meets Python's {other}: compare with .eq() and .ne(), or write const(flag, 1)")
         if not isinstance(other, Term):
+            if abs(other) >> self.width:
+                raise TypeError(f"{other:#x} does not fit a {self.width}-bit term")
             return const(other, self.width)
         if other.width != self.width:
             raise TypeError(f"a {self.width}-bit term meets a {other.width}-bit term: use zext(), sext() or bits()")

@@ -155,7 +155,7 @@ def set_condition(op: Operation) -> None:
     if op.mode & 9:
         flags = (FALSE if op.mode & 8 else const(op.narrow("imm", 1), 1),) * op.chip.lanes
     else:
-        flags = op.map(lambda c: (c.ne(0) if op.mode & 2 else c.sign) ^ bool(op.mode & 4), op.read(op["vc"]))
+        flags = op.map(lambda c: (c.ne(0) if op.mode & 2 else c.sign) ^ op.mode >> 2 & 1, op.read(op["vc"]))
     op.set_flags(lanewise(Term.__and__, flags, op.vector(PREDICATION)))
 
 
@@ -164,7 +164,7 @@ def compare(op: Operation) -> None:
     """VD against VC in sign-magnitude order. The stack takes the result in all lanes."""
 
     def holds(c: Term, d: Term) -> Term:
-        return (sorts_first(c, d) & c.ne(d)) ^ (op.name == "SFPLE")
+        return (sorts_first(c, d) & c.ne(d)) ^ int(op.name == "SFPLE")
 
     operands = op.read(op["vc"]), op.read(old_vd(op))
     result = op.map(holds, *operands)

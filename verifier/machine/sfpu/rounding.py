@@ -76,7 +76,7 @@ def round_values(op: Operation) -> None:
         )
     else:
         sizes = op.map(lambda c, at: round_float_magnitude(c, at, limit), values, _thresholds(op))
-    signed = op.map(lambda c, size: with_sign(c.sign & size.ne(0) & keeps_sign, size.zext(32)), values, sizes)
+    signed = op.map(lambda c, size: with_sign(c.sign & size.ne(0) & int(keeps_sign), size.zext(32)), values, sizes)
     op.write(op["vd"], signed)
 
 
