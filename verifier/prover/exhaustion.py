@@ -8,6 +8,7 @@ from verifier.terms import Evaluator, Term, concat, const, evaluate, substitute,
 from verifier.terms import operators as op
 from verifier.terms.function import expand_functions
 from verifier.terms.operators import Batch, dtype, ones
+from verifier.terms.term import parts_of_one_variable
 
 BLOCK_BITS = 16
 Bit = tuple[Term, int]  # A variable and a position in it.
@@ -35,7 +36,8 @@ def exhaust(condition: Term) -> dict[Term, int] | None:
         for variable in dict.fromkeys(variable for variable, _ in bits)
     }
     (goal,) = expand_functions(substitute([condition], inputs))
-    from_inner, from_outer = _edges(goal, inner, outer)
+    parts = parts_of_one_variable([goal])
+    from_inner, from_outer = ([term for term in parts if parts[term] is counter] for counter in (inner, outer))
     inner_counts, columns = _outcomes(inner, min(len(bits), BLOCK_BITS), from_inner)
     outer_counts, rows = _outcomes(outer, max(len(bits) - BLOCK_BITS, 0), from_outer)
     evaluator = Evaluator([*from_inner, *from_outer], [goal])
@@ -45,16 +47,6 @@ def exhaust(condition: Term) -> dict[Term, int] | None:
             values = evaluate(walk(inputs.values()), {inner: int(inner_counts[hits.argmax()]), outer: int(count)})
             return {variable: values[term] for variable, term in inputs.items()}
     return None
-
-
-def _edges(goal: Term, *counters: Term) -> list[list[Term]]:
-    """For each counter, the largest terms that depend on it alone."""
-    order = walk([goal])
-    needs: dict[Term, set[Term]] = {}
-    for term in order:
-        needs[term] = {term} if term.name else set().union(*[needs[arg] for arg in term.args])
-    edge = dict.fromkeys([goal, *[arg for term in order if len(needs[term]) > 1 for arg in term.args]])
-    return [[term for term in edge if needs[term] == {counter}] for counter in counters]
 
 
 def _outcomes(counter: Term, bits: int, terms: Sequence[Term]) -> tuple[Batch, list[Batch]]:

@@ -1,13 +1,17 @@
 """Runs a graph on one input of plain integers, or on a numpy batch of inputs."""
 
 from collections.abc import Callable, Mapping, Sequence
-from operator import itemgetter
-from typing import Any
+from functools import cache
+from operator import itemgetter, methodcaller
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from verifier.terms.operators import ITE, ULT, Batch, dtype, ones
+from verifier.terms.operators import ITE, ULT, Batch, Operator, Shape, dtype, ones
 from verifier.terms.term import Term, walk
+
+if TYPE_CHECKING:
+    from verifier.terms.function import Function
 
 Picker = Callable[[list[Any]], Sequence[Any]]
 
@@ -26,29 +30,51 @@ def evaluate(order: Sequence[Term], inputs: Mapping[Term, int]) -> dict[Term, in
     return values
 
 
-def picker(slots: list[int]) -> Picker:
+def picker(slots: Sequence[int]) -> Picker:
     """Takes these items from a list, as a sequence even if there is only one."""
     return itemgetter(*slots) if len(slots) > 1 else itemgetter(slice(slots[0], slots[0] + 1))
 
 
-def _quicker_choice(condition: Term, then: Term, otherwise: Term) -> Callable[..., Batch] | None:
-    if condition.op is ULT and set(condition.args) == {then, otherwise}:
-        extreme = np.minimum if condition.args[0] is then else np.maximum
-        return lambda _, a, b: extreme(a, b)
-    if then.value == 0:
-        return lambda chosen, _, b: b * ~chosen
-    return (lambda chosen, a, _: a * chosen) if otherwise.value == 0 else None
-
-
-def _batch_function(term: Term) -> Callable[..., Batch]:
-    assert term.op is not None
-    if term.op is ITE and term.width > 1 and (shortcut := _quicker_choice(*term.args)):
-        return shortcut
-    function, kind = term.op.batch(term.shape), dtype(term.width)
-    if not term.op.wraps or term.width in (1, 8 * kind.itemsize):
+@cache
+def _batch_function(operator: "Operator | Function", shape: Shape) -> Callable[..., Batch]:
+    function, kind = operator.batch(shape), dtype(shape.width)
+    if not operator.wraps or shape.width in (1, 8 * kind.itemsize):
         return function
-    mask = kind.type(ones(term.width))
+    mask = kind.type(ones(shape.width))
     return lambda *operands: function(*operands) & mask
+
+
+@cache
+def _widened(width: int) -> Callable[..., Batch]:
+    return methodcaller("astype", dtype(width))
+
+
+class _Steps:
+    """Numpy calls on numbered slots. No call is made twice."""
+
+    def __init__(self, leaves: Sequence[Term]) -> None:
+        self.slots = {term: slot for slot, term in enumerate(leaves)}
+        self.calls: dict[tuple[Callable[..., Batch], tuple[int, ...]], int] = {}
+        self._first = len(leaves)
+
+    def add(self, term: Term) -> None:
+        assert term.op is not None
+        if term.op is ITE and term.width > 1:
+            self.slots[term] = self._choice(*term.args)
+        else:
+            self.slots[term] = self._call(_batch_function(term.op, term.shape), *[self.slots[a] for a in term.args])
+
+    def _call(self, function: Callable[..., Batch], *operands: int) -> int:
+        return self.calls.setdefault((function, operands), self._first + len(self.calls))
+
+    def _choice(self, condition: Term, then: Term, otherwise: Term) -> int:
+        """In parts, which the two results of an exchange and their indices share."""
+        a, b = self.slots[then], self.slots[otherwise]
+        if condition.op is ULT and set(condition.args) == {then, otherwise}:
+            return self._call(np.minimum if condition.args[0] is then else np.maximum, a, b)
+        apart = b if then.value == 0 else a if otherwise.value == 0 else self._call(np.bitwise_xor, *sorted((a, b)))
+        change = self._call(np.multiply, apart, self._call(_widened(then.width), self.slots[condition]))
+        return change if otherwise.value == 0 else self._call(np.bitwise_xor, change, b)
 
 
 class Evaluator:
@@ -56,24 +82,26 @@ class Evaluator:
 
     def __init__(self, inputs: Sequence[Term], outputs: Sequence[Term]) -> None:
         order = walk(outputs, set(inputs))
-        slots = {term: slot for slot, term in enumerate([*inputs, *order])}
-        self._constants = [None if term.op else np.array(term.value or 0, dtype(term.width)) for term in order]
-        self._outputs = [slots[term] for term in outputs]
-        # Freeing each array at its last use keeps the working set in the processor's cache.
-        needed, steps = set(outputs), []
-        for term in reversed(order):
+        constants = [term for term in order if not term.op]
+        steps = _Steps([*inputs, *constants])
+        for term in order:
             if term.op:
-                finished = [slots[arg] for arg in term.args if arg not in needed]
-                needed.update(term.args)
-                fetch = picker([slots[arg] for arg in term.args])
-                steps.append((slots[term], _batch_function(term), fetch, finished))
-        self._steps = steps[::-1]
-
-    def __len__(self) -> int:
-        return len(self._steps)
+                steps.add(term)
+        self._start = [
+            *[np.array(term.value or 0, dtype(term.width)) for term in constants],
+            *[None] * len(steps.calls),
+        ]
+        self._outputs = [steps.slots[term] for term in outputs]
+        # Freeing each array at its last use keeps the working set in the processor's cache.
+        needed, kept = set(self._outputs), []
+        for (function, operands), slot in reversed(steps.calls.items()):
+            if slot in needed:
+                kept.append((slot, function, picker(operands), [each for each in operands if each not in needed]))
+                needed.update(operands)
+        self._steps = kept[::-1]
 
     def __call__(self, inputs: Sequence[Batch]) -> list[Batch]:
-        values: list[Any] = [*inputs, *self._constants]
+        values: list[Any] = [*inputs, *self._start]
         with np.errstate(over="ignore"):
             for slot, function, fetch, finished in self._steps:
                 values[slot] = function(*fetch(values))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from verifier.terms import operators as op
@@ -261,6 +261,17 @@ def walk(roots: Iterable[Term], stop: Container[Term] = ()) -> list[Term]:
 
 def variables(roots: Iterable[Term]) -> list[Term]:
     return [term for term in walk(roots) if term.name]
+
+
+def parts_of_one_variable(roots: Sequence[Term]) -> dict[Term, Term]:
+    """The largest terms under the roots that depend on a single variable, each with that variable."""
+    source: dict[Term, Term | None] = {}  # None for several variables. Constants are left out.
+    parts: list[Term] = []
+    for term in walk(roots):
+        if below := {term} if term.name else {source[arg] for arg in term.args if arg in source}:
+            source[term] = below.pop() if len(below) == 1 else None
+            parts += term.args if source[term] is None else ()
+    return {term: variable for term in (*parts, *roots) if (variable := source.get(term)) is not None}
 
 
 def rebuild(term: Term, args: tuple[Term, ...]) -> Term:
