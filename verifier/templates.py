@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from verifier.claims import Claim, Problem
-from verifier.terms import Term, all_of, outline, walk
-from verifier.terms.formula import inline
+from verifier.terms import Term, all_of, walk
 from verifier.terms.groups import Groups
+from verifier.terms.shorthand import Outlines, inline
 
 
 @dataclass
@@ -81,9 +81,9 @@ def templates(problem: Problem) -> list[Template]:
         place = problem.inputs.get(variable)
         return place and (place.name, place.position)
 
-    distinct: dict[Hashable, Template] = {}
+    distinct, outlines = dict[Hashable, Template](), Outlines(kind)
     for part in parts.values():
-        key, variables = outline([*(claim.holds for claim in part.claims), *part.assumptions], kind)
+        key, variables = outlines([*(claim.holds for claim in part.claims), *part.assumptions])
         labels = tuple((claim.property, claim.part) for claim in part.claims)
         distinct.setdefault((labels, key), part).instances.append(variables)
     return list(distinct.values())

@@ -23,7 +23,7 @@ from verifier.pooling.strategies import edges, shapes
 from verifier.pooling.trial import OUTPUT_PROPERTIES, schedule_of
 from verifier.pooling.variant import Variant
 from verifier.terms import const, evaluate, walk
-from verifier.terms.formula import inline
+from verifier.terms.shorthand import inline
 
 ANY = Variant(kernel="any")
 

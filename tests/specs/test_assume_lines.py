@@ -8,8 +8,8 @@ from verifier.formats import BF16, FP32, INT32, UINT16
 from verifier.fuzzer.strategies import edge_values
 from verifier.spec.assumptions import Assumption
 from verifier.terms import Evaluator, var
-from verifier.terms.formula import inline
 from verifier.terms.operators import dtype
+from verifier.terms.shorthand import inline
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -13,7 +13,7 @@ from verifier.machine.chip import load_chip
 from verifier.machine.machine import Machine
 from verifier.spec import Kernel
 from verifier.terms import Evaluator
-from verifier.terms.formula import inline
+from verifier.terms.shorthand import inline
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -7,7 +7,7 @@ import pytest
 
 from verifier.spec import FP32, formula, literal
 from verifier.terms import var
-from verifier.terms.formula import inline
+from verifier.terms.shorthand import inline
 
 DOC = Path(__file__).parents[2] / "docs/specs.md"
 EXAMPLE = {

@@ -7,6 +7,7 @@ from verifier.claims import Claim
 from verifier.errors import InputError, UnsupportedError, require_known
 from verifier.formats import format_named
 from verifier.jobs import Subject
+from verifier.machine.columns import run_folded
 from verifier.machine.machine import Machine
 from verifier.program import Program
 from verifier.results import WHOLE_DST
@@ -44,11 +45,11 @@ class Execution:
         init, call = self._streams
         try:
             if init is not None:
-                self.machine.run(init)
+                run_folded(self.machine, init)
                 self.init_used_dst = bool(self.machine.dst.visited or any(step.cells for step in self.machine.steps))
                 self.machine.launch()
             before_call = self.machine.cost
-            self.machine.run(call)
+            run_folded(self.machine, call)
             self.cost = self.machine.cost - before_call
         except UnsupportedError as error:
             self.unsupported = str(error)

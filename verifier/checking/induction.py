@@ -1,10 +1,13 @@
 """Covers thousands of calls by the few that differ, in their instructions or in the state that they start from."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from operator import is_
 from typing import TypeVar
 
 from verifier.machine.machine import Machine
+from verifier.machine.state import Vector
 from verifier.terms import Term, var, variables
+from verifier.terms.shorthand import inline
 
 Between = TypeVar("Between")
 Outcome = TypeVar("Outcome")
@@ -60,7 +63,7 @@ def carry_over(
         entry = entries[role].data()
         for name, terms in later.data().items():
             if terms != entry.get(name):
-                owner = "" if terms == first.get(name) else f"{role} "
+                owner = "" if _same(terms, first.get(name, ())) else f"{role} "
                 later.set_data(name, _arbitrary(f"{prefix}{owner}{name}", terms))
     return following
 
@@ -81,9 +84,15 @@ def first_stands_for_all(
         for name, found in machine.disturbed().items():
             if name not in machine.state.scratch or found != entries[role].data()[name]:
                 return False
-            if any(left.get(name) != data[0].get(name) for left in data):
+            if not all(_same(left.get(name, ()), data[0].get(name, ())) for left in data):
                 apart.update(found)
     return len(finished) == 1 or not apart or apart.isdisjoint(variables(compared))
+
+
+def _same(ours: Vector, theirs: Vector) -> bool:
+    """Stamps that differ may still be the same when they are written out."""
+    pairs = zip(ours, theirs, strict=False)
+    return len(ours) == len(theirs) and all(a is b or is_(*inline([a, b])) for a, b in pairs)
 
 
 def _draw_alike(machines: Mapping[str, Machine]) -> bool:
@@ -91,7 +100,7 @@ def _draw_alike(machines: Mapping[str, Machine]) -> bool:
     return len({(machine.state.draws, machine.state.skipped_draws) for machine in machines.values()}) == 1
 
 
-def _arbitrary(name: str, terms: tuple[Term, ...]) -> list[Term]:
+def _arbitrary(name: str, terms: Vector) -> list[Term]:
     return [var(f"{name}[{lane}]", term.width) if term.value is None else term for lane, term in enumerate(terms)]
 
 

@@ -8,12 +8,13 @@ from verifier.claims import Claim, Place
 from verifier.deciding.provenance import Provenance
 from verifier.formats import Format
 from verifier.fuzzer.shrink import shrink
+from verifier.machine.columns import real_steps
 from verifier.machine.sfpu19.unspecified import UNSPECIFIED
 from verifier.prover.lemmas import always
 from verifier.results import Counterexample, Fault, Value
 from verifier.templates import Goal
 from verifier.terms import FALSE, Term, evaluate, substitute, variables, walk
-from verifier.terms.formula import inline
+from verifier.terms.shorthand import inline
 
 _FEW = 4  # Deciding values that a summary can speak for.
 
@@ -37,7 +38,7 @@ class Failure:
         inputs, deciding = (
             (self.witness, self.deciding) if self.deciding is not None else shrink(problem, counter, self.witness)
         )
-        sides = [inline([term])[0] if term is not None else None for term in (claim.expected, claim.actual)]
+        sides = [None if term is None else inline([term])[0] for term in (claim.expected, claim.actual)]
         shown = [counter, *[term for term in sides if term is not None]]
         values = evaluate(walk(shown), inputs)
         assert values[counter], "a counterexample must fail when it is run"
@@ -59,9 +60,8 @@ class Failure:
                 None if term is None else _value("", claim.place, claim.place.format, values[term]) for term in sides
             ]
             if problem.machine and sides[1] is not None:
-                word, example.path = Provenance(problem.machine.steps, values).blame(
-                    sides[1], sides[0], claim.place.cell
-                )
+                provenance = Provenance(list(real_steps(problem.machine.steps, values)), values)
+                word, example.path = provenance.blame(sides[1], sides[0], claim.place.cell)
             example.summary = _summary(example)
         if word and word.stack:
             example.location, *example.callers = word.stack

@@ -5,6 +5,7 @@ from verifier.deciding.explain import Failure
 from verifier.errors import UnsupportedError
 from verifier.leaks.earlier import Origin
 from verifier.leaks.later import Twins
+from verifier.machine.columns import real_steps
 from verifier.machine.machine import Machine
 from verifier.machine.records import Step
 from verifier.program import Word
@@ -74,7 +75,7 @@ def _fails(twins: Twins, failed: Claim, inputs: dict[str, int]) -> bool:
 def _reader(name: str, failing: Twins, mended: Twins) -> Word | None:
     """The first instruction whose effect the leak changes. Most instructions look at the lane configuration."""
     ours, theirs = failing.dirty.machine, mended.dirty.machine
-    for step, other in zip(ours.steps, theirs.steps, strict=False):
+    for step, other in zip(real_steps(ours.steps), real_steps(theirs.steps), strict=False):
         if step.word != other.word:
             break
         if _effect(step) != _effect(other):

@@ -75,6 +75,10 @@ class Dst:
             raise TypeError(f"a Dst cell has {self.bits} bits here, not {cell.width}")
         self._cells[row, column] = cell
 
+    def update(self, cells: dict[Position, Term]) -> None:
+        for position, cell in cells.items():
+            self.write(*position, cell)
+
     def _check(self, row: int, column: int) -> None:
         if not ((0 <= row < self.rows or row >= PACKED) and 0 <= column < self.columns):
             raise IndexError(f"Dst has {self.rows} rows of {self.columns} cells, and none at [{row}][{column}]")

@@ -41,6 +41,7 @@ class Machine:
         self.decoder = Decoder(chip)
         self.steps: list[Step] = []
         self.cycle = 0
+        self.folded = False  # Whether its terms mean something else in each column: see columns.py.
         self.features_used = {"dst32"} if dst_bits == 32 else set()
         self.assumptions: dict[str, None] = {}  # What the units that have run take for granted.
         self._hazards: dict[Hazard, None] = {}

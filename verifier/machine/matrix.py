@@ -19,6 +19,7 @@ _IN_ORDER = "the matrix unit and the packer work in program order: the waits bet
 
 def admit(op: Operation, **modelled: int) -> None:
     """Refuses all but these operand values, and the settings that this unit and the packer are not modelled for."""
+    op.unfold()
     for field, value in modelled.items():
         if op.fields.get(field, value) != value:
             raise op.unsupported(f"{op.name} is modelled only with the operand {field} = {value}, not {op[field]}")

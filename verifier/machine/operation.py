@@ -11,7 +11,7 @@ from verifier.machine.dst import Position
 from verifier.machine.records import Hazard
 from verifier.machine.state import FLAGS, LANE_CONFIG, PREDICATION, Vector, register
 from verifier.program import Word
-from verifier.terms import FALSE, TRUE, Term, const, given, ite, var
+from verifier.terms import FALSE, TRUE, Term, any_of, const, given, ite, var
 from verifier.terms.digest import digest
 
 if TYPE_CHECKING:
@@ -24,6 +24,10 @@ _ROW_MASK = 12  # The first of the lane configuration's bits that each turn off 
 
 class Stall(Exception):
     """The instruction waits a cycle and starts again. So a meaning reads its registers before it does anything else."""
+
+
+class Unfold(Exception):
+    """The run must start again on each column's own values."""
 
 
 class Operation:
@@ -61,6 +65,20 @@ class Operation:
     def hazard(self, rule: str, message: str, condition: Term = TRUE) -> None:
         if condition is not FALSE:
             self.hazards.append(Hazard(rule, message, self.word, condition))
+
+    def unfold(self) -> None:
+        """Comes before any work that mixes columns of lanes, or that depends on which terms the values are."""
+        if self.machine.folded:
+            raise Unfold
+
+    def in_any_lane(self, conditions: Sequence[Term]) -> Term:
+        if any(condition.value is None for condition in conditions):
+            self.unfold()
+        return any_of(conditions)
+
+    def digest(self, terms: Sequence[Term]) -> str:
+        self.unfold()
+        return digest(terms, self.state.digests)
 
     def unsupported(self, what: str) -> UnsupportedError:
         return UnsupportedError(f"{self.word.where}: {what}")
@@ -119,7 +137,7 @@ class Operation:
 
     def undefined_result(self, *operands: Term) -> Vector:
         """Values of which nothing is known. Two kernels share them only if they ask the very same thing."""
-        name = digest([const(self.word.bits, 32), *operands], self.state.digests)
+        name = self.digest([const(self.word.bits, 32), *operands])
         return self.state.arbitrary(f"undefined {name}", self.chip.register_bits)
 
     def arbitrary(self, kind: str) -> Vector:
@@ -131,7 +149,7 @@ class Operation:
         values = state.arbitrary(f"{state.skipped_draws}{kind}[{state.draws}]", self.chip.register_bits)
         if self.enabled != state.all_lanes:
             history = var(f"{state.skipped_draws}{state.draws}", 1)
-            state.skipped_draws = f"after {digest([history, *self.enabled], state.digests)} "
+            state.skipped_draws = f"after {self.digest([history, *self.enabled])} "
         state.draws += 1
         return values
 

@@ -1,6 +1,7 @@
 """What a run leaves behind for reports."""
 
 from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -8,6 +9,9 @@ from verifier.machine.dst import Position
 from verifier.machine.state import Vector
 from verifier.program import Word
 from verifier.terms import TRUE, Term
+
+if TYPE_CHECKING:
+    from verifier.machine.columns import Columns
 
 
 class Hazard(Struct, frozen=True):
@@ -30,3 +34,4 @@ class Step(Struct):
     replay: Word | None = None  # The REPLAY that issued it.
     scheduled: bool = False  # By a load macro, so it took no issue slot.
     settings: dict[str, Hashable] = {}  # Those that it wrote.
+    columns: "Columns | None" = None  # What its terms stand for, if it ran folded.

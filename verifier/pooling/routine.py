@@ -14,8 +14,9 @@ from verifier.jobs import Subject
 from verifier.machine.machine import Machine, needs
 from verifier.pooling.integers import Number
 from verifier.spec.layouts import TILE_ROWS
-from verifier.terms import Evaluator, outline
+from verifier.terms import Evaluator
 from verifier.terms.operators import Batch, dtype, ones
+from verifier.terms.shorthand import Outlines, inline
 
 # The spec's outputs that are its inputs in the next chunk.
 _CARRIED = {"running_values": "past_value", "running_indices": "past_index"}
@@ -36,13 +37,14 @@ class Step:
         self._widths = {name: grid.format.width for name, grid in kernel.outputs.items()}
         # A part's graph, what feeds each variable (an input's name, row and distance in lanes, or junk), its lanes.
         parts: dict[Hashable, tuple[Evaluator, list[tuple[str, int, int] | Batch], list[int]]] = {}
+        outlines = Outlines()
         for lane in kernel.outputs["values"].channels:
             results = [grid[0, lane] for grid in kernel.outputs.values()]
-            graph, variables = outline(results)
+            graph, variables = outlines(results)
             places = [(p := kernel.problem.inputs.get(v)) and (p.name, p.row, p.channel - lane) for v in variables]
             if (key := (graph, *places)) not in parts:
                 feeds = [place or junk(variable.width) for place, variable in zip(places, variables, strict=True)]
-                parts[key] = Evaluator(variables, results), feeds, []
+                parts[key] = Evaluator(variables, inline(results)), feeds, []
             parts[key][2].append(lane)
         self._parts = list(parts.values())
 

@@ -4,22 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from verifier.terms.function import Function
-from verifier.terms.term import Term, rewrite, substitute, var, variables
+from verifier.terms.shorthand import Shorthand, inline
+from verifier.terms.term import Term, var, variables
 
 Parameters = ParamSpec("Parameters")
 Terms = TypeVar("Terms", bound=Term | tuple[Term, ...])
-
-
-class _Shorthand(Function):
-    """Unlike a plain function, it is always written out before a claim is fuzzed or proved."""
-
-    def __init__(self, parameters: list[Term], body: Term) -> None:
-        def formula(*operands: Term) -> Term:
-            return substitute([self.body], dict(zip(parameters, operands, strict=True)))[0]
-
-        super().__init__(formula, *[parameter.width for parameter in parameters])
-        self.body, self.written_out = inline([body])[0], formula
 
 
 def formula(build: Callable[Parameters, Terms]) -> Callable[Parameters, Terms]:
@@ -27,10 +16,10 @@ def formula(build: Callable[Parameters, Terms]) -> Callable[Parameters, Terms]:
 
     It changes no result. The function runs once for each mix of widths and plain values, and not once for each call.
     """
-    known: dict[object, tuple[list[_Shorthand], bool]] = {}
+    known: dict[object, tuple[list[Shorthand], bool]] = {}
     call: Callable[..., Any] = build
 
-    def define(args: Sequence[Any], keywords: dict[str, Any]) -> tuple[list[_Shorthand], bool]:
+    def define(args: Sequence[Any], keywords: dict[str, Any]) -> tuple[list[Shorthand], bool]:
         parameters: list[Term] = []
 
         def parameter(term: Term) -> Term:
@@ -41,7 +30,7 @@ def formula(build: Callable[Parameters, Terms]) -> Callable[Parameters, Terms]:
         bodies = [result] if isinstance(result, Term) else list(result)
         if captured := set(variables(bodies)) - set(parameters):
             raise TypeError(f"formula {build.__name__} uses {captured.pop().name}, which is not one of its arguments")
-        return [_Shorthand(parameters, body) for body in bodies], isinstance(result, Term)
+        return [Shorthand(parameters, body) for body in inline(bodies)], isinstance(result, Term)
 
     @wraps(build)
     def apply(*args: Any, **keywords: Any) -> Any:
@@ -59,7 +48,7 @@ def formula(build: Callable[Parameters, Terms]) -> Callable[Parameters, Terms]:
         if key not in known:
             known[key] = define(args, keywords)
         shorthands, single = known[key]
-        return shorthands[0](*operands) if single else tuple([shorthand(*operands) for shorthand in shorthands])
+        return shorthands[0].of(operands) if single else tuple([shorthand.of(operands) for shorthand in shorthands])
 
     return apply
 
@@ -68,8 +57,3 @@ def _map(change: Callable[[Term], Term], arg: Any) -> Any:
     if type(arg) in (list, tuple):
         return type(arg)([_map(change, item) for item in arg])
     return change(arg) if isinstance(arg, Term) else arg
-
-
-def inline(roots: Sequence[Term]) -> list[Term]:
-    """The roots with every formula written out."""
-    return rewrite(roots, lambda _, term: term.op.written_out(*term.args) if isinstance(term.op, _Shorthand) else term)

@@ -15,22 +15,26 @@ class Function:
     wraps = False
 
     def __init__(self, formula: Callable[..., Term], *widths: int) -> None:
-        self.name = formula.__name__
         self._formula = formula
         self._widths = widths
 
     @cached_property
-    def _definition(self) -> tuple[list[Term], Term]:
+    def name(self) -> str:
+        return self._formula.__name__
+
+    @cached_property
+    def definition(self) -> tuple[list[Term], Term]:
+        """Its parameters, and its result as a term of them."""
         parameters = [var(f"{self.name} operand {position}", width) for position, width in enumerate(self._widths)]
         return parameters, self._formula(*parameters)
 
     def __call__(self, *operands: Term | int) -> Term:
-        parameters, body = self._definition
+        parameters, body = self.definition
         args = tuple([parameter.like(operand) for parameter, operand in zip(parameters, operands, strict=True)])
         return simplify.apply(self, args, body.width)
 
     def expand(self, args: tuple[Term, ...]) -> Term:
-        parameters, body = self._definition
+        parameters, body = self.definition
         return substitute(expand_functions([body]), dict(zip(parameters, args, strict=True)))[0]
 
     def integer(self, _: Shape, *values: int) -> int:
@@ -46,7 +50,7 @@ class Function:
     @cached_property
     def _program(self) -> tuple[list[int], list[tuple[Callable[..., int], Shape, Picker, int]], int]:
         """The formula as steps on numbered slots, since constant folding runs it once for every lane."""
-        parameters, body = self._definition
+        parameters, body = self.definition
         order = walk([body], set(parameters))
         constants, nodes = [term for term in order if not term.op], [term for term in order if term.op]
         slots = {term: slot for slot, term in enumerate([*parameters, *constants, *nodes])}
@@ -55,7 +59,7 @@ class Function:
 
     @cached_property
     def _evaluator(self) -> Evaluator:
-        parameters, body = self._definition
+        parameters, body = self.definition
         return Evaluator(parameters, [body])
 
 

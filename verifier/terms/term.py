@@ -281,8 +281,12 @@ def rebuild(term: Term, args: tuple[Term, ...]) -> Term:
 
 def substitute(roots: Iterable[Term], replacements: dict[Term, Term]) -> list[Term]:
     """The roots with some nodes replaced, simplified again."""
-    roots, new = list(roots), dict(replacements)
-    for term in walk(roots, replacements):
+    return keep_substituting(list(roots), dict(replacements))
+
+
+def keep_substituting(roots: Sequence[Term], new: dict[Term, Term]) -> list[Term]:
+    """As `substitute`, but adds each node's replacement to `new`, where the next call finds it."""
+    for term in walk(roots, new):
         new[term] = rebuild(term, tuple([new[arg] for arg in term.args]))
     return [new[root] for root in roots]
 

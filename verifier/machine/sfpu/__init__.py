@@ -7,7 +7,7 @@ from verifier.machine.pipeline import MACRO_REGISTER
 from verifier.machine.sfpu import approximate, bitwise, config, macro, movement, multiply, rounding, transfer
 from verifier.machine.sfpu.operands import INDEX_TRACKING
 from verifier.machine.state import State, register
-from verifier.terms import any_of, const
+from verifier.terms import const
 
 _INDEX_REGISTERS = [register(number) for number in range(4, 8)]
 _MAY_WRITE_INDICES = ("SFPLOAD", "SFPLOADI", "SFPLOADMACRO", "SFPSWAP", "SFPTRANSP")
@@ -32,7 +32,7 @@ def _check_index_writes(op: Operation) -> None:
         if name in op.writes:
             lanes = zip(op.writes[name][1] or op.state.all_lanes, op.lane_bit(INDEX_TRACKING), strict=True)
             message = f"{op.name} writes {name} while index tracking is on; only loads, swaps and transposes may"
-            op.hazard("TEN-2932", message, any_of(written for written, tracking in lanes if tracking))
+            op.hazard("TEN-2932", message, op.in_any_lane([written for written, tracking in lanes if tracking]))
 
 
 def _with_common_rules(meaning: Meaning) -> Meaning:

@@ -107,6 +107,7 @@ def _shift_registers(op: Operation, last: Sequence[Term], *, watched: bool = Tru
 
 def _move_lanes(op: Operation) -> None:
     """Each row of eight lanes moves right by one."""
+    op.unfold()
     source = wrapped = op.read(op["vc"], watched=False)
     leftover = "lane-shift-leftover" in op.chip.errata
     if op.mode == 4:

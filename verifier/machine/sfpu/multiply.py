@@ -7,7 +7,7 @@ from verifier.machine.pipeline import MACRO_REGISTER
 from verifier.machine.sfpu.fma import multiply_add, multiply_add_ieee
 from verifier.machine.sfpu.operands import ONE, magnitude, mantissa, negated, widen_fp16, with_sign
 from verifier.machine.state import Vector, register
-from verifier.terms import Term, any_of, concat, const, function, ite
+from verifier.terms import Term, concat, const, function, ite
 
 INSTRUCTIONS = Instructions()
 
@@ -28,6 +28,8 @@ def _negated_if(chosen: int, values: Vector) -> Vector:
 
 def _named_by_l7(op: Operation, count: int) -> dict[int, Vector]:
     """Each register that the low bits of L7 may name, with the enabled lanes in which they do."""
+    if any(lane.value is None for lane in op.read(7)):
+        op.unfold()
     choices = {
         number: lanewise(lambda on, l7, n: on & l7.bits(3, 0).eq(n), op.enabled, op.read(7), [number] * op.chip.lanes)
         for number in range(count)
@@ -75,7 +77,7 @@ def multiply_integers(op: Operation) -> None:
     a, b, c = _first_factor(op), op.read(op["vb"]), op.read(op["vc"])
     values, misused = op.map(product, a, b), lanewise(lambda on, c: on & c.ne(0), op.enabled, c)
     if any(lane.value != 0 for lane in misused):
-        op.hazard("undefined-mode", "SFPMUL24's result is defined only where VC is zero", any_of(misused))
+        op.hazard("undefined-mode", "SFPMUL24's result is defined only where VC is zero", op.in_any_lane(misused))
         values = lanewise(ite, misused, op.undefined_result(*a, *b, *c), values)
     _write_result(op, values)
 

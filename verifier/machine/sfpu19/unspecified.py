@@ -2,7 +2,6 @@
 
 from verifier.machine.operation import Operation
 from verifier.terms import TRUE, Term, ite, var
-from verifier.terms.digest import digest
 
 UNSPECIFIED = "unspecified "  # Begins the name of such a variable.
 
@@ -14,4 +13,4 @@ def only_if(op: Operation, defined: Term, value: Term, kind: str, *operands: Ter
     """
     if defined is TRUE:
         return value
-    return ite(defined, value, var(f"{UNSPECIFIED}{kind} {digest(operands, op.state.digests)}", value.width))
+    return ite(defined, value, var(f"{UNSPECIFIED}{kind} {op.digest(operands)}", value.width))

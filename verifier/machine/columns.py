@@ -1,0 +1,148 @@
+"""Runs all columns of lanes for the price of one.
+
+Few instructions move data from one column to another. So each value that a run starts from is replaced by a variable
+that names only its place within its column. Columns that do the same then hold the same terms, and `lanewise` builds
+those once. In the end each result becomes a stamp on its own column's values.
+"""
+
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import chain, groupby
+
+from msgspec.structs import replace
+
+from verifier.errors import UnsupportedError
+from verifier.machine.chip import Chip
+from verifier.machine.dst import Dst, Position
+from verifier.machine.machine import Machine
+from verifier.machine.operation import Unfold
+from verifier.machine.records import Step
+from verifier.machine.state import Vector
+from verifier.program import Stream
+from verifier.terms import FALSE, Term, substitute, var, variables, walk
+from verifier.terms.shorthand import Stamp, inline
+
+_ROWS = 4  # Of lanes.
+
+
+class Columns:
+    """What the variables of one folded run stand for."""
+
+    def __init__(self, chip: Chip) -> None:
+        self._count = chip.lanes // _ROWS
+        self._cells_wide = chip.dst_columns // self._count
+        self._meanings: list[dict[Term, Term]] = [{} for _ in range(self._count)]
+
+    def fold_vector(self, name: str, terms: Vector) -> Vector:
+        return tuple(
+            [self._fold(f"{name} {at // self._count}", at % self._count, term) for at, term in enumerate(terms)]
+        )
+
+    def fold_cell(self, row: int, column: int, term: Term) -> Term:
+        return self._fold(f"cell {row} {column % self._cells_wide}", column // self._cells_wide, term)
+
+    def _fold(self, place: str, column: int, term: Term) -> Term:
+        if term.value is not None:
+            return term
+        variable = var(f"any column's {place}", term.width)
+        self._meanings[column][variable] = term
+        return variable
+
+    def _placed(self, vectors: Iterable[Vector], cells: dict[Position, Term]) -> Iterator[tuple[int, Term]]:
+        """Each lane and then each cell, with its column."""
+        yield from ((at % self._count, term) for terms in vectors for at, term in enumerate(terms))
+        yield from ((column // self._cells_wide, term) for (_, column), term in cells.items())
+
+    def stamp(self, vectors: dict[str, Vector], cells: dict[Position, Term]) -> Iterator[Term]:
+        placed = list(self._placed(vectors.values(), cells))
+        stamps = _stamps([term for _, term in placed])
+        for column, term in placed:
+            meaning = self._meanings[column]
+            if term.op:
+                yield stamps[term].of([meaning.get(v, v) for v in stamps[term].definition[0]])
+            else:
+                yield meaning.get(term, term)
+
+    def write_out(self, steps: Sequence[Step], wanted: Container[Term] | None) -> Iterator[Term]:
+        """All that the steps wrote. Columns that hold none of the wanted variables are left blank."""
+        placed = [pair for step in steps for pair in self._placed(step.writes.values(), step.cells)]
+        real: dict[tuple[int, Term], Term] = {}
+        for column, meaning in enumerate(self._meanings):
+            if wanted is None or any(variable in wanted for variable in variables(meaning.values())):
+                own = [pair for pair in placed if pair[0] == column]
+                values = dict(zip(meaning, inline(list(meaning.values())), strict=True))
+                real.update(zip(own, substitute([term for _, term in own], values), strict=True))
+        return (real.get(pair, FALSE) for pair in placed)
+
+
+def _stamps(results: Sequence[Term]) -> dict[Term, Stamp]:
+    order = walk(results)
+    inputs = sorted((term for term in order if term.name), key=lambda variable: variable.name)
+    reads = {variable: 1 << number for number, variable in enumerate(inputs)}  # Sets of inputs, as bits.
+    for term in order:
+        mask = reads.get(term, 0)
+        for arg in term.args:
+            mask |= reads[arg]
+        reads[term] = mask
+    return {term: Stamp(list(_chosen(inputs, reads[term])), term) for term in set(results) if term.op}
+
+
+def _chosen(inputs: Sequence[Term], mask: int) -> Iterator[Term]:
+    while mask:
+        yield inputs[(mask & -mask).bit_length() - 1]
+        mask &= mask - 1
+
+
+def _refilled(
+    vectors: dict[str, Vector], cells: dict[Position, Term], terms: Iterator[Term]
+) -> tuple[dict[str, Vector], dict[Position, Term]]:
+    return {name: tuple([next(terms) for _ in old]) for name, old in vectors.items()}, {c: next(terms) for c in cells}
+
+
+class _FoldedDst(Dst):
+    """Holds only what the run writes."""
+
+    def __init__(self, chip: Chip, real: Dst, columns: Columns) -> None:
+        super().__init__(chip, real.bits)
+        self.visited, self._real, self._folding = real.visited, real, columns
+
+    def read(self, row: int, column: int) -> Term:
+        cell = self._cells.get((row, column))
+        return self._folding.fold_cell(row, column, self._real.read(row, column)) if cell is None else cell
+
+
+def run_folded(machine: Machine, stream: Stream) -> None:
+    """As `machine.run`. Its steps then need `real_steps` before their terms are looked at."""
+    twin, columns, before = machine.fork(), Columns(machine.chip), machine.state.vectors
+    dst, state = twin.dst, twin.state
+    folded = {name: columns.fold_vector(name, terms) for name, terms in before.items()}
+    twin.dst, state.vectors, twin.folded = _FoldedDst(machine.chip, dst, columns), dict(folded), True
+    try:
+        twin.run(stream)
+    except (Unfold, UnsupportedError):  # With the real values, what was not supported may be.
+        _write_out_state(machine)
+        machine.run(stream)
+        return
+    written, cells = {name: terms for name, terms in state.vectors.items() if terms != folded[name]}, twin.dst.cells()
+    written, cells = _refilled(written, cells, columns.stamp(written, cells))
+    dst.update(cells)
+    state.vectors = before | written
+    state.found |= {name: before[name] for name in state.found.keys() - machine.state.found if name in before}
+    for step in twin.steps[len(machine.steps) :]:
+        step.columns = columns
+    vars(machine).update(vars(twin), dst=dst, folded=False)
+
+
+def _write_out_state(machine: Machine) -> None:
+    vectors, cells = machine.state.vectors, machine.dst.cells()
+    machine.state.vectors, cells = _refilled(vectors, cells, iter(inline([*chain(*vectors.values(), cells.values())])))
+    machine.dst.update(cells)
+
+
+def real_steps(steps: Sequence[Step], wanted: Container[Term] | None = None) -> Iterator[Step]:
+    """With the terms that a plain run gives, at least in the columns that hold the wanted variables."""
+    for columns, run in groupby(steps, lambda step: step.columns):
+        own = list(run)
+        terms = columns.write_out(own, wanted) if columns else None
+        for step in own:
+            writes, cells = _refilled(step.writes, step.cells, terms) if terms else (step.writes, step.cells)
+            yield replace(step, writes=writes, cells=cells, columns=None)

@@ -1,0 +1,74 @@
+"""Nodes that stand for a whole graph, so that only one of many alike copies need ever be built."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+
+from verifier.terms import simplify
+from verifier.terms.digest import digest, outline
+from verifier.terms.function import Function
+from verifier.terms.term import Term, keep_substituting, rewrite
+
+
+class Shorthand(Function):
+    """Unlike a plain function, it is always written out before a claim is fuzzed or proved."""
+
+    def __init__(self, parameters: list[Term], body: Term) -> None:
+        """The body has no other variables, and no shorthand."""
+        self.definition = parameters, body
+
+    @cached_property
+    def name(self) -> str:
+        """A digest tells operators apart by their names."""
+        return f"shorthand {digest([*self.definition[0], self.definition[1]], {})}"
+
+    def of(self, operands: Sequence[Term]) -> Term:
+        return simplify.apply(self, tuple(operands), self.definition[1].width)
+
+
+class Stamp(Shorthand):
+    """What a kernel computes in one column of lanes. Two are the same if they compute it in the very same way."""
+
+    def __hash__(self) -> int:
+        return hash(self.definition[1])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Stamp) and self.definition == other.definition
+
+
+def inline(roots: Sequence[Term], kind: type[Shorthand] = Shorthand) -> list[Term]:
+    """The roots with every shorthand of that kind written out."""
+    # Bodies overlap, so those that agree on their parameters' values share one substitution.
+    substitutions: dict[tuple[Term, Term], list[dict[Term, Term]]] = {}
+
+    def written_out(_: Term, term: Term) -> Term:
+        if not isinstance(term.op, kind):
+            return term
+        parameters, body = term.op.definition
+        pairs = list(zip(parameters, term.args, strict=True))
+        candidates = (each for pair in pairs for each in substitutions.get(pair, ()))
+        shared = next((each for each in candidates if all(each.get(p, value) is value for p, value in pairs)), {})
+        for parameter, value in pairs:
+            if parameter not in shared:
+                shared[parameter] = value
+                substitutions.setdefault((parameter, value), []).append(shared)
+        return keep_substituting([body], shared)[0]
+
+    return rewrite(roots, written_out)
+
+
+class Outlines:
+    """As `outline` with the stamps written out. Graphs that are alike before that are written out only once."""
+
+    def __init__(self, kind: Callable[[Term], Hashable] = lambda _: None) -> None:
+        self._kind = kind
+        self._numbers: dict[Hashable, int] = {}
+        self._known: dict[Hashable, tuple[int, list[int]]] = {}
+
+    def __call__(self, roots: Sequence[Term]) -> tuple[int, list[Term]]:
+        stamped, variables = outline(roots, self._kind)
+        if stamped not in self._known:
+            key, read = outline(inline(roots, Stamp), self._kind)
+            position = {variable: number for number, variable in enumerate(variables)}
+            self._known[stamped] = self._numbers.setdefault(key, len(self._numbers)), [position[v] for v in read]
+        number, positions = self._known[stamped]
+        return number, [variables[position] for position in positions]
