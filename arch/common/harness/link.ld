@@ -3,9 +3,12 @@ ENTRY(tensix_verify_call)
 EXTERN(tensix_verify_init)
 __instrn_buffer = 0xFFE40000;
 
+/* A segment that spanned two sections would fill the file with the megabytes between them. */
+PHDRS { rodata PT_LOAD; init_array PT_LOAD; data PT_LOAD; text PT_LOAD; }
+
 SECTIONS {
-    .rodata 0x40000000 : { *(.rodata .rodata.* .srodata .srodata.*) }
-    .init_array 0x41000000 : { KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*))) KEEP(*(.init_array)) }
+    .rodata 0x40000000 : { *(.rodata .rodata.* .srodata .srodata.*) } :rodata
+    .init_array 0x41000000 : { KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*))) KEEP(*(.init_array)) } :init_array
     .data 0x42000000 : {
         /* The variables of the vendor's firmware, as a kernel finds them. */
         PROVIDE(_ZN7ckernel13instrn_bufferE = .); LONG(0xFFE40000)
@@ -16,8 +19,8 @@ SECTIONS {
         PROVIDE(_ZN7ckernel12cfg_state_idE = .); LONG(0)
         PROVIDE(_ZN7ckernel14dest_offset_idE = .); LONG(0)
         *(.data .data.* .sdata .sdata.*)
-    }
+    } :data
     .bss : { *(.sbss .sbss.* .bss .bss.*) }
-    .text 0x4C000000 : { *(.text .text.*) }
+    .text 0x4C000000 : { *(.text .text.*) } :text
     /DISCARD/ : { *(.eh_frame .comment) }
 }
