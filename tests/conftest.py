@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from verifier.cli import main
-from verifier.machine.chip import load_chip
+from verifier.machine.descriptions import load_chip
 from verifier.paths import KERNELS
 from verifier.program import Location, Word
 

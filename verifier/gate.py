@@ -17,7 +17,7 @@ _UNFINISHED = "the run did not finish"
 
 
 def paths_to_search(paths: Iterable[Path], *, bundled: bool = False) -> list[Path]:
-    return [*paths, *[KERNELS] * bundled] or [Path()]
+    return [*paths, KERNELS] if bundled else list(paths) or [Path()]
 
 
 def check_paths(paths: Iterable[Path], wanted: Wanted, runner: Runner) -> Run:

@@ -17,7 +17,7 @@ from verifier.formats import format_named
 from verifier.frontend import Build
 from verifier.jobs import Output, Subject
 from verifier.library import Spec, spec_named
-from verifier.machine.chip import load_chip
+from verifier.machine.descriptions import load_chip
 
 NAME = "verify.toml"
 LARGEST_BYTES = 1 << 20

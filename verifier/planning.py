@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from verifier.errors import InputError, require_known, unknown_name
 from verifier.jobs import Job
-from verifier.machine.chip import chip_names
+from verifier.machine.descriptions import chip_names
 from verifier.manifest import SECTIONS, Manifest, blaming
 from verifier.saved import regressions
 

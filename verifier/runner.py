@@ -1,34 +1,26 @@
 """Compiles the kernels of some jobs, then runs those whose results are not in the cache."""
 
-import gc
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
-from functools import cache
 from importlib import import_module
-from importlib.metadata import version
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from verifier import store
-from verifier.errors import InputError, UnsupportedError
-from verifier.frontend import Build, build_program
+from verifier.errors import InputError
 from verifier.jobs import Job, Subject
-from verifier.machine.chip import Chip
 from verifier.options import Options
-from verifier.paths import PACKAGE
-from verifier.program import Program
 from verifier.results import Result, Value
 from verifier.settings import Settings
+from verifier.tasks import compile_subject, engine_digest, run_job
 from verifier.workers import cluster_workers, default_count, is_lost, local_workers
 
 Progress = Callable[[str, int, int], None]  # What is going on, how much of it is done, how much there is.
 Built = dict[bytes, dict[str, Any]]  # For each build, the fields of a subject that it fills in.
 _BUILD_SECONDS = 3600  # The front end has tighter limits of its own, but a first build may download a wheel.
-_TERMS_KEPT = 250_000  # The next job is often the same kernel on another chip, which then finds its graph built.
 _ENCODER = msgspec.msgpack.Encoder()
 
 
@@ -99,7 +91,8 @@ class Runner:
         subjects = {name: subject for name, subject in subjects.items() if name not in built}
         with local_workers(self._count(len(subjects))) as submit:
             futures = {
-                submit(_compile, (s.build, s.chip, self.use_cache), _BUILD_SECONDS): k for k, s in subjects.items()
+                submit(compile_subject, (s.build, s.chip, self.use_cache), _BUILD_SECONDS): k
+                for k, s in subjects.items()
             }
             for future, name in self._finished("compiling", futures):
                 if (error := future.exception()) and is_lost(error):
@@ -128,7 +121,7 @@ class Runner:
         seconds = 600 + 50 * self.options.timeout + self.options.cases / 100 + 7200 * (self.options.exhaust > 16)
         with cluster_workers(self.scheduler) if self.scheduler else local_workers(self._count(len(jobs))) as submit:
             for last_try in (False, True):
-                futures = {submit(_run, (job, self.options, engine_digest()), seconds): n for n, job in jobs.items()}
+                futures = {submit(run_job, (job, self.options, engine_digest()), seconds): n for n, job in jobs.items()}
                 lost = {}
                 for future, number in self._finished("checking", futures):
                     error = future.exception()
@@ -152,35 +145,3 @@ def _covers(job: Job, lemma: Job) -> bool:
     """Whether the job is the lemma, perhaps with more comparisons."""
     subjects = {role: job.subjects.get(role) for role in lemma.subjects}
     return replace(job, subjects=subjects, manifest=lemma.manifest, known=lemma.known, regressions=[]) == lemma
-
-
-@cache
-def engine_digest() -> str:
-    """Changes with any line of the package, and with the libraries that decide verdicts."""
-    versions = [version(name).encode() for name in ("z3-solver", "numpy", "hypothesis")]
-    files = sorted(path for path in PACKAGE.rglob("*.py") if not path.is_relative_to(PACKAGE / "data"))
-    return store.digest(*versions, *[path.read_bytes() for path in files])
-
-
-def _compile(build: Build, chip: Chip, use_cache: bool) -> dict[str, Program | str]:
-    try:
-        return {"program": build_program(build, chip, use_cache=use_cache)}
-    except UnsupportedError as error:
-        return {"unsupported": str(error)}
-
-
-_one_job_at_a_time = threading.Lock()  # Jobs share the table of terms, and a Dask worker may have many threads.
-
-
-def _run(job: Job, options: Options, client_digest: str) -> list[Result]:
-    from verifier.terms import forget
-
-    if client_digest != engine_digest():
-        raise InputError("a worker has another release of tensix-verify, z3-solver, numpy or hypothesis than this one")
-    with _one_job_at_a_time:
-        gc.disable()  # Terms form no cycles, and there are so many that collecting would take a third of the time.
-        try:
-            return job.run(options)
-        finally:
-            forget(beyond=_TERMS_KEPT)
-            gc.enable()

@@ -12,7 +12,8 @@ from msgspec import Meta, Struct
 
 from verifier.errors import InputError, UnsupportedError, require_known
 from verifier.machine import addressing
-from verifier.machine.chip import Chip, chip_names, load_chip
+from verifier.machine.chip import Chip
+from verifier.machine.descriptions import chip_names, load_chip
 from verifier.machine.dst import Dst
 from verifier.machine.machine import Machine
 from verifier.machine.sfpu import config

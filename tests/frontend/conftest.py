@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from verifier.frontend import Build, build_program
-from verifier.machine.chip import load_chip
+from verifier.machine.descriptions import load_chip
 
 chip_named = cache(load_chip)
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from verifier.frontend import Build, build_program, chunks
 from verifier.frontend.emulator import Emulator
-from verifier.machine.chip import load_chip
+from verifier.machine.descriptions import load_chip
 
 CHIPS = ["wormhole", "blackhole", "grayskull"]
 

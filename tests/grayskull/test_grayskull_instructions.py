@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from verifier.errors import UnsupportedError
-from verifier.machine.chip import load_chip
+from verifier.machine.descriptions import load_chip
 from verifier.machine.machine import Machine
 from verifier.machine.sfpu19 import MODES
 from verifier.machine.sfpu19.arithmetic import exact_multiply_add

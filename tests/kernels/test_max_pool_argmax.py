@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from verifier.frontend import Build, build_program
-from verifier.machine.chip import load_chip
+from verifier.machine.descriptions import load_chip
 from verifier.machine.machine import Machine
 from verifier.paths import KERNELS
 from verifier.terms import Evaluator, var

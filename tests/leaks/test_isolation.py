@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from verifier.frontend import Build
 from verifier.jobs import Output, Subject
 from verifier.leaks.job import SequenceJob
-from verifier.machine.chip import load_chip
+from verifier.machine.descriptions import load_chip
 from verifier.machine.machine import Machine
 from verifier.options import Options
 from verifier.program import Program

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from verifier.errors import UnsupportedError
-from verifier.machine.chip import load_chip
+from verifier.machine.descriptions import load_chip
 from verifier.machine.dst import PACKED
 from verifier.machine.machine import Machine
 from verifier.machine.packer import POSITION

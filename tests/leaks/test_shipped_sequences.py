@@ -3,7 +3,7 @@
 import pytest
 
 from verifier.frontend import Build, build_program
-from verifier.machine.chip import load_chip
+from verifier.machine.descriptions import load_chip
 from verifier.machine.machine import Machine
 from verifier.machine.packer import POSITION
 from verifier.paths import ARCH

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from verifier.errors import UnsupportedError
-from verifier.machine.chip import load_chip
+from verifier.machine.descriptions import load_chip
 from verifier.machine.machine import Machine
 from verifier.machine.sfpu.config import MACRO_SETTINGS, TEMPLATES
 from verifier.program import Word

@@ -4,7 +4,8 @@ import msgspec
 import pytest
 
 from verifier.errors import InputError, UnsupportedError
-from verifier.machine.chip import Chip, chip_names, load_chip
+from verifier.machine.chip import Chip
+from verifier.machine.descriptions import chip_names, load_chip
 from verifier.machine.machine import Machine, needs
 from verifier.paths import ARCH
 

@@ -8,8 +8,8 @@ import pytest
 
 from tests.machine.test_backends_agree import random_word
 from verifier.errors import UnsupportedError
-from verifier.machine.chip import load_chip
 from verifier.machine.columns import real_steps, run_folded
+from verifier.machine.descriptions import load_chip
 from verifier.machine.machine import Machine
 from verifier.machine.sfpu.config import MACRO_SETTINGS, TEMPLATES
 from verifier.machine.state import FLAGS

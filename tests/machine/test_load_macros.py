@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from verifier.frontend import Build, build_program
-from verifier.machine.chip import load_chip
+from verifier.machine.descriptions import load_chip
 from verifier.machine.machine import Machine
 from verifier.terms import Evaluator, var, variables
 from verifier.terms.operators import dtype

@@ -5,7 +5,7 @@ import random
 from verifier.claims import Claim, Problem
 from verifier.deciding.ledger import Ledger
 from verifier.formats import BF16, FP32
-from verifier.machine.chip import load_chip
+from verifier.machine.descriptions import load_chip
 from verifier.machine.machine import Machine
 from verifier.options import Options
 from verifier.program import Word

@@ -9,7 +9,7 @@ import pytest
 from verifier.formats import format_named
 from verifier.fuzzer.strategies import STYLES, Recipe
 from verifier.library import specs
-from verifier.machine.chip import load_chip
+from verifier.machine.descriptions import load_chip
 from verifier.machine.machine import Machine
 from verifier.spec import Kernel
 from verifier.terms import Evaluator

@@ -9,7 +9,7 @@ from verifier.commands import common
 from verifier.errors import InputError
 from verifier.grouping import grouped
 from verifier.library import specs
-from verifier.machine.chip import chip_names, load_chip
+from verifier.machine.descriptions import chip_names, load_chip
 from verifier.manifest import Manifest, find_manifests
 from verifier.planning import plan
 from verifier.reports.text import printable, shorten

@@ -85,5 +85,5 @@ def _in_its_own_checkout(old: Build, new: Build) -> Build:
 
 def diff_files(pair: FilePair, runner: Runner) -> Run:
     old, new = (keys.get("tree") or "no tree" for keys in (pair.old, pair.new))
-    notes = [f"The old version is built with {old}, the new with {new}."] * (old != new)
+    notes = [f"The old version is built with {old}, the new with {new}."] if old != new else []
     return Run(Report(FORMAT, runner.run(pair_jobs(pair)), notes), "diff", to_builtins(pair))

@@ -23,7 +23,7 @@ class Sfpi:
     def __init__(self, path: Path, target: Target, chip: str) -> None:
         if not target.sfpi_cpus:
             raise InputError(f"the vendor's compiler cannot be used for {chip}")
-        roots = [path, path / "sfpi"] if path.is_dir() else list(path.parents[:3]) * path.is_file()
+        roots = [path, path / "sfpi"] if path.is_dir() else path.parents[:3] if path.is_file() else []
         patterns = ("compiler/libexec/gcc/*/*/cc1plus", "libexec/gcc/*/*/cc1plus")
         found = [program for root in roots for pattern in patterns for program in sorted(root.glob(pattern))]
         if not found:

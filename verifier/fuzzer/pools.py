@@ -11,9 +11,8 @@ from verifier.claims import Problem
 from verifier.fuzzer.strategies import Recipe
 from verifier.grouping import grouped
 from verifier.templates import Template
-from verifier.terms import Evaluator, Term, all_of, outline, substitute, variables
+from verifier.terms import Evaluator, Term, all_of, outline, parts_of_one_variable, substitute, variables
 from verifier.terms.operators import Batch, dtype
-from verifier.terms.term import parts_of_one_variable
 
 Draw = Callable[[int], list[Batch]]  # That many cases: a batch for each of `Pools.terms`.
 _SLACK = 1 << 12

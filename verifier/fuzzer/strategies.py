@@ -93,7 +93,7 @@ def search_settings(examples: int, *, shrink: bool = False) -> settings:
     return settings(
         settings.get_profile("default"),
         max_examples=examples,
-        phases=[Phase.generate, *[Phase.shrink] * shrink],
+        phases=[Phase.generate, Phase.shrink] if shrink else [Phase.generate],
         database=None,
         deadline=None,
         derandomize=False,

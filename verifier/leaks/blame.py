@@ -20,7 +20,7 @@ def explain(failure: Failure, failing: Twins, origins: dict[str, Origin]) -> Non
     for name, reader in leaks.items():
         change = _change(name, failing.start.clean, failing.start.dirty)
         if origin := origins.get(name):
-            calls = f" after {origin.calls} calls" * (origin.calls > 1)
+            calls = f" after {origin.calls} calls" if origin.calls > 1 else ""
             faults.append(_fault(f"{origin.kernel} leaves {change}{calls}", origin.word))
         else:
             faults.append(Fault(f"an earlier call of {kernel} leaves {change}", None))
@@ -90,7 +90,9 @@ def _effect(step: Step) -> object:
 
 def _change(name: str, clean: Machine, dirty: Machine) -> str:
     before, after = (_number(_parts(machine).get(name)) for machine in (clean, dirty))
-    return f"{name} changed" if after is None else f"{name} at {after}" + f" (after reset: {before})" * bool(before)
+    if after is None:
+        return f"{name} changed"
+    return f"{name} at {after} (after reset: {before})" if before else f"{name} at {after}"
 
 
 def _number(part: object) -> str | None:
@@ -105,4 +107,4 @@ def _fault(message: str, word: Word | None) -> Fault:
     if not (word and word.stack):
         return Fault(message, None)
     functions = [frame.function for frame in reversed(word.stack) if frame.function]
-    return Fault(message + f", in {' > '.join(functions)}" * (len(functions) > 1), word.stack[0])
+    return Fault(f"{message}, in {' > '.join(functions)}" if len(functions) > 1 else message, word.location)

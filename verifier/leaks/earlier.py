@@ -32,7 +32,7 @@ def leftovers(subject: Subject, entry: Leftovers, prefix: str) -> Iterator[Lefto
 
     def call(before: Leftovers, chunk: int) -> tuple[Leftovers, Leftovers]:
         machine = machine_for(subject, before.machine.state, chunk, prefix)
-        for stream in [program.init] * (chunk == 0) + [program.call(chunk)]:
+        for stream in [program.call(chunk)] if chunk else [program.init, program.call(0)]:
             machine.run(stream)
             machine.launch()
         settings = machine.state.settings

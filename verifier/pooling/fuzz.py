@@ -141,7 +141,8 @@ class Fuzzer:
             kept = dict(zip(map(int, places), miss.input.take(places).tolist(), strict=True))
             failing: list[Sparse] = []
             for sparse in (replace(blank, elements=kept) for blank in blanks):
-                failing += [sparse] * (self._still_fails if failing else self._fails)(miss, sparse)
+                if self._still_fails(miss, sparse) if failing else self._fails(miss, sparse):
+                    failing.append(sparse)
             if failing:
                 reduced = (self._drop_elements(miss, sparse) for sparse in failing)
                 return self._rename(miss, min(reduced, key=lambda sparse: len(sparse.elements)))

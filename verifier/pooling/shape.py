@@ -135,7 +135,8 @@ class Shape(NamedTuple):
         for part, usual in (("window", None), ("stride", None), ("padding", (0, 0)), ("dilation", (1, 1))):
             if (pair := (getattr(self.vertical, part), getattr(self.horizontal, part))) != usual:
                 words.append(f"--{part} {pair[0]}x{pair[1]}")
-        return " ".join(words + ["--ceil-mode"] * self.ceil_mode + ["--indices"] * self.indices)
+        words += [flag for flag, on in (("--ceil-mode", self.ceil_mode), ("--indices", self.indices)) if on]
+        return " ".join(words)
 
 
 ANY_SHAPE = Shape._make(map(Symbol, Shape._fields))

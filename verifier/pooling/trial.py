@@ -55,8 +55,10 @@ class Trial:
         self._runs = Runs(self.fuzzer, self._can_run, options)
         self._proofs: dict[str, Finding] = {}
         self.schedule_properties = list(CLAIMS) if self._provable and options.only != "fuzz" else []
-        chunked = len(routine.steps) > 1 and (not shape or self.schedule.chunks(shape) > 1)
-        self.properties = [*checked, *[*["chunk-invariant"] * chunked, "frame", "hazard-free"] * self._provable]
+        self.properties = list(checked)
+        if self._provable:
+            chunked = len(routine.steps) > 1 and (not shape or self.schedule.chunks(shape) > 1)
+            self.properties += ["chunk-invariant", "frame", "hazard-free"] if chunked else ["frame", "hazard-free"]
 
     def admits(self, shape: Shape) -> Truth:
         return (shape.dst_bits <= self.routine.format.width) & self.variant.claims(shape)
@@ -146,7 +148,7 @@ class Trial:
         if not self._provable:
             return "" if self._options.only == "fuzz" else "no run failed, but this schedule has no proof"
         # Groups of channels lie side by side in Dst, so their results need `frame` too.
-        for name in (property, "frame")[: 1 if property == "hazard-free" else 2]:
+        for name in [property] if property == "hazard-free" else [property, "frame"]:
             if (lemma := self._lemmas.get(name)) is None:
                 return f"'{kernel}' has no verdict on {name}"
             if lemma.verdict != ("tested" if self._options.only == "fuzz" else "proved"):
@@ -191,7 +193,8 @@ def schedule_of(variant: Variant, routine: Routine, kind: str = "default") -> Sc
 
 def shape_bounds(dst_bits: int) -> list[str]:
     narrow = f"in a 16-bit Dst, an image with indices has up to {LARGEST_16_BIT_IMAGE:,} elements"
-    return [f"all shapes that the kernel claims, with {BOUNDS}", *[narrow] * (dst_bits == 16)]
+    claimed = f"all shapes that the kernel claims, with {BOUNDS}"
+    return [claimed, narrow] if dst_bits == 16 else [claimed]
 
 
 def _refuted_by_shape(fault: str, numbers: dict[str, int], method: str) -> Finding:

@@ -98,7 +98,7 @@ def kernels_of(manifest: Manifest, path: str) -> Manifest:
 
 def formats_of(chip: Chip, listed: tuple[str, ...]) -> list[str]:
     """By default, 16-bit indices, and 32-bit ones where the chip can hold them."""
-    return list(dict.fromkeys(listed or ["bf16", *["fp32"] * ("dst32" in chip.features)]))
+    return list(dict.fromkeys(listed)) or (["bf16", "fp32"] if "dst32" in chip.features else ["bf16"])
 
 
 def subject_on(kernels: Manifest, name: str, chip: Chip, format: str) -> Subject:

@@ -11,9 +11,8 @@ from verifier.machine.sfpu.operands import ONE, flush, negated
 from verifier.machine.sfpu.rounding import integer_to_float, round_float_magnitude
 from verifier.prover.bounds import Bounds
 from verifier.spec.numbers import is_nan
-from verifier.terms import TRUE, Term, concat, const, ite, rewrite
+from verifier.terms import TRUE, Term, concat, const, ite, rebuild, rewrite
 from verifier.terms import operators as op
-from verifier.terms.term import rebuild
 
 EXACT_BELOW = 1 << 24
 

@@ -128,7 +128,8 @@ class Network:
                 return None
             if taken:
                 held.update(taken[0][1].sources)
-                rest += [taken[0][1]] * (len(taken) == 1)
+            if len(taken) == 1:
+                rest.append(taken[0][1])
         inputs = Counter(self.input(key) for key in held.elements())
         for key in whole:
             if inputs[self.input(key)]:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from verifier.terms import Evaluator, Term, concat, const, evaluate, substitute, var, walk
+from verifier.terms import Evaluator, Term, concat, const, evaluate, parts_of_one_variable, substitute, var, walk
 from verifier.terms import operators as op
 from verifier.terms.function import expand_functions
 from verifier.terms.operators import Batch, dtype, ones
-from verifier.terms.term import parts_of_one_variable
 
 BLOCK_BITS = 16
 Bit = tuple[Term, int]  # A variable and a position in it.

@@ -17,10 +17,15 @@ def conjuncts(condition: Term) -> list[Term]:
     while stack:
         term = stack.pop()
         if term not in found:
-            is_nor = term.op is op.NOT and term.args[0].op is op.OR
-            found[term] = parts = [~arg for arg in term.args[0].args] if is_nor else term.args * (term.op is op.AND)
-            stack += parts[::-1]
+            found[term] = _halves(term)
+            stack += reversed(found[term])
     return [term for term, parts in found.items() if not parts and term is not TRUE]
+
+
+def _halves(term: Term) -> list[Term]:
+    if term.op is op.NOT and term.args[0].op is op.OR:
+        return [~arg for arg in term.args[0].args]
+    return list(term.args) if term.op is op.AND else []
 
 
 def own_premises(condition: Term) -> dict[Term, Term]:

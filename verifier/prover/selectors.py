@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from verifier.prover.lemmas import always, example, operand
 from verifier.prover.orders import collapse, fingerprint
-from verifier.terms import Term, const, substitute, var, walk
+from verifier.terms import Term, const, rebuild, substitute, var, walk
 from verifier.terms import operators as op
-from verifier.terms.term import node, rebuild
+from verifier.terms.term import node
 
 
 class Reading(NamedTuple):

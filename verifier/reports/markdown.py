@@ -64,4 +64,4 @@ def _block(text: str) -> str:
 
 def _folded(heading: str, text: str, *, shown: bool) -> str:
     summary = f"<summary><code>{html.escape(printable(heading))}</code></summary>"
-    return f"<details{' open' * shown}>{summary}\n\n{_block(text)}\n\n</details>"
+    return f"<details{' open' if shown else ''}>{summary}\n\n{_block(text)}\n\n</details>"

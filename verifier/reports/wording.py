@@ -67,7 +67,8 @@ def verdicts(results: Sequence[Result]) -> dict[str, list[str]]:
 
 def tally(report: Report) -> str:
     counts = Counter(standing(result).lower() for result in report.results)
-    listed = ", ".join(f"{count} {name}{'s' * (count > 1 and name == _KNOWN)}" for name, count in counts.most_common())
+    plural = {_KNOWN: f"{_KNOWN}s"} if counts[_KNOWN] > 1 else {}
+    listed = ", ".join(f"{count} {plural.get(name, name)}" for name, count in counts.most_common())
     return f"{_OUTCOMES[report.status()]}: {listed or 'nothing was checked'}"
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from verifier.errors import InputError
 from verifier.frontend import Build, resolve_source
 from verifier.frontend.trees import LENDER, tree_holding
-from verifier.machine.chip import Chip, chip_names, load_chip
+from verifier.machine.chip import Chip
+from verifier.machine.descriptions import chip_names, load_chip
 from verifier.paths import ARCH, trees_folder
 
 

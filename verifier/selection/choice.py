@@ -26,7 +26,7 @@ class Candidate(NamedTuple):
 
     def needs(self) -> str:
         routine = self.routine
-        aligned = [f"a multiple of {routine.lanes} channels"] * self.variant.whole_groups
+        aligned = [f"a multiple of {routine.lanes} channels"] if self.variant.whole_groups else []
         return ", ".join([*sorted(routine.features), f"{routine.footprint} tiles of Dst", *aligned])
 
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from verifier.errors import InputError, choose
-from verifier.machine.chip import load_chip
+from verifier.machine.descriptions import load_chip
 from verifier.manifest import NAME, Manifest, blaming
 from verifier.paths import KERNELS
 from verifier.pooling.job import PoolJob, format_for, require_fit

@@ -11,15 +11,12 @@ from verifier.terms.term import (  # isort: skip
     forget,
     given,
     ite,
-    rewrite,
-    substitute,
     var,
-    variables,
-    walk,
 )
 from verifier.terms.digest import outline
 from verifier.terms.evaluate import Evaluator, evaluate
 from verifier.terms.function import Function, function
+from verifier.terms.graph import parts_of_one_variable, rebuild, rewrite, substitute, variables, walk
 
 __all__ = [
     "FALSE",
@@ -37,6 +34,8 @@ __all__ = [
     "given",
     "ite",
     "outline",
+    "parts_of_one_variable",
+    "rebuild",
     "rewrite",
     "substitute",
     "var",

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Hashable, Sequence
 from hashlib import blake2b
 
-from verifier.terms.term import Term, walk
+from verifier.terms.graph import walk
+from verifier.terms.term import Term
 
 
 def _hashed(*parts: object) -> str:

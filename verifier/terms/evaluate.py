@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from verifier.terms.graph import walk
 from verifier.terms.operators import ITE, ULT, Batch, Operator, Shape, dtype, ones
-from verifier.terms.term import Term, walk
+from verifier.terms.term import Term
 
 if TYPE_CHECKING:
     from verifier.terms.function import Function

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from verifier.terms.graph import variables
 from verifier.terms.shorthand import Shorthand, inline
-from verifier.terms.term import Term, var, variables
+from verifier.terms.term import Term, var
 
 Parameters = ParamSpec("Parameters")
 Terms = TypeVar("Terms", bound=Term | tuple[Term, ...])

@@ -5,8 +5,9 @@ from functools import cached_property
 
 from verifier.terms import simplify
 from verifier.terms.evaluate import Evaluator, Picker, picker
+from verifier.terms.graph import rewrite, substitute, walk
 from verifier.terms.operators import Batch, Shape, ones
-from verifier.terms.term import Term, rewrite, substitute, var, walk
+from verifier.terms.term import Term, var
 
 
 class Function:

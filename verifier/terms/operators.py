@@ -64,10 +64,8 @@ def _batch_arithmetic_shift(shape: Shape) -> Callable[..., Batch]:
     return lambda a, b: (view(a) >> np.minimum(b, shape.width - 1).astype(np.int8)).view(kind) >> spare
 
 
-def _batch_ite(shape: Shape) -> Callable[..., Batch]:
-    # Several times faster than np.where, which branches on each element.
-    pick = np.bitwise_and if shape.width == 1 else np.multiply
-    return lambda condition, a, b: pick(a ^ b, condition) ^ b
+def _batch_ite(condition: Batch, a: Batch, b: Batch) -> Any:
+    return (a ^ b) * condition ^ b  # Several times faster than np.where, which branches on each element.
 
 
 def _batch_extract(shape: Shape) -> Callable[..., Batch]:
@@ -140,7 +138,7 @@ SLT = Operator(
     _smt("bvslt"),
     predicate=True,
 )
-ITE = Operator("ite", lambda _, condition, a, b: a if condition else b, _batch_ite, _smt("ite"), logical="ite")
+ITE = Operator("ite", lambda _, condition, a, b: a if condition else b, _ufunc(_batch_ite), _smt("ite"), logical="ite")
 CLZ = Operator("clz", lambda s, a: s.width - a.bit_length(), _batch_leading_zeros, _smt_leading_zeros)
 EXTRACT = Operator(
     "extract",

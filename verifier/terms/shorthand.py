@@ -6,7 +6,8 @@ from functools import cached_property
 from verifier.terms import simplify
 from verifier.terms.digest import digest, outline
 from verifier.terms.function import Function
-from verifier.terms.term import Term, keep_substituting, rewrite
+from verifier.terms.graph import keep_substituting, rewrite
+from verifier.terms.term import Term
 
 
 class Shorthand(Function):
