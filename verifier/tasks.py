@@ -15,13 +15,14 @@ from verifier.paths import PACKAGE
 from verifier.program import Program
 from verifier.results import Result
 
+_DECIDING = ("z3-solver", "numpy", "hypothesis", "llvmlite")
 _TERMS_KEPT = 250_000  # The next job is often the same kernel on another chip, which then finds its graph built.
 
 
 @cache
 def engine_digest() -> str:
     """Changes with any line of the package, and with the libraries that decide verdicts."""
-    versions = [version(name).encode() for name in ("z3-solver", "numpy", "hypothesis")]
+    versions = [version(name).encode() for name in _DECIDING]
     files = sorted(path for path in PACKAGE.rglob("*.py") if not path.is_relative_to(PACKAGE / "data"))
     return store.digest(*versions, *[path.read_bytes() for path in files])
 
@@ -40,7 +41,7 @@ def run_job(job: Job, options: Options, client_digest: str) -> list[Result]:
     from verifier.terms import forget
 
     if client_digest != engine_digest():
-        raise InputError("a worker has another release of tensix-verify, z3-solver, numpy or hypothesis than this one")
+        raise InputError(f"a worker has another release of tensix-verify, or of one of {', '.join(_DECIDING)}")
     with _one_job_at_a_time:
         gc.disable()  # Terms form no cycles, and there are so many that collecting would take a third of the time.
         try:

@@ -1,4 +1,4 @@
-"""Integers, numpy and z3 give each operator one meaning, and z3 proves what the simplifier does."""
+"""Integers, numpy, LLVM and z3 give each operator one meaning, and z3 proves what the simplifier does."""
 
 import numpy as np
 import pytest
@@ -6,19 +6,27 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from verifier.formats import Format
+from verifier.machine.sfpu.fma import multiply_add
+from verifier.machine.sfpu.rounding import integer_to_float
 from verifier.prover.smt import solve
 from verifier.terms import Evaluator, all_of, any_of, const, evaluate, ite, var, walk
 from verifier.terms import given as under
 from verifier.terms import operators as op
+from verifier.terms.native import NativeEvaluator
 from verifier.terms.simplify import apply
 from verifier.terms.term import node
 
 WIDTHS = [1, 2, 7, 8, 13, 16, 19, 32, 47, 64]
 
 
+def edges(width):
+    return [
+        edge & op.ones(width) for edge in (0, 1, width - 1, width, width + 1, 1 << width - 1, op.ones(width - 1), -1)
+    ]
+
+
 def patterns(width):
-    edges = [0, 1, width - 1, width, width + 1, 1 << width - 1, (1 << width - 1) - 1, -1]
-    return st.sampled_from([edge & op.ones(width) for edge in edges]) | st.integers(0, op.ones(width))
+    return st.sampled_from(edges(width)) | st.integers(0, op.ones(width))
 
 
 @st.composite
@@ -53,6 +61,31 @@ def test_integers_numpy_and_z3_agree(operator, data):
         facts += [node(op.EQ, (x, const(value, x.width)), 1) for x, value in zip(inputs, values, strict=True)]
         wrong.append(~node(op.EQ, (term, const(expected, result_width)), 1))
     assert solve(all_of(facts) & any_of(wrong)) is None
+
+
+@pytest.mark.parametrize("operator", op.OPERATORS, ids=lambda operator: operator.name)
+@settings(max_examples=2)
+@given(data=st.data())
+def test_compiled_code_agrees_with_numpy(operator, data):
+    inputs, terms, batches, random = [], [], [], np.random.default_rng(0)
+    for width in WIDTHS:
+        widths, result_width, low = data.draw(signatures(operator, width))
+        own = [var(f"x{width}.{position}", size) for position, size in enumerate(widths)]
+        inputs, terms = inputs + own, [*terms, apply(operator, tuple(own), result_width, low)]
+        for size in widths:
+            values = [*edges(size), *random.integers(0, op.ones(size), 8, np.uint64, endpoint=True).tolist()]
+            batches.append(random.choice(np.array(values, op.dtype(size)), 1003))
+    compiled, expected = NativeEvaluator(inputs, terms), Evaluator(inputs, terms)(batches)
+    for count in (1003, 8, 3):
+        results = compiled([batch[:count] for batch in batches])
+        assert [(r.dtype, r.tolist()) for r in results] == [(e.dtype, e[:count].tolist()) for e in expected]
+
+
+def test_compiled_code_calls_functions():
+    a, b, c = inputs = [var(name, 32) for name in "abc"]
+    terms = [multiply_add(multiply_add(a, b, c), a, b), integer_to_float(a)]
+    batches = list(np.random.default_rng(0).integers(1 << 32, size=(3, 5000), dtype=np.uint32))
+    np.testing.assert_array_equal(NativeEvaluator(inputs, terms)(batches), Evaluator(inputs, terms)(batches))
 
 
 @st.composite

@@ -1,7 +1,8 @@
 """Runs a problem's templates on batches of inputs, one hypothesis example after another."""
 
-from collections.abc import Iterator
-from functools import cache, cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import islice
 
 import numpy as np
 from hypothesis import given, seed
@@ -14,6 +15,9 @@ from verifier.templates import Template
 from verifier.terms import Evaluator, Term, all_of
 from verifier.terms.operators import Batch
 
+Evaluate = Callable[[Sequence[Batch]], list[Batch]]
+Sized = tuple[list[Batch], int]  # An array for each variable, and their length.
+WORTH_COMPILING = 1 << 21  # Elements in all batches together.
 _BATCH = 1 << 16  # Elements in one array: large beside numpy's cost per call, small beside the processor's cache.
 _CASES_PER_EXAMPLE, _FEWEST_EXAMPLES, _MOST_EXAMPLES = 8192, 32, 128
 _TRIES = 8  # Batches run for each one that is needed, at most, where assumptions reject inputs.
@@ -41,33 +45,33 @@ class Fuzzer:
         self._failed_after: dict[int, int] = {}
         self._template, self._pools = template, Pools(problem, template, legal)
         self._checked = 0
-        self._premises = Evaluator(self._pools.terms, [all_of(template.premises)])
-        self._open = list(range(len(template.claims)))
+        self._prepare(Evaluator)
 
-    @cached_property
-    def _evaluator(self) -> Evaluator:
-        return Evaluator(self._pools.terms, [self._template.conditions[position] for position in self._open])
+    def _prepare(self, kind: Callable[[Sequence[Term], Sequence[Term]], Evaluate]) -> None:
+        """For the claims that have not failed yet."""
+        template = self._template
+        self._open = [position for position in range(len(template.claims)) if position not in self.failures]
+        self._conditions = kind(template.variables, [template.conditions[position] for position in self._open])
+        self._premises = (kind if template.premises else Evaluator)(template.variables, [all_of(template.premises)])
 
     def cases(self, position: int) -> int:
         """The whole tiles on which a claim was checked."""
         return self._failed_after.get(position, self._checked) // len(self._template.instances)
 
     def run(self, cases: int, options: Options) -> None:
-        """Small batches are joined, since numpy's cost per call would outweigh their work."""
-        waiting: list[list[Batch]] = []
-        size = 0
-        for inputs, count in self._legal_batches(cases, options):
-            waiting.append(inputs)
-            if (size := size + count) >= _BATCH // 2:
-                self._check(waiting, size)
-                waiting, size = [], 0
-            if not self._open:
-                return
-        if waiting:
-            self._check(waiting, size)
+        """The first batch finds the easy failures. For a long run after that, the other claims are compiled."""
+        template = self._template
+        for number, (inputs, size) in enumerate(_joined(self._legal_batches(cases, options))):
+            if number == 1 and template.variables and cases * len(template.instances) >= WORTH_COMPILING:
+                from verifier.terms.native import NativeEvaluator  # LLVM is slow to import.
 
-    def _legal_batches(self, cases: int, options: Options) -> Iterator[tuple[list[Batch], int]]:
-        """Inputs that meet the assumptions, and how many there are."""
+                self._prepare(NativeEvaluator)
+            self._check(inputs, size)
+            if len(self.failures) == len(template.claims):
+                return
+
+    def _legal_batches(self, cases: int, options: Options) -> Iterator[Sized]:
+        """Those inputs that meet the assumptions."""
         count = min(cases, max(_FEWEST_EXAMPLES, min(cases // _CASES_PER_EXAMPLE, _MOST_EXAMPLES)))
         examples = [Recipe("normal", (0,), True, 0)] if options.plain_inputs else _examples(count, options.seed)
         made = 0
@@ -76,28 +80,30 @@ class Fuzzer:
             wanted = cases * number // len(examples) * len(self._template.instances)
             if made >= wanted:
                 continue
-            batches = -(-(wanted - made) // _BATCH)
-            largest = -(-(wanted - made) // batches)
-            draw = self._pools.fill(recipe, largest, np.random.default_rng([options.seed, recipe.seed, made]))
-            for _ in range(batches * _TRIES):
-                if (size := min(largest, wanted - made)) <= 0:
-                    break
-                inputs = draw(size)
+            needed = -(-(wanted - made) // _BATCH)
+            size, random = -(-(wanted - made) // needed), np.random.default_rng([options.seed, recipe.seed, made])
+            for inputs in islice(self._pools.batches(recipe, size, random), needed * _TRIES):
                 (legal,) = self._premises(inputs)
-                if not legal.all():
-                    inputs, size = [batch[legal] for batch in inputs], int(np.count_nonzero(legal))
-                if size:
-                    made += size
-                    yield inputs, size
+                all_legal = legal.all()
+                if kept := min(size if all_legal else int(np.count_nonzero(legal)), wanted - made):
+                    yield [(batch if all_legal else batch[legal])[:kept] for batch in inputs], kept
+                if (made := made + kept) == wanted:
+                    break
 
-    def _check(self, batches: list[list[Batch]], size: int) -> None:
-        inputs = batches[0] if len(batches) == 1 else [np.concatenate(parts) for parts in zip(*batches, strict=True)]
+    def _check(self, inputs: list[Batch], size: int) -> None:
         self._checked += size
-        for position, holds in zip(self._open, self._evaluator(inputs), strict=True):
-            if not holds.all():
+        for position, holds in zip(self._open, self._conditions(inputs), strict=True):
+            if position not in self.failures and not holds.all():
                 case, self._failed_after[position] = holds.argmin(), self._checked
-                drawn = zip(self._template.variables, inputs, strict=False)
+                drawn = zip(self._template.variables, inputs, strict=True)
                 self.failures[position] = {variable: int(batch[case]) for variable, batch in drawn}
-        if not self.failures.keys().isdisjoint(self._open):  # A claim that has failed needs no more running.
-            self._open = [position for position in self._open if position not in self.failures]
-            del self._evaluator
+
+
+def _joined(batches: Iterator[Sized]) -> Iterator[Sized]:
+    """Joins small batches, since numpy's cost per call would outweigh their work."""
+    for first, size in batches:
+        parts = [first]
+        while size < _BATCH // 2 and (following := next(batches, None)):
+            parts.append(following[0])
+            size += following[1]
+        yield first if len(parts) == 1 else [np.concatenate(arrays) for arrays in zip(*parts, strict=True)], size

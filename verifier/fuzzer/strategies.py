@@ -43,26 +43,32 @@ class Recipe:
         """That many bit patterns of the format."""
         kind, edges = dtype(format.width), edge_values(format)
         palette = np.array([edges[position % len(edges)] for position in self.palette], kind)
-        bits = random.integers(0, ones(format.width), count, np.uint64, endpoint=True)
+
+        def drawn(choices: Batch) -> Batch:
+            return choices.take(random.integers(len(choices), size=count, dtype=np.uint8))
+
+        def sometimes(one_in: int, then: Batch, otherwise: Batch) -> Batch:
+            return np.where(random.integers(one_in, size=count, dtype=np.uint8), otherwise, then)
+
         match self.style:
             case "palette":
-                return random.choice(palette, count)
+                return drawn(palette)
             case "edges":
-                return random.choice(np.array(edges, kind), count)
-            case "sprinkled":
-                bits = np.where(random.random(count) < 0.25, random.choice(palette, count), bits)
+                return drawn(np.array(edges, kind))
             case "peaks" | "pits":  # So rare that two given rows can tie for the extreme with no third.
                 lowest, highest = _extremes(format)
-                ground = kind.type(lowest if self.style == "peaks" else highest)
-                bits = np.where(random.random(count) < 1 / 16, palette[0], ground)
+                return sometimes(16, palette[0], np.array(lowest if self.style == "peaks" else highest, kind))
+            case "bits" | "sprinkled":
+                bits = random.integers(0, ones(format.width), count, kind, endpoint=True)
+                return bits if self.style == "bits" else sometimes(4, drawn(palette), bits)
             case "near":
-                bits = random.choice(palette, count) + (bits & 7) - 3
+                bits = drawn(palette.astype(np.uint64)) + drawn(np.arange(-3, 5).view(np.uint64))
             case "small":
-                bits = _encode(random.integers(-4, 5, count), format)
+                bits = drawn(_encode(np.arange(-4, 5), format))
             case "normal":
-                bits = _encode(random.standard_normal(count) * (1 if format.is_float else 100), format)
-            case "scaled":
-                bits = _encode(random.standard_normal(count) * 2.0 ** random.integers(-2, 34, count), format)
+                bits = _encode(random.standard_normal(count, np.float32) * (1 if format.is_float else 100), format)
+            case _:  # "scaled"
+                bits = _encode(random.standard_normal(count, np.float32) * drawn(2.0 ** np.arange(-2, 34)), format)
         return np.asarray(bits & np.uint64(ones(format.width)), kind)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from verifier.terms import Evaluator, Term, concat, const, evaluate, parts_of_one_variable, substitute, var, walk
+from verifier.terms import Evaluator, Term, concat, const, evaluate, substitute, var, walk
 from verifier.terms import operators as op
 from verifier.terms.function import expand_functions
 from verifier.terms.operators import Batch, dtype, ones
@@ -35,7 +35,7 @@ def exhaust(condition: Term) -> dict[Term, int] | None:
         for variable in dict.fromkeys(variable for variable, _ in bits)
     }
     (goal,) = expand_functions(substitute([condition], inputs))
-    parts = parts_of_one_variable([goal])
+    parts = _parts_of_one_variable([goal])
     from_inner, from_outer = ([term for term in parts if parts[term] is counter] for counter in (inner, outer))
     inner_counts, columns = _outcomes(inner, min(len(bits), BLOCK_BITS), from_inner)
     outer_counts, rows = _outcomes(outer, max(len(bits) - BLOCK_BITS, 0), from_outer)
@@ -46,6 +46,17 @@ def exhaust(condition: Term) -> dict[Term, int] | None:
             values = evaluate(walk(inputs.values()), {inner: int(inner_counts[hits.argmax()]), outer: int(count)})
             return {variable: values[term] for variable, term in inputs.items()}
     return None
+
+
+def _parts_of_one_variable(roots: Sequence[Term]) -> dict[Term, Term]:
+    """The largest terms under the roots that depend on a single variable, each with that variable."""
+    source: dict[Term, Term | None] = {}  # None for several variables. Constants are left out.
+    parts: list[Term] = []
+    for term in walk(roots):
+        if below := {term} if term.name else {source[arg] for arg in term.args if arg in source}:
+            source[term] = below.pop() if len(below) == 1 else None
+            parts += term.args if source[term] is None else ()
+    return {term: variable for term in (*parts, *roots) if (variable := source.get(term)) is not None}
 
 
 def _outcomes(counter: Term, bits: int, terms: Sequence[Term]) -> tuple[Batch, list[Batch]]:

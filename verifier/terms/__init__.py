@@ -16,7 +16,7 @@ from verifier.terms.term import (  # isort: skip
 from verifier.terms.digest import outline
 from verifier.terms.evaluate import Evaluator, evaluate
 from verifier.terms.function import Function, function
-from verifier.terms.graph import parts_of_one_variable, rebuild, rewrite, substitute, variables, walk
+from verifier.terms.graph import rebuild, rewrite, substitute, variables, walk
 
 __all__ = [
     "FALSE",
@@ -34,7 +34,6 @@ __all__ = [
     "given",
     "ite",
     "outline",
-    "parts_of_one_variable",
     "rebuild",
     "rewrite",
     "substitute",

@@ -28,17 +28,6 @@ def variables(roots: Iterable[Term]) -> list[Term]:
     return [term for term in walk(roots) if term.name]
 
 
-def parts_of_one_variable(roots: Sequence[Term]) -> dict[Term, Term]:
-    """The largest terms under the roots that depend on a single variable, each with that variable."""
-    source: dict[Term, Term | None] = {}  # None for several variables. Constants are left out.
-    parts: list[Term] = []
-    for term in walk(roots):
-        if below := {term} if term.name else {source[arg] for arg in term.args if arg in source}:
-            source[term] = below.pop() if len(below) == 1 else None
-            parts += term.args if source[term] is None else ()
-    return {term: variable for term in (*parts, *roots) if (variable := source.get(term)) is not None}
-
-
 def rebuild(term: Term, args: tuple[Term, ...]) -> Term:
     """The same operator on other operands."""
     return term if term.op is None or args == term.args else simplify.apply(term.op, args, term.width, term.low)

@@ -1,7 +1,8 @@
-"""The operator table: what each operator means on integers, on numpy batches and in SMT-LIB."""
+"""The operator table: what each operator means on integers, on numpy batches, in SMT-LIB and in LLVM's IR."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ class Operator:
     integer: Callable[..., int]  # (shape, *values) -> value
     batch: Callable[[Shape], Callable[..., Batch]]
     smt: Callable[..., str]  # (shape, *operands) -> expression on bit-vectors
+    llvm: Callable[..., Any]  # (llvmlite's builder, shape, *vectors) -> vector
     wraps: bool = False
     predicate: bool = False  # `smt` gives a Bool.
     logical: str = ""  # The SMT-LIB function to use when all operands are truth values.
@@ -119,38 +121,76 @@ def _ufunc(function: Callable[..., Batch]) -> Callable[[Shape], Callable[..., Ba
     return lambda _: function
 
 
-NOT = Operator("not", lambda _, a: ~a, _ufunc(np.invert), _smt("bvnot"), wraps=True, logical="not")
-AND = Operator("and", lambda _, a, b: a & b, _ufunc(np.bitwise_and), _smt("bvand"), logical="and")
-OR = Operator("or", lambda _, a, b: a | b, _ufunc(np.bitwise_or), _smt("bvor"), logical="or")
-XOR = Operator("xor", lambda _, a, b: a ^ b, _ufunc(np.bitwise_xor), _smt("bvxor"), logical="xor")
-ADD = Operator("add", lambda _, a, b: a + b, _ufunc(np.add), _smt("bvadd"), wraps=True)
-SUB = Operator("sub", lambda _, a, b: a - b, _ufunc(np.subtract), _smt("bvsub"), wraps=True)
-MUL = Operator("mul", lambda _, a, b: a * b, _ufunc(np.multiply), _smt("bvmul"), wraps=True)
-SHL = Operator("shl", lambda s, a, b: a << min(b, s.width), _ufunc(np.left_shift), _smt("bvshl"), wraps=True)
-LSHR = Operator("lshr", lambda _, a, b: a >> b, _ufunc(np.right_shift), _smt("bvlshr"))
-ASHR = Operator("ashr", lambda s, a, b: signed(a, s.width) >> b, _batch_arithmetic_shift, _smt("bvashr"), wraps=True)
-EQ = Operator("eq", lambda _, a, b: int(a == b), _ufunc(np.equal), _smt("="), predicate=True)
-ULT = Operator("ult", lambda _, a, b: int(a < b), _ufunc(np.less), _smt("bvult"), predicate=True)
+def _llvm(method: str, *first: str) -> Callable[..., Any]:
+    return lambda builder, _, *operands: getattr(builder, method)(*first, *operands)
+
+
+def _llvm_shift(method: str) -> Callable[..., Any]:
+    """LLVM leaves a shift by the width or more undefined."""
+
+    def shift(builder: Any, shape: Shape, a: Any, amount: Any) -> Any:
+        beyond = builder.ashr(a, a.type(shape.width - 1)) if method == "ashr" else a.type(0)
+        within = builder.icmp_unsigned("<", amount, a.type(shape.width))
+        return builder.select(within, getattr(builder, method)(a, amount), beyond)
+
+    return shift
+
+
+def _llvm_concat(builder: Any, shape: Shape, *parts: Any) -> Any:
+    wide = [builder.resized(part, shape.width) for part in parts]
+    return reduce(builder.or_, [builder.shl(w, w.type(at)) for w, at in zip(wide, _offsets(shape), strict=True)])
+
+
+NOT = Operator("not", lambda _, a: ~a, _ufunc(np.invert), _smt("bvnot"), _llvm("not_"), wraps=True, logical="not")
+AND = Operator("and", lambda _, a, b: a & b, _ufunc(np.bitwise_and), _smt("bvand"), _llvm("and_"), logical="and")
+OR = Operator("or", lambda _, a, b: a | b, _ufunc(np.bitwise_or), _smt("bvor"), _llvm("or_"), logical="or")
+XOR = Operator("xor", lambda _, a, b: a ^ b, _ufunc(np.bitwise_xor), _smt("bvxor"), _llvm("xor"), logical="xor")
+ADD = Operator("add", lambda _, a, b: a + b, _ufunc(np.add), _smt("bvadd"), _llvm("add"), wraps=True)
+SUB = Operator("sub", lambda _, a, b: a - b, _ufunc(np.subtract), _smt("bvsub"), _llvm("sub"), wraps=True)
+MUL = Operator("mul", lambda _, a, b: a * b, _ufunc(np.multiply), _smt("bvmul"), _llvm("mul"), wraps=True)
+SHL = Operator(
+    "shl", lambda s, a, b: a << min(b, s.width), _ufunc(np.left_shift), _smt("bvshl"), _llvm_shift("shl"), wraps=True
+)
+LSHR = Operator("lshr", lambda _, a, b: a >> b, _ufunc(np.right_shift), _smt("bvlshr"), _llvm_shift("lshr"))
+ASHR = Operator(
+    "ashr",
+    lambda s, a, b: signed(a, s.width) >> b,
+    _batch_arithmetic_shift,
+    _smt("bvashr"),
+    _llvm_shift("ashr"),
+    wraps=True,
+)
+EQ = Operator(
+    "eq", lambda _, a, b: int(a == b), _ufunc(np.equal), _smt("="), _llvm("icmp_unsigned", "=="), predicate=True
+)
+ULT = Operator(
+    "ult", lambda _, a, b: int(a < b), _ufunc(np.less), _smt("bvult"), _llvm("icmp_unsigned", "<"), predicate=True
+)
 SLT = Operator(
     "slt",
     lambda s, a, b: int(signed(a, s.operand_widths[0]) < signed(b, s.operand_widths[0])),
     _batch_signed_less,
     _smt("bvslt"),
+    _llvm("icmp_signed", "<"),
     predicate=True,
 )
-ITE = Operator("ite", lambda _, condition, a, b: a if condition else b, _ufunc(_batch_ite), _smt("ite"), logical="ite")
-CLZ = Operator("clz", lambda s, a: s.width - a.bit_length(), _batch_leading_zeros, _smt_leading_zeros)
+ITE = Operator("ite", lambda _, c, a, b: a if c else b, _ufunc(_batch_ite), _smt("ite"), _llvm("select"), logical="ite")
+CLZ = Operator(
+    "clz", lambda s, a: s.width - a.bit_length(), _batch_leading_zeros, _smt_leading_zeros, _llvm("leading_zeros")
+)
 EXTRACT = Operator(
     "extract",
     lambda s, a: a >> s.low & ones(s.width),
     _batch_extract,
     lambda s, a: f"((_ extract {s.low + s.width - 1} {s.low}) {a})",
+    lambda builder, s, a: builder.resized(builder.lshr(a, a.type(s.low)), s.width),
 )
 CONCAT = Operator(
     "concat",
     lambda s, *parts: sum(part << offset for part, offset in zip(parts, _offsets(s), strict=True)),
     _batch_concat,
     _smt("concat"),
+    _llvm_concat,
 )
 
 OPERATORS = (NOT, AND, OR, XOR, ADD, SUB, MUL, SHL, LSHR, ASHR, EQ, ULT, SLT, ITE, CLZ, EXTRACT, CONCAT)
