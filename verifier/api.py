@@ -5,16 +5,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
+from msgspec import convert
+
 from verifier.diffing.base import diff_base
 from verifier.diffing.pairs import diff_files, file_pair
 from verifier.errors import InputError, unknown_name
 from verifier.gate import check_paths, paths_to_search, publish
+from verifier.manifest import blaming
 from verifier.planning import Wanted
 from verifier.replaying import replay_file
 from verifier.results import Report, Result
 from verifier.runner import Runner
 from verifier.saved import Run
-from verifier.settings import Settings
+from verifier.settings import RunSettings, Settings
 
 __all__ = ["InputError", "Report", "Result", "Settings", "check", "diff", "diff_headers", "replay"]
 
@@ -58,6 +61,8 @@ def _publish(produce: Callable[[Runner], Run], settings: Settings) -> Report:
     def run() -> Run:
         if misspelt := settings.keys() - Settings.__optional_keys__:
             raise TypeError(unknown_name("argument", min(misspelt), Settings.__optional_keys__))
+        with blaming("settings"):
+            convert(settings, RunSettings)
         return produce(Runner.of(settings))
 
     return publish(run, _path(settings.get("out")))

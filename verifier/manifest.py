@@ -17,6 +17,7 @@ from verifier.formats import format_named
 from verifier.frontend import Build
 from verifier.jobs import Output, Subject
 from verifier.library import Spec, spec_named
+from verifier.machine.chip import Chip
 from verifier.machine.descriptions import load_chip
 
 NAME = "verify.toml"
@@ -74,7 +75,7 @@ class Manifest:
     def __init__(self, path: Path, tables: dict[str, Any] | None = None) -> None:
         """Reads the file, unless its tables are given."""
         self.path, self.folder = path, path.parent
-        self.chip = cache(partial(load_chip, folders=[self.folder]))
+        self._chips: dict[str, Chip] = {}
         self._spec_named = cache(partial(spec_named, folder=self.folder))
         with blaming(path):
             tables = _read(path) if tables is None else dict(tables)
@@ -90,13 +91,25 @@ class Manifest:
     def place(self, name: str, section: str = "kernel") -> str:
         return f"{self.path}: [{section}.{name}]"
 
+    def chip(self, name: str) -> Chip:
+        """By its name or its file. Results tell chips apart by their names alone."""
+        if name not in self._chips:
+            chip = load_chip(name, [self.folder])
+            for other, known in self._chips.items():
+                if known.name == chip.name and known != chip:
+                    raise InputError(f"the chips {other} and {name} are both named '{chip.name}': give one a `name`")
+            self._chips[name] = chip
+        return self._chips[name]
+
     def entry(self, name: str, chip: str = "") -> Entry:
         """The defaults, then the kernel's table, then its `on` table for the chip."""
         merged: dict[str, Any] = {}
         for table in (self._defaults, choose("kernel", name, self.sections.get("kernel", {}))):
             per_chip = _per_chip(table)
             merged = _overlay(merged, {key: value for key, value in table.items() if key != "on"})
-            merged = _overlay(merged, per_chip.get(chip, {}))
+            for key in per_chip if chip else ():
+                if self.chip(key) == self.chip(chip):
+                    merged = _overlay(merged, per_chip[key])
         entry = convert(merged, Entry)
         require_known("chip", per_chip, entry.chips, "`on`")
         return entry

@@ -19,13 +19,9 @@ class Options(Struct, frozen=True, kw_only=True):
     plain_inputs: bool = False  # Fuzz with normally distributed values alone, to measure what that misses.
 
     def __post_init__(self) -> None:
-        if self.only not in (None, "fuzz", "prove", "replay"):
-            raise InputError(f"only must be 'fuzz' or 'prove', not {self.only!r}")
         if not 1 <= self.cases <= MOST_CASES:
             raise InputError(f"cases must be from 1 to {MOST_CASES:,}, not {self.cases}")
         if not 0 < self.timeout <= LONGEST_TIMEOUT:
             raise InputError(f"timeout must be above 0 and at most {LONGEST_TIMEOUT:,} seconds, not {self.timeout}")
         if not 0 <= self.seed < 1 << 63:
             raise InputError(f"seed must be from 0 to 2^63 - 1, not {self.seed}")
-        if self.exhaust not in (16, 32):
-            raise InputError(f"exhaust must be 16 or 32, not {self.exhaust}")

@@ -27,8 +27,7 @@ def replay_file(file: Path, runner: Runner, manifest: Path | None = None) -> sav
     """The one result is `refuted` if the input still fails, and `tested` if it no longer does."""
     case = saved.load(file)
     with blaming(file):
-        wanted = case.kernel, case.chip, case.number_format
-        jobs = [job for job in _jobs(case, file, manifest) if (job.kernel, job.chip, job.format) == wanted]
+        jobs = list(filter(case.is_for, _jobs(case, file, manifest)))
         if not jobs:
             raise InputError(f"there is no longer a kernel '{case.kernel}' for {case.chip} in {case.number_format}")
         if isinstance(jobs[0], KernelJob) and jobs[0].subjects["kernel"].spec:

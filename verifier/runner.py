@@ -84,7 +84,7 @@ class Runner:
         """The jobs with a program, or the reason why there is none, in each subject."""
 
         def key(subject: Subject) -> bytes:
-            return _ENCODER.encode((subject.build, subject.chip.name))
+            return _ENCODER.encode((subject.build, subject.chip))
 
         subjects = {key(s): s for job in jobs for s in job.subjects.values() if not (s.program or s.unsupported)}
         built = {} if built is None else built

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from verifier.errors import InputError
+from verifier.jobs import Job
 from verifier.results import FORMAT, Report, Result, Value
 from verifier.store import digest
 
@@ -33,6 +34,9 @@ class Saved(Struct, omit_defaults=True, kw_only=True):
     expected: Value | None = None
     actual: Value | None = None
     inputs: list[Value]
+
+    def is_for(self, job: Job) -> bool:
+        return (job.kernel, job.chip, job.format) == (self.kernel, self.chip, self.number_format)
 
 
 class Run(Struct):

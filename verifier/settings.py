@@ -8,9 +8,7 @@ from typing import Any, Literal, TypedDict, cast
 from verifier.options import Options
 
 
-class Settings(TypedDict, total=False):
-    """The command line's options, with its defaults."""
-
+class RunSettings(TypedDict, total=False):
     only: Literal["fuzz", "prove"] | None
     cases: int
     seed: int
@@ -19,6 +17,11 @@ class Settings(TypedDict, total=False):
     jobs: int | None
     scheduler: str | None
     cache: bool
+
+
+class Settings(RunSettings, total=False):
+    """The command line's options, with its defaults."""
+
     out: str | PathLike[str] | None
 
 

@@ -88,3 +88,9 @@ def test_export_without_a_spec_places_dst_cells_and_lists_registers():
 def test_export_refuses_what_fits_no_tile(value):
     with pytest.raises(verifier.InputError, match="tile"):
         arrays(saved_case(value), [])
+
+
+@pytest.mark.parametrize("setting", [{"only": "replay"}, {"cases": 1e4}, {"timeout": None}, {"exhaust": 20}])
+def test_a_setting_of_the_wrong_kind_is_named(setting):
+    with pytest.raises(verifier.InputError, match=f"settings: .*{next(iter(setting))}"):
+        verifier.check(bundled=True, **setting)

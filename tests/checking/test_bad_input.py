@@ -157,3 +157,10 @@ def test_files_as_people_save_them(negate, cli):
         (folder / name).write_text((source / name).read_text(), encoding="utf-8-sig", newline="\r\n")
     run = cli("check", folder)
     assert (run.status, run.verdicts()["negated"]) == (0, "proved")
+
+
+def test_two_chips_of_one_name(negate, cli):
+    chips = {"a/lite.toml": 'based_on = "wormhole"', "b/lite.toml": 'based_on = "blackhole"'}
+    manifest = negate(files=chips) / "verify.toml"
+    manifest.write_text(manifest.read_text().replace('["wormhole"]', str(list(chips))))
+    refused(cli("check"), "a/lite.toml and b/lite.toml are both named 'lite'")

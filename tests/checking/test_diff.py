@@ -80,10 +80,11 @@ def test_a_kernel_is_found_again_if_its_manifest_moved_or_is_a_link(negate, proj
     assert cli("diff", "--base", "HEAD").result("equivalent")["verdict"] == "refuted"
 
 
-def test_a_file_in_another_checkout_includes_that_checkouts_headers(negate, project, cli):
+@pytest.mark.parametrize("files", [("../old/kernels/k.h", "kernels/k.h"), ("kernels/k.h", "../old/kernels/k.h")])
+def test_a_file_in_another_checkout_includes_that_checkouts_headers(negate, project, cli, files):
     header = (negate('\n#include "lib/step.h"\n') / "negate.h").read_text()
     project({"kernels/k.h": header, "lib/step.h": ABSOLUTE, "../old/kernels/k.h": header, "../old/lib/step.h": ""})
-    assert cli("diff", "../old/kernels/k.h", "kernels/k.h", "--chip", "wormhole", "--call", "negate();").status == 1
+    assert cli("diff", *files, "--chip", "wormhole", "--call", "negate();").status == 1
 
 
 def test_rows_that_the_spec_keeps_are_no_scratch(negate, cli):

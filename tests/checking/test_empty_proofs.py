@@ -52,6 +52,21 @@ def test_scratch_that_reaches_the_output_through_a_register_must_be_equal(negate
     assert (verdict, "Dst row 128" in reason) == ("unknown", True)
 
 
+def test_scratch_that_a_static_flag_makes_a_later_call_read_must_be_equal(negate, cli):
+    call = "static bool later; load(0, later ? 64 : 0); later = true; store(0, 0);"
+    negate(files=pair(call + "store(0, 64);", call, "outputs = { best = { tile = 0, rows = 1 } }"))
+    assert equivalence(cli)[0] == "unknown"
+
+
+@pytest.mark.parametrize("when", ["k.first_chunk", "not k.first_chunk"])
+def test_an_induction_needs_both_its_base_and_its_step(negate, cli, when):
+    spec = negate() / "my.py"
+    claim = f"    if {when}: k.claim('chunk-invariant', x[0, 0].eq(x[0, 0]), '')\n"
+    spec.write_text(spec.read_text().replace(" spec\n", " chunked_spec\n").replace("@spec", "@chunked_spec") + claim)
+    run = cli("check")
+    assert (run.status, "for every chunk" in run.err) == (2, True)
+
+
 def test_a_spec_that_claims_nothing_says_so(negate, cli):
     spec = negate() / "my.py"
     spec.write_text(spec.read_text().partition("    for at")[0])

@@ -68,6 +68,23 @@ def test_an_extra_random_draw_shows_in_the_next_call(negate, cli):
     assert "only in call 2;" in cli("check", "-k", "new").result("equivalent")["counterexample"]["summary"]
 
 
+@pytest.mark.parametrize(
+    ("hoisted", "rest"),
+    [("TTI_SFPMOV(0, 9, 3, 8);", "store(3, 0);"), ("TTI_SFPMOV(0, 4, 3, 0);", "store(3, 0); load(4, 4);")],
+    ids=["a random draw", "a register that the call overwrites"],
+)
+def test_work_that_each_call_needs_cannot_move_into_init(negate, cli, hoisted, rest):
+    old = table("old", hoisted + rest, keys="")
+    negate(files={"verify.toml": old + table("new", rest, hoisted, 'equivalent_to = "old"')})
+    assert "only in call 2;" in cli("check", "-k", "new").result("equivalent")["counterexample"]["summary"]
+
+
+def test_a_setting_that_changes_only_from_the_second_call_on_needs_its_gap(negate, cli):
+    call = "TTI_SFPCONFIG(0, 4, 1); TTI_SFPLOADMACRO(0, 4, STAY, 0); TTI_SFPNOP; TTI_SFPCONFIG(2, 4, 1);"
+    negate(files={"verify.toml": table("k", call, "TTI_SFPCONFIG(0, 4, 1);", keys="")})
+    assert cli("check").result("hazard-free")["counterexample"]["summary"].startswith("missing-gap")
+
+
 def test_a_reference_with_few_chunks_does_not_shorten_the_check(negate, cli):
     old = table("old", "negate(chunk);", keys="chunks = 2")
     new = table("new", "static int calls; negate(); if (++calls == 3) negate();") + 'equivalent_to = "old"'

@@ -168,3 +168,11 @@ def test_a_tie_between_two_late_rows_and_no_other_is_found(max_pool, cli, only):
     run = cli("check", "-k", "max_pool_3[2]", "--chip", "wormhole", "--only", only)
     inputs = run.result("lowest-index")["counterexample"]["inputs"]
     assert [value["row"] for value in inputs if value.get("deciding")] == [26, 27]
+
+
+def test_a_chip_that_is_listed_by_its_file_is_also_known_by_its_name(negate, cli):
+    defaults = '[defaults.on.lite]\ninit = "TTI_SFPSETCC(0, 0, 0, 0);"'
+    manifest = negate(keys=defaults, files={"lite/chip.toml": 'based_on = "wormhole"'}) / "verify.toml"
+    manifest.write_text(manifest.read_text().replace('"wormhole"', '"lite/chip.toml"'))
+    example = cli("check").result("negated")["counterexample"]
+    assert "x.bits" in cli("export", example["file"], "case.npz").out

@@ -78,6 +78,9 @@ def test_a_smaller_dst_without_the_wide_view(describe, run):
         ("instructions.SFPMOV.fields.extra = [1, 0]", "SFPMOV must be listed"),
         ("instructions.SFPMOV.fields.vd = [4, 7]", "highest bit"),
         ("instructions.SFPMOV.opcode = 0x70", "same opcode"),
+        ("modes.SFPIADD.features.swapp = 4", "did you mean 'swap'"),
+        ("constants.9 = 0x100000000", "from 0 to 0xffffffff"),
+        ("zero_modifiers = [99]", "modifiers 0 to 7"),
         ("= 3", "line 2"),
     ],
 )

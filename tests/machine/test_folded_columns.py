@@ -14,7 +14,7 @@ from verifier.machine.machine import Machine
 from verifier.machine.sfpu.config import MACRO_SETTINGS, TEMPLATES
 from verifier.machine.state import FLAGS
 from verifier.program import Word
-from verifier.terms import const, evaluate, var, walk
+from verifier.terms import evaluate, var, walk
 from verifier.terms.digest import digest
 from verifier.terms.shorthand import Stamp, inline
 
@@ -43,9 +43,7 @@ def outcome(machine):
     cells, hazards = machine.dst.cells(), machine.hazards
     steps = [t for step in real_steps(machine.steps) for terms in step.writes.values() for t in terms]
     data = [term for terms in machine.data().values() for term in terms]
-    found = [term for terms in machine.state.found.values() if isinstance(terms, tuple) for term in terms]
     terms = [*data, *(cells[at] for at in sorted(cells)), *(hazard.condition for hazard in hazards), *steps]
-    terms += [term if not isinstance(term, int) else const(term, 32) for term in found]
     return values(terms), sorted(cells), [hazard.message for hazard in hazards], machine.control(), machine.cost
 
 

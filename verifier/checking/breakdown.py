@@ -10,7 +10,7 @@ from verifier.machine.dst import PACKED
 from verifier.results import Part
 from verifier.spec.layouts import TILE_ROWS
 
-Writers = dict[str, set[str]]  # For each Dst row, the kernels that change it.
+Writers = dict[str, set[str]]  # For each Dst row, the kernels that write to it.
 
 
 def breakdown(ledger: Ledger, property: str, writers: Writers) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from verifier.checking.execution import Execution, entry_machine, program_of
-from verifier.checking.induction import carry_over, distinct_calls, first_stands_for_all, identity
+from verifier.checking.induction import carry_over, distinct_calls, identity
 from verifier.jobs import Subject
 from verifier.machine.machine import Machine
 
@@ -30,16 +30,18 @@ class Calls:
         return 1 + len(set(self._schedule[1:])) if self.numbered else 1
 
     @property
-    def bound(self) -> str:
+    def bounds(self) -> list[str]:
         if self.numbered:
-            return f"chunks 0 to {self._count - 1} ({self.made} distinct steps, by induction)"
-        return f"up to {self._count} calls after `init`" if self._count > 1 else "one call after `init`"
+            return [f"chunks 0 to {self._count - 1} ({self.made} distinct steps, by induction)"]
+        if self._count > 1:
+            return [f"up to {self._count} calls after `init`", "each call gets a new Dst"]
+        return ["one call after `init`"]
 
     def __iter__(self) -> Iterator[Runs]:
         for runs in distinct_calls(self._schedule, self._entries, self._call, identity):
             self.made += 1
             yield runs
-            if not self.numbered and self._needs_no_repeat(runs):
+            if not self.numbered and any(run.unsupported for run in runs.values()):
                 return
 
     def _call(self, start: dict[str, Machine], chunk: int) -> tuple[Runs, dict[str, Machine]]:
@@ -47,20 +49,8 @@ class Calls:
             role: Execution(subject, start[role].fork(), chunk, name_all_cells=len(start) > 1)
             for role, subject in self._subjects.items()
         }
-        following = carry_over(_machines(runs), self._entries)
+        following = carry_over({role: run.machine for role, run in runs.items()}, self._entries)
         if not self.numbered:  # Unlike chunks, these calls each get a new Dst.
             for role, machine in following.items():
                 machine.dst = self._entries[role].dst.fork()
         return runs, following
-
-    def _needs_no_repeat(self, runs: Runs) -> bool:
-        if any(run.unsupported for run in runs.values()):
-            return True
-        # Later calls get a new Dst, which `init` has neither prepared nor read.
-        first_of_equals = self.made == 1 == len(set(self._schedule)) and not any(r.init_used_dst for r in runs.values())
-        compared = (term for run in runs.values() for term in run.results)
-        return first_of_equals and first_stands_for_all(_machines(runs), self._entries, compared)
-
-
-def _machines(runs: Runs) -> dict[str, Machine]:
-    return {role: run.machine for role, run in runs.items()}

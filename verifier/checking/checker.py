@@ -66,7 +66,7 @@ class _Check:
                 self._accounts.leave_open(reason, self._accounts)
                 break
             self._decide(runs, -(-options.cases // calls.expected))
-        self._assumptions |= dict.fromkeys([calls.bound, *self._subject.chip.assumptions])
+        self._assumptions |= dict.fromkeys([*calls.bounds, *self._subject.chip.assumptions])
 
     def _decide(self, runs: Runs, cases: int) -> None:
         own = runs["kernel"]
@@ -92,9 +92,12 @@ class _Check:
         self._spec_properties.update(claim.property for claim in problem.claims)
         if reserved := self._spec_properties & {*_BUILT_IN, SCRATCH}:
             raise InputError(f"a spec may not claim '{min(reserved)}', which is checked for it")
+        spec = self._subject.spec
         if self._job.comparison_only:
             problem.claims.clear()
-        if self._subject.spec:
+        elif spec and spec.chunked and all(claim.property != INVARIANT for claim in problem.claims):
+            raise InputError(f"the chunked spec '{spec.name}' must claim '{INVARIANT}' for every chunk")
+        if spec:
             run.claim_frame()
         problem.claims += run.hazard_claims()
         return problem
@@ -112,8 +115,6 @@ class _Check:
         spec, accounts = self._subject.spec, self._accounts
         if not (spec and spec.chunked) or self._job.comparison_only:
             return
-        if INVARIANT not in self._spec_properties:
-            raise InputError(f"the chunked spec '{spec.name}' must claim '{INVARIANT}'")
         if (verdict := accounts[INVARIANT][""].verdict) != "proved":
             proved = [name for name in self._spec_properties if accounts[name][""].verdict == "proved"]
             accounts.leave_open(f"its induction rests on {INVARIANT}, which is {verdict}", proved)

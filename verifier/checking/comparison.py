@@ -57,7 +57,8 @@ class Comparison:
         self._of_kernels = property == "equivalent"
         self._sides = (other.kernel, own.kernel) if self._of_kernels else (other.chip.name, own.chip.name)
         # With no spec, nothing declares what one chunk hands to the next.
-        self._watches_scratch = bool(own.outputs) and own.build.chunks > 1
+        calls_differ = own.build.chunks > 1 or any(len(program_of(side).calls) > 1 for side in (own, other))
+        self._watches_scratch = bool(own.outputs) and calls_differ
         self.assumptions = dict.fromkeys(other.chip.assumptions)
         if self._watches_scratch:
             self.assumptions["the scratch rows in the outputs' tiles are filled anew for each chunk"] = None
@@ -77,7 +78,7 @@ class Comparison:
 
         problem = equalities(self.property, own, other, self._sides, rest)
         for side, run in zip(self._sides, (other, own), strict=True):
-            for row, _ in set(run.kernel.changed) - own.kernel.output_cells:
+            for row, _ in {cell for step in run.machine.steps for cell in step.cells} - own.kernel.output_cells:
                 self._writers.setdefault(str(row), set()).add(side)
         self.assumptions |= dict.fromkeys(other.assumptions)
         self.adds_no_hazard &= _rules(own) <= _rules(other)

@@ -14,7 +14,7 @@ from verifier.results import WHOLE_DST
 from verifier.spec import Kernel
 from verifier.spec.assumptions import Assumption, assumption_from
 from verifier.spec.layouts import TILE_ROWS
-from verifier.terms import TRUE, Term
+from verifier.terms import TRUE
 
 SPEC_SECONDS = 20
 
@@ -24,7 +24,6 @@ class Execution:
 
     def __init__(self, subject: Subject, machine: Machine, chunk: int = 0, *, name_all_cells: bool = False) -> None:
         self.subject, self.machine, self.unsupported = subject, machine, subject.unsupported
-        self.init_used_dst = False
         program = program_of(subject)
         self._streams = program.init if chunk == 0 else None, program.call(chunk)
         numbered = chunk if chunk or subject.build.chunks > 1 else None
@@ -46,7 +45,6 @@ class Execution:
         try:
             if init is not None:
                 run_folded(self.machine, init)
-                self.init_used_dst = bool(self.machine.dst.visited or any(step.cells for step in self.machine.steps))
                 self.machine.launch()
             before_call = self.machine.cost
             run_folded(self.machine, call)
@@ -80,11 +78,6 @@ class Execution:
         condition = assumption.over(*[grid.format for grid in grids])
         for at in grids[0]:
             self.kernel.assume(condition([grid[at] for grid in grids]), assumption.text)
-
-    @property
-    def results(self) -> list[Term]:
-        """What a comparison looks at: the outputs, or else all that the kernel has changed in Dst."""
-        return [self.machine.dst.read(*cell) for cell in self.kernel.output_cells or self.kernel.changed]
 
     @property
     def assumptions(self) -> list[str]:

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from verifier.machine.machine import Machine
 from verifier.machine.state import Vector
-from verifier.terms import Term, var, variables
-from verifier.terms.shorthand import inline
+from verifier.terms import Term, var
+from verifier.terms.shorthand import Inliner
 
 Between = TypeVar("Between")
 Outcome = TypeVar("Outcome")
@@ -53,7 +53,7 @@ def carry_over(
     arbitrary, and two kernels share such a value only if they left the very same one.
     """
     first = next(iter(finished.values())).data()
-    following = {}
+    following, inline = {}, Inliner()
     for role, machine in finished.items():
         following[role] = later = machine.fork()
         later.launch()
@@ -63,33 +63,12 @@ def carry_over(
         entry = entries[role].data()
         for name, terms in later.data().items():
             if terms != entry.get(name):
-                owner = "" if _same(terms, first.get(name, ())) else f"{role} "
+                owner = "" if _same(terms, first.get(name, ()), inline) else f"{role} "
                 later.set_data(name, _arbitrary(f"{prefix}{owner}{name}", terms))
     return following
 
 
-def first_stands_for_all(
-    finished: Mapping[str, Machine], entries: Mapping[str, Machine], compared: Iterable[Term]
-) -> bool:
-    """Whether the same words must fare in every later call as they did in the first.
-
-    They may disturb only registers that were arbitrary anyway, and that either reach no compared result or are left
-    alike by all kernels.
-    """
-    if not _draw_alike(finished):
-        return False
-    data = [machine.data() for machine in finished.values()]
-    apart: set[Term] = set()
-    for role, machine in finished.items():
-        for name, found in machine.disturbed().items():
-            if name not in machine.state.scratch or found != entries[role].data()[name]:
-                return False
-            if not all(_same(left.get(name, ()), data[0].get(name, ())) for left in data):
-                apart.update(found)
-    return len(finished) == 1 or not apart or apart.isdisjoint(variables(compared))
-
-
-def _same(ours: Vector, theirs: Vector) -> bool:
+def _same(ours: Vector, theirs: Vector, inline: Inliner) -> bool:
     """Stamps that differ may still be the same when they are written out."""
     pairs = zip(ours, theirs, strict=False)
     return len(ours) == len(theirs) and all(a is b or is_(*inline([a, b])) for a, b in pairs)

@@ -63,24 +63,24 @@ def pair_jobs(pair: FilePair) -> list[Job]:
         entry = manifest.entry("new")
         for chip, format in ((chip, format) for chip in entry.chips for format in entry.formats):
             old, new = (manifest.subject(side, chip, format) for side in ("old", "new"))
-            old = replace(old, build=_in_its_own_checkout(old.build, new.build))
+            old, new = (replace(a, build=_in_its_own_checkout(a.build, b.build)) for a, b in ((old, new), (new, old)))
             jobs.append(comparison(Job(kernel=Path(entry.source).stem, chip=new.chip.name, format=format), old, new))
     return jobs
 
 
-def _in_its_own_checkout(old: Build, new: Build) -> Build:
-    """If the old file lies below another folder as the new one does below this one, it includes from there first."""
-    here, (old_file, new_file) = new.path("."), (build.path(build.source) for build in (old, new))
-    below = new_file.relative_to(here).parts if new_file.is_relative_to(here) else ()
-    if not below or old_file.parts[-len(below) :] != below:
-        return old
+def _in_its_own_checkout(own: Build, twin: Build) -> Build:
+    """If a file lies below another folder as its twin does below this one, it includes from there first."""
+    here, (own_file, twin_file) = twin.path("."), (build.path(build.source) for build in (own, twin))
+    below = twin_file.relative_to(here).parts if twin_file.is_relative_to(here) else ()
+    if not below or own_file.parts[-len(below) :] != below:
+        return own
     paths = {
-        key: str(old.path(name))
+        key: str(own.path(name))
         for key in ("tree", "compiler")
-        if (name := getattr(old, key)) and old.path(name).exists()
+        if (name := getattr(own, key)) and own.path(name).exists()
     }
-    includes = (*(str(old.path(name)) for name in old.includes), str(here))
-    return replace(old, folder=str(old_file.parents[len(below) - 1]), includes=includes, **paths)
+    includes = (*(str(own.path(name)) for name in own.includes), str(here))
+    return replace(own, folder=str(own_file.parents[len(below) - 1]), includes=includes, **paths)
 
 
 def diff_files(pair: FilePair, runner: Runner) -> Run:

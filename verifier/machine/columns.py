@@ -126,7 +126,6 @@ def run_folded(machine: Machine, stream: Stream) -> None:
     written, cells = _refilled(written, cells, columns.stamp(written, cells))
     dst.update(cells)
     state.vectors = before | written
-    state.found |= {name: before[name] for name in state.found.keys() - machine.state.found if name in before}
     for step in twin.steps[len(machine.steps) :]:
         step.columns = columns
     vars(machine).update(vars(twin), dst=dst, folded=False)

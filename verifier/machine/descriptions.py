@@ -99,7 +99,8 @@ def _check_names(chip: Chip) -> None:
     """A misspelt name would otherwise be ignored, and the model would quietly differ from the description."""
     others = _bundled()
     needed = {encoding.feature for encoding in chip.instructions.values() if encoding.feature}
-    require_known("feature", chip.features, needed.union(*(other.features for other in others)))
+    named = [*chip.features, *(feature for modes in chip.modes.values() for feature in modes.features)]
+    require_known("feature", named, needed.union(*(other.features for other in others)))
     require_known("erratum", chip.errata, {name for other in others for name in other.errata})
     require_known("semantics", [chip.semantics], {other.semantics for other in others})
     require_known("instruction", [*chip.latencies, *chip.modes], chip.instructions)
@@ -117,6 +118,10 @@ def _check_fit(chip: Chip) -> None:
             raise InputError(f"{name} must be listed with unit '{encoding.unit}' and fields {list(encoding.fields)}")
     if len({encoding.opcode for encoding in chip.instructions.values()}) < len(chip.instructions):
         raise InputError("two instructions have the same opcode")
+    if any(bits >> chip.register_bits for bits in chip.constants.values()):
+        raise InputError(f"each of `constants` must be from 0 to {(1 << chip.register_bits) - 1:#x}")
+    if any(number not in range(chip.modifiers) for number in (*chip.zero_modifiers, *dict(chip.usual_steps))):
+        raise InputError(f"`zero_modifiers` and `usual_steps` can name only the modifiers 0 to {chip.modifiers - 1}")
 
 
 def _nearest(chip: Chip) -> Chip:

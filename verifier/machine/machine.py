@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable, Sequence
 from copy import copy
 from importlib import import_module
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -57,12 +56,6 @@ class Machine:
     def launch(self) -> None:
         """What the launch code does before each call."""
         self.state.settings |= addressing.call_settings(self.chip)
-        self.state.begin_call()
-
-    def disturbed(self) -> dict[str, Any]:
-        """What this call has relied on and the next will find changed, each as this one found it."""
-        later = self.state.vectors | self.state.settings | addressing.call_settings(self.chip)
-        return {name: found for name, found in self.state.found.items() if later.get(name) != found}
 
     def run(self, stream: Iterable[Word]) -> None:
         """Runs the words, then whatever they have scheduled."""

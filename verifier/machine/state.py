@@ -35,16 +35,11 @@ class State:
         self.settings: dict[str, Any] = {LANE_CONFIG: (0,) * chip.lanes}
         self.digests: dict[Term, str] = {}
         self.begin({})
-        self.begin_call()
 
     def restart_draws(self, prefix: str, skipped: str = "") -> None:
         self.prefix = prefix  # Begins the name of each arbitrary value.
         self.draws = 0  # How many have been made while running.
         self.skipped_draws = skipped  # Names what put the generators out of step, such as lanes that sat out.
-
-    def begin_call(self) -> None:
-        self.found: dict[str, Any] = {}  # What this call has read before it wrote it, as it was then.
-        self._rewritten: set[str] = set()
 
     def begin(self, launched: dict[str, int]) -> None:
         """Takes the present state as the one that a kernel inherits, apart from what its launch sets."""
@@ -56,15 +51,13 @@ class State:
     def fork(self) -> "State":
         twin = copy(self)
         twin.vectors, twin.settings, twin.inherited = dict(self.vectors), dict(self.settings), dict(self.inherited)
-        twin._known, twin.found, twin._rewritten = set(self._known), dict(self.found), set(self._rewritten)
+        twin._known = set(self._known)
         return twin
 
     def arbitrary(self, name: str, width: int) -> Vector:
         return tuple([var(f"{self.prefix}{name}[{lane}]", width) for lane in range(len(self.all_lanes))])
 
     def _note_read(self, name: str, reader: Word) -> None:
-        if name not in self._rewritten and name not in self.found:
-            self.found[name] = self.vectors.get(name, self.settings.get(name))
         if name not in self._known:
             self._known.add(name)
             self.inherited[name] = reader
@@ -79,12 +72,10 @@ class State:
 
     def set_vector(self, name: str, values: Vector) -> None:
         self._known.add(name)
-        self._rewritten.add(name)
         self.vectors[name] = values
 
     def set(self, name: str, value: Hashable) -> None:
         self._known.add(name)
-        self._rewritten.add(name)
         self.settings[name] = value
 
     def changed(self) -> list[str]:

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from verifier.checking.job import KernelJob
 from verifier.errors import InputError
 from verifier.formats import Format
 from verifier.grouping import grouped
 from verifier.manifest import Manifest
+from verifier.planning import Wanted, manifest_jobs
 from verifier.replaying import declared_places, manifest_of
 from verifier.results import WHOLE_DST, Value
 from verifier.saved import Saved
@@ -37,9 +39,8 @@ def declared_inputs(case: Saved, file: Path) -> list[Element]:
         path = manifest_of(case, file)
     except InputError:
         return []
-    if case.kernel not in (manifest := Manifest(path)).sections.get("kernel", {}):
-        return []
-    places = declared_places(manifest.subject(case.kernel, case.chip, case.number_format), case)
+    jobs = [job for job in manifest_jobs(Manifest(path), Wanted()) if isinstance(job, KernelJob) and case.is_for(job)]
+    places = declared_places(jobs[0].subjects["kernel"], case) if jobs else []
     return [Element(p.name, p.row, p.channel, p.format, p.cell, p.position or 0) for p in places]
 
 

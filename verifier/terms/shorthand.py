@@ -11,7 +11,10 @@ from verifier.terms.term import Term
 
 
 class Shorthand(Function):
-    """Unlike a plain function, it is always written out before a claim is fuzzed or proved."""
+    """Unlike a plain function, it is always written out before a claim is fuzzed or proved.
+
+    Two that have the same definition are the same operator, so a call that is repeated asks the very same question.
+    """
 
     def __init__(self, parameters: list[Term], body: Term) -> None:
         """The body has no other variables, and no shorthand."""
@@ -22,39 +25,46 @@ class Shorthand(Function):
         """A digest tells operators apart by their names."""
         return f"shorthand {digest([*self.definition[0], self.definition[1]], {})}"
 
+    def __hash__(self) -> int:
+        return hash(self.definition[1])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Shorthand) and (type(self), self.definition) == (type(other), other.definition)
+
     def of(self, operands: Sequence[Term]) -> Term:
         return simplify.apply(self, tuple(operands), self.definition[1].width)
 
 
 class Stamp(Shorthand):
-    """What a kernel computes in one column of lanes. Two are the same if they compute it in the very same way."""
-
-    def __hash__(self) -> int:
-        return hash(self.definition[1])
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Stamp) and self.definition == other.definition
+    """What a kernel computes in one column of lanes."""
 
 
-def inline(roots: Sequence[Term], kind: type[Shorthand] = Shorthand) -> list[Term]:
-    """The roots with every shorthand of that kind written out."""
-    # Bodies overlap, so those that agree on their parameters' values share one substitution.
-    substitutions: dict[tuple[Term, Term], list[dict[Term, Term]]] = {}
+class Inliner:
+    """Writes out every shorthand of one kind. Bodies overlap, so those that agree on their operands share the work."""
 
-    def written_out(_: Term, term: Term) -> Term:
-        if not isinstance(term.op, kind):
+    def __init__(self, kind: type[Shorthand] = Shorthand) -> None:
+        self._kind = kind
+        self._substitutions: dict[tuple[Term, Term], list[dict[Term, Term]]] = {}  # By each parameter and its value.
+
+    def __call__(self, roots: Sequence[Term]) -> list[Term]:
+        return rewrite(roots, self._written_out)
+
+    def _written_out(self, _: Term, term: Term) -> Term:
+        if not isinstance(term.op, self._kind):
             return term
         parameters, body = term.op.definition
         pairs = list(zip(parameters, term.args, strict=True))
-        candidates = (each for pair in pairs for each in substitutions.get(pair, ()))
+        candidates = (each for pair in pairs for each in self._substitutions.get(pair, ()))
         shared = next((each for each in candidates if all(each.get(p, value) is value for p, value in pairs)), {})
         for parameter, value in pairs:
             if parameter not in shared:
                 shared[parameter] = value
-                substitutions.setdefault((parameter, value), []).append(shared)
+                self._substitutions.setdefault((parameter, value), []).append(shared)
         return keep_substituting([body], shared)[0]
 
-    return rewrite(roots, written_out)
+
+def inline(roots: Sequence[Term]) -> list[Term]:
+    return Inliner()(roots)
 
 
 class Outlines:
@@ -68,7 +78,7 @@ class Outlines:
     def __call__(self, roots: Sequence[Term]) -> tuple[int, list[Term]]:
         stamped, variables = outline(roots, self._kind)
         if stamped not in self._known:
-            key, read = outline(inline(roots, Stamp), self._kind)
+            key, read = outline(Inliner(Stamp)(roots), self._kind)
             position = {variable: number for number, variable in enumerate(variables)}
             self._known[stamped] = self._numbers.setdefault(key, len(self._numbers)), [position[v] for v in read]
         number, positions = self._known[stamped]
