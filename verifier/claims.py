@@ -46,6 +46,7 @@ class Problem:
     chunk: int | None = None
     # What `expected` and `actual` are called in a property, if not those words.
     sides: dict[str, tuple[str, str]] = field(default_factory=dict)
+    unreached: str = ""  # If set, a variable whose name begins so stands for more values than can occur.
 
     def format_of(self, variable: Term) -> Format:
         if variable in self.inputs:

@@ -176,7 +176,9 @@ def _per_chip(table: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def _overlay(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
-    """Keys replace, but a `spec` that gives no other name adds to the one below it."""
+    """Keys replace, but a `spec` that gives no other name adds to the one below it, and C++ replaces an `elf`."""
+    if layer.keys() & {"source", "init", "call"}:
+        base = base | {"elf": ""}
     below, above = base.get("spec"), layer.get("spec")
     if isinstance(above, str):
         layer = layer | {"spec": (above := {"name": above})}

@@ -37,6 +37,7 @@ class Program(Struct, frozen=True):
     # The distinct streams that `call` issues, and which of them it issues for chunk 0, 1, 2 and so on.
     calls: tuple[Stream, ...]
     schedule: tuple[int, ...] = (0,)
+    changes_variables: bool = False  # Whether `init` or a call changes a static variable.
     files: tuple[str, ...] = ()  # Those that it was built from, but for the compiler's, ours and a downloaded tree's.
 
     def call(self, chunk: int) -> Stream:

@@ -176,6 +176,15 @@ def test_a_hazard_that_the_base_had_too_does_not_fail(negate, cli):
     assert (run.status, run.verdicts()["hazard-free"]) == (0, "refuted")
 
 
+def test_a_line_that_hits_its_hazard_more_often_than_before_fails(negate, cli):
+    hazard = "TTI_SFPMAD(1, 1, 9, 1, 0); {} TTI_SFPMOV(0, 1, 2, 0);"
+    negate(hazard.format("if (address) TTI_SFPNOP;"))
+    commit()
+    assert cli("diff", "--base", "HEAD").status == 0
+    negate(hazard.format(""))
+    assert cli("diff", "--base", "HEAD").status == 1
+
+
 def test_an_unknown_revision_or_a_folder_outside_git(negate, cli):
     negate()
     assert "not a git repository" in cli("diff", "--base", "HEAD").err

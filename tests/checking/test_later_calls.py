@@ -92,12 +92,30 @@ def test_a_reference_with_few_chunks_does_not_shorten_the_check(negate, cli):
     assert cli("check", "--only", "prove", "-k", "new").result("negated")["verdict"] == "refuted"
 
 
-def test_a_flag_that_an_earlier_call_left_is_shown_in_a_counterexample(negate, cli):
-    negate()
-    old = "store(0, 0); load(0, 4);"
-    run = cli("diff", "negate.h", "negate.h", "--chip=wormhole", "--old-call", old, "--call", old + NEGATIVE_LANES_ONLY)
-    flags = [value for value in run.result("equivalent")["counterexample"]["inputs"] if "flags" in value["name"]]
-    assert [(value["bits"], value["number"]) for value in flags] == [("0x0", "0")]
+def test_a_counterexample_gives_the_inputs_of_earlier_calls_and_replays(negate, cli):
+    negate(files={"verify.toml": table("k", f"negate(); load(0, 4); {NEGATIVE_LANES_ONLY}")})
+    found = cli("check", "--only", "prove").result("negated")["counterexample"]
+    assert not any(value["name"].startswith("later") for value in found["inputs"])
+    assert any(value["name"].endswith("in call 1") for value in found["inputs"])
+    assert cli("replay", found["file"]).status == 1
+
+
+def test_registers_that_no_call_can_leave_refute_nothing(negate, cli):
+    total = "load(0, 0); TTI_SFPIADD(0, 0, {0}, 4); store({0}, 4);"
+    old = table("old", total.format(4), "TTI_SFPLOADI(4, 2, 0);", keys="")
+    new = table("new", total.format(5), "TTI_SFPLOADI(5, 2, 0);", 'equivalent_to = "old"')
+    negate(files={"verify.toml": old + new})
+    result = cli("check", "-k", "new").result("equivalent")
+    assert (result["verdict"], "no run was found" in result["reason"]) == ("unknown", True)
+
+
+@pytest.mark.parametrize(("more", "status"), [("", 0), ("if (chunk == 3) store(0, 0);", 1)])
+def test_two_chunked_kernels_that_add_to_dst_are_compared_from_one_dst(project, cli, more, status):
+    header = """inline void load(int reg, int at) {{ TT_SFPLOAD(reg, 4, ADDR_MOD_3, at); }}
+    inline void store(int reg, int at) {{ TT_SFPSTORE(reg, 4, ADDR_MOD_3, at); }}
+    inline void k(unsigned chunk) {{ load(0, 0); load(1, 64); TTI_SFPIADD(0, 1, 0, 4); store(0, 64); {} }}"""
+    project({"old.h": header.format(""), "new.h": header.format(more)})
+    assert cli("diff", "old.h", "new.h", "--chip=wormhole", "--format=uint32", "--call", "k(chunk);").status == status
 
 
 def test_a_macro_cannot_hide_the_chunk_number(negate, cli):

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from verifier.errors import InputError
+from verifier.errors import InputError, UnsupportedError
+from verifier.manifest import Manifest
 
 CALL = """.globl tensix_verify_call
 tensix_verify_call:
@@ -43,6 +44,8 @@ def test_words_and_lines(run_assembly, own_cache):
     ("settings", "cause"),
     [
         ({"text": CALL.replace("tensix_verify_call", "main")}, "no symbol tensix_verify_call"),
+        ({"text": CALL + "tensix_verify_init: ret"}, "hidden or has a C"),
+        ({"text": CALL + ".globl _Z18tensix_verify_initv\n_Z18tensix_verify_initv: ret"}, "hidden or has a C"),
         ({"text": CALL, "architecture": "rv32imc"}, "compressed"),
         ({"text": CALL.replace("sw a0", "sw t4")}, "read before it is set"),
         ({"text": CALL.replace("sw a0", "lw a0, -64(sp); sw a0")}, "read before it is set"),
@@ -54,3 +57,17 @@ def test_words_and_lines(run_assembly, own_cache):
 def test_bad_program(run_assembly, settings, cause):
     with pytest.raises(InputError, match=cause):
         run_assembly(**settings)
+
+
+@pytest.mark.parametrize("section", [".ctors", ".preinit_array"])
+def test_constructors_are_never_skipped(run_assembly, section):
+    with pytest.raises(UnsupportedError, match=f"{section} is not run"):
+        run_assembly(f'{CALL}.section {section}, "aw"\n.4byte helper\n')
+
+
+def test_a_chips_own_call_replaces_the_elf(project):
+    folder = project(
+        {"verify.toml": '[kernel.k]\nchips = ["wormhole", "blackhole"]\nelf = "k.elf"\non.wormhole.call = "TTI_NOP;"\n'}
+    )
+    manifest = Manifest(folder / "verify.toml")
+    assert (manifest.entry("k", "wormhole").elf, manifest.entry("k", "blackhole").elf) == ("", "k.elf")

@@ -69,3 +69,10 @@ def test_a_leak_that_the_kernels_own_checks_do_not_reach(negate, cli, earlier, l
     """
     negate(files={"verify.toml": manifest})
     assert cli("check", "-k", "both").result("isolated")["verdict"] == "refuted"
+
+
+def test_an_earlier_kernel_is_called_as_often_as_its_chunks_allow(project, cli):
+    late = "static int calls; TTI_NOP; if (++calls == 5000) { TTI_SFPLOADI(0, 0, 0x4000); TTI_SFPCONFIG(0, 11, 0); }"
+    more = f's.kernels = ["late", "use"]\n[kernel.late]\ncall = "{late}"\nchunks = 5000\n'
+    project({"verify.toml": KERNELS + more})
+    assert cli("check", "-k", "s", "--chip", "wormhole").result("isolated", format="bf16")["verdict"] == "refuted"

@@ -60,6 +60,14 @@ call = "TTI_SETC16(1, 0); max_pool<2, false>(0, 2); TTI_SFPSETCC(0, 0, 0, 0);"
 chunks = 1
 spec = {{ name = "max_with_index", rows = 2, layout = "row_major" }}
 
+[kernel.spilling]
+call = "max_pool<2, false>(0, 2); TTI_SFPSTORE(1, 4, ADDR_MOD_3, 4);"
+spec = {{ name = "max_with_index", rows = 2, layout = "row_major" }}
+
+[kernel.counting]
+call = "static uint32_t calls; general(calls++); (void)chunk;"
+spec = {{ name = "chunked_max_with_index", rows = 2, layout = "lanes" }}
+
 [kernel.unaligned]
 chips = ["grayskull"]
 source = ""
@@ -177,15 +185,17 @@ def test_what_a_kernel_needs_comes_from_its_instructions(selection):
     folder = selection()
     assert candidate(folder, "general").needs() == "index_tracking, swap, 4 tiles of Dst"
     assert candidate(folder, "leaky").routine.dst_tiles == 3  # It sets the Dst offset, so it cannot share Dst.
+    assert candidate(folder, "spilling").routine.dst_tiles == 3  # Its 32-bit store would move twice as far.
     with pytest.raises(UnsupportedError, match="no multiple of 4"):
         candidate(folder, "unaligned", "grayskull")
 
 
-def test_a_kernel_that_spoils_its_next_launch_is_not_proved(selection, pool):
-    selection('leaky = { supports = "window <= 2" }')
-    result = pool("--variant", "leaky", "--only", "prove").result("max-value")
+@pytest.mark.parametrize(("kernel", "state"), [("leaky", "flags"), ("counting", "its C++ variables")])
+def test_a_kernel_that_spoils_its_next_launch_is_not_proved(selection, pool, kernel, state):
+    selection(f'{kernel} = {{ supports = "window <= 2" }}')
+    result = pool("--variant", kernel, "--only", "prove").result("max-value")
     assert result["verdict"] == "unknown"
-    assert result["reason"].endswith("its next launch reads: flags")
+    assert result["reason"].endswith(f"its next launch may read: {state}")
 
 
 def test_a_chip_takes_the_source_that_fits_its_headers(project):

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from verifier.checking.calls import Calls, Runs
 from verifier.checking.comparison import Comparison
 from verifier.checking.execution import Execution
+from verifier.checking.induction import EARLIER
 from verifier.claims import Problem, joined
-from verifier.deciding.accounts import SCRATCH
+from verifier.deciding.accounts import SCRATCH, UNREACHED
 from verifier.deciding.ledger import Ledger
 from verifier.errors import InputError, require_known
 from verifier.manifest import blaming
@@ -66,6 +67,10 @@ class _Check:
                 self._accounts.leave_open(reason, self._accounts)
                 break
             self._decide(runs, -(-options.cases // calls.expected))
+        doubted = any(account.reason == UNREACHED for parts in self._accounts.values() for account in parts.values())
+        saved = any(EARLIER in value.name for inputs in self._job.regressions for value in inputs)
+        for runs in calls.first_few() if doubted or (saved and not calls.numbered) else ():
+            self._decide(runs, options.cases)
         self._assumptions |= dict.fromkeys([*calls.bounds, *self._subject.chip.assumptions])
 
     def _decide(self, runs: Runs, cases: int) -> None:

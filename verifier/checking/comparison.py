@@ -46,6 +46,7 @@ def equalities(
         ours.machine,
         ours.chunk,
         {claim.property: sides for claim in claims},
+        ours.unreached,
     )
 
 
@@ -127,4 +128,4 @@ def _bits(subject: Subject) -> object:
 
 def _rules(run: Execution) -> Counter[tuple[str, int]]:
     """How often each rule is broken by each opcode."""
-    return Counter((hazard.rule, hazard.word.bits >> 24) for hazard in run.machine.hazards)
+    return Counter((hazard.rule, hazard.word.bits >> 24) for hazard in run.machine.hazard_counts.elements())

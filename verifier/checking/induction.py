@@ -1,14 +1,16 @@
 """Covers thousands of calls by the few that differ, in their instructions or in the state that they start from."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from operator import is_
 from typing import TypeVar
 
 from verifier.machine.machine import Machine
 from verifier.machine.state import Vector
-from verifier.terms import Term, var
+from verifier.terms import Term, substitute, var, variables
 from verifier.terms.shorthand import Inliner
 
+LATER = "later "  # Begins the name of a value that stands for whatever earlier calls have left.
+EARLIER = " in call "  # In the name of an earlier call's own input.
 Between = TypeVar("Between")
 Outcome = TypeVar("Outcome")
 
@@ -45,7 +47,7 @@ def calls_alone(
 
 
 def carry_over(
-    finished: Mapping[str, Machine], entries: Mapping[str, Machine], prefix: str = "later "
+    finished: Mapping[str, Machine], entries: Mapping[str, Machine], prefix: str = LATER
 ) -> dict[str, Machine]:
     """Where each of some compared kernels starts its next call.
 
@@ -54,12 +56,9 @@ def carry_over(
     """
     first = next(iter(finished.values())).data()
     following, inline = {}, Inliner()
-    for role, machine in finished.items():
-        following[role] = later = machine.fork()
-        later.launch()
+    for role in finished:
+        following[role] = later = _launched_again(finished, role)
         later.dst.forget(f"{prefix}{role} ")
-        later.steps = []
-        later.state.restart_draws(later.state.prefix, "" if _draw_alike(finished) else f"{role} ")
         entry = entries[role].data()
         for name, terms in later.data().items():
             if terms != entry.get(name):
@@ -68,15 +67,34 @@ def carry_over(
     return following
 
 
+def carry_exactly(finished: Mapping[str, Machine], call: int) -> dict[str, Machine]:
+    """As `carry_over`, but the registers stay what that call has made of its inputs."""
+    following = {role: _launched_again(finished, role) for role in finished}
+    for later in following.values():
+        for name, terms in later.data().items():
+            later.set_data(name, as_of_call(terms, call))
+    return following
+
+
+def as_of_call(terms: Sequence[Term], call: int) -> list[Term]:
+    """With their variables renamed, so that the next call's are others."""
+    own = [variable for variable in variables(terms) if EARLIER not in variable.name]
+    return substitute(terms, {variable: var(f"{variable.name}{EARLIER}{call}", variable.width) for variable in own})
+
+
+def _launched_again(finished: Mapping[str, Machine], role: str) -> Machine:
+    later = finished[role].fork()
+    later.launch()
+    later.steps = []
+    in_step = len({(machine.state.draws, machine.state.skipped_draws) for machine in finished.values()}) == 1
+    later.state.restart_draws(later.state.prefix, "" if in_step else f"{role} ")
+    return later
+
+
 def _same(ours: Vector, theirs: Vector, inline: Inliner) -> bool:
     """Stamps that differ may still be the same when they are written out."""
     pairs = zip(ours, theirs, strict=False)
     return len(ours) == len(theirs) and all(a is b or is_(*inline([a, b])) for a, b in pairs)
-
-
-def _draw_alike(machines: Mapping[str, Machine]) -> bool:
-    """Whether their random generators are still in step."""
-    return len({(machine.state.draws, machine.state.skipped_draws) for machine in machines.values()}) == 1
 
 
 def _arbitrary(name: str, terms: Vector) -> list[Term]:

@@ -13,6 +13,7 @@ from verifier.results import Verdict, worst
 from verifier.templates import Goal
 
 SCRATCH = "scratch"  # Not a property: its claims are shown as parts of `equivalent`, and do not count.
+UNREACHED = "it fails for some contents of the registers that calls hand on, but no run was found that leaves those"
 
 
 @dataclass
@@ -33,7 +34,9 @@ class Account:
     def refute(self, failure: Failure, method: str) -> None:
         if self.failure:
             return
-        if failure.rests_on_the_unspecified():
+        if failure.may_be_unreachable():
+            self.leave_open(UNREACHED)
+        elif failure.rests_on_the_unspecified():
             self.leave_open("it fails only for some results that the chip's sources leave unspecified")
         else:
             self.verdicts.append("refuted")

@@ -25,6 +25,10 @@ class Failure:
     witness: dict[Term, int]
     deciding: set[Term] | None = None  # Set if the input needs no shrinking.
 
+    def may_be_unreachable(self) -> bool:
+        prefix = self.goal.problem.unreached
+        return bool(prefix) and any(variable.name.startswith(prefix) for variable in variables([self.goal.counter]))
+
     def rests_on_the_unspecified(self) -> bool:
         """Whether this input would pass, had the chip chosen otherwise where nobody knows what it does."""
         counter = self.goal.counter

@@ -48,6 +48,7 @@ class _Entry(msgspec.Struct):
     words: list[tuple[int, int, str]]
     streams: list[list[int]]  # That of `init` first.
     schedule: tuple[int, ...]
+    changes_variables: bool
     files: tuple[str, ...]
 
 
@@ -63,7 +64,7 @@ def load_program(key: str) -> Program | None:
         return None
     words = [Word(bits, entry.stacks[stack], overflow) for bits, stack, overflow in entry.words]
     init, *calls = (tuple(map(words.__getitem__, stream)) for stream in entry.streams)
-    return Program(init, tuple(calls), entry.schedule, entry.files)
+    return Program(init, tuple(calls), entry.schedule, entry.changes_variables, entry.files)
 
 
 def save_program(
@@ -82,7 +83,8 @@ def save_program(
     with suppress(OSError, UnicodeEncodeError):
         # A file that changed during the build may have been compiled as it was before.
         if all(path.stat().st_ctime_ns < started for path in (*files, *watch.candidates())):
-            entry = _Entry(watch, state, *_tabulate((program.init, *program.calls)), program.schedule, program.files)
+            streams = _tabulate((program.init, *program.calls))
+            entry = _Entry(watch, state, *streams, program.schedule, program.changes_variables, program.files)
             store.save(_KIND, key, msgspec.msgpack.encode(entry))
 
 

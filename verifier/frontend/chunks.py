@@ -12,9 +12,9 @@ _MOST_FOLLOWED = 8
 def repeat_logs(emulator: Emulator, call: int, repeats: int) -> Iterator[Log]:
     """A call that takes no chunk number, until it leaves its variables as it found them: it then repeats for ever."""
     for _ in range(repeats):
-        before = emulator.variables()
+        before = emulator.changes
         yield emulator.run(call)
-        if emulator.variables() == before:
+        if emulator.changes == before:
             return
 
 
@@ -26,9 +26,9 @@ def chunk_logs(emulator: Emulator, call: int, chunks: int) -> Iterator[Log]:
         if chunk in foreseen:
             yield foreseen[chunk]
             continue
-        before = emulator.variables()
+        before = emulator.changes
         log = emulator.run(call, chunk)
-        if emulator.variables() != before:
+        if emulator.changes != before:
             foreseen.clear()
         elif log in seen and chunks - chunk > _WORTH_FOLLOWING and followed < _MOST_FOLLOWED:
             followed += 1

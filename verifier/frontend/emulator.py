@@ -84,6 +84,8 @@ class Emulator:
         core.reg_write(riscv_const.UC_RISCV_REG_MSTATUS, 1 << 13)  # Turns floating point on.
         core.reg_write(riscv_const.UC_RISCV_REG_GP, image.global_pointer)
         core.reg_write(riscv_const.UC_RISCV_REG_SP, _STACK + limits.STACK_BYTES)
+        self._variables = self._read_variables()
+        self.changes = 0  # The runs so far that have changed a variable.
 
     def run(self, function: int, argument: int = 0) -> Log:
         core = self._core
@@ -107,9 +109,11 @@ class Emulator:
         log = Log(bytes(core.mem_read(_LOG, self._logged())), tuple(self._overflows))
         if self._error:
             raise Fault(*self._error, log)
+        if (variables := self._read_variables()) != self._variables:
+            self._variables, self.changes = variables, self.changes + 1
         return log
 
-    def variables(self) -> list[bytes]:
+    def _read_variables(self) -> list[bytes]:
         """The contents of writable memory, but for the stack."""
         return [self._core.mem_read(part.start, len(part.data)) for part in self._writable]
 

@@ -45,7 +45,7 @@ class Image:
         if sum(part.data_size for part in loaded) > limits.ELF_BYTES:
             raise InputError(f"the program needs more than the limit of {limits.ELF_BYTES >> 20} MB of memory")
         self.sections: list[Section] = []
-        self.initialisers: list[int] = []
+        self.constructors: list[int] = []
         for part in loaded:
             flags = part["sh_flags"]
             if flags & SH_FLAGS.SHF_TLS:
@@ -57,14 +57,17 @@ class Image:
             )
             self.sections.append(section)
             if part["sh_type"] == "SHT_INIT_ARRAY":
-                self.initialisers += (function for _, function in section.words())
+                self.constructors += (function for _, function in section.words())
+            elif part["sh_type"] == "SHT_PREINIT_ARRAY" or part.name.startswith(".ctors"):
+                raise UnsupportedError(f"its section {part.name} is not run: put constructors in .init_array")
         symbols = self._symbols()
         if CALL not in symbols:
             raise InputError(f'it has no symbol {CALL}: define `extern "C" void {CALL}(uint32_t chunk)`')
         self.call = symbols[CALL]
         self.global_pointer = symbols.get("__global_pointer$", 0)
-        if INIT in symbols:
-            self.initialisers.append(symbols[INIT])
+        self.init = symbols.get(INIT)
+        if self.init is None and any(INIT.encode() in names.data() for names in self.elf.iter_sections("SHT_STRTAB")):
+            raise InputError(f'its {INIT} is hidden or has a C++ name: make it a global `extern "C"` function')
 
     def _symbols(self) -> dict[str, int]:
         """The defined global symbols. The local ones, which come first, are many and slow to read."""

@@ -66,7 +66,10 @@ def _run(image: Image, locate: Locate, build: Build, fill: int) -> Program:
     schedule: list[int] = []
     logs, chunks = (chunk_logs, build.chunks) if build.chunks > 1 else (repeat_logs, build.repeats)
     try:
-        init = tuple(word for entry in image.initialisers for word in decoder.decode(emulator.run(entry))[0])
+        init = tuple(word for entry in image.constructors for word in decoder.decode(emulator.run(entry))[0])
+        constructed = emulator.changes
+        if image.init is not None:
+            init += decoder.decode(emulator.run(image.init))[0]
         total = 0
         for log in logs(emulator, image.call, chunks):
             if log not in seen:
@@ -87,7 +90,7 @@ def _run(image: Image, locate: Locate, build: Build, fill: int) -> Program:
         quote = f"\n    {stack[0].text}" if stack and stack[0].text else ""
         raise type(fault.error)(f"{where}: {fault.error}{when}{quote}") from None
     alike = build.chunks == 1 == len(streams)
-    return Program(init, tuple(streams), (0,) if alike else tuple(schedule))
+    return Program(init, tuple(streams), (0,) if alike else tuple(schedule), emulator.changes > constructed)
 
 
 class _Decoder:

@@ -39,6 +39,7 @@ class _Check:
             [
                 f"between kernels the launch code resets only: {', '.join(addressing.kernel_settings(chip))}",
                 f"each kernel of a sequence is called 1 to {' or '.join(map(str, bounds))} times, and has its own Dst",
+                "each kernel of a sequence is a program of its own, so its C++ variables start afresh",
                 *chip.assumptions,
             ]
         )

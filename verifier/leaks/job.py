@@ -64,4 +64,8 @@ def _subject(manifest: Manifest, kernel: str, chip: str, format: str) -> Subject
         formats = manifest.entry(kernel, chip).formats
         subject = manifest.subject(kernel, chip, format if format in formats else formats[0])
     build = subject.build
-    return subject if build.chunks > 1 else replace(subject, build=replace(build, repeats=DEFAULT_CHUNKS))
+    return (
+        subject
+        if build.chunks > 1
+        else replace(subject, build=replace(build, repeats=max(build.repeats, DEFAULT_CHUNKS)))
+    )

@@ -52,6 +52,7 @@ def first_row(op: Operation, address: int, bits: int) -> int:
         op.require("dst32")
     elif op.machine.dst.bits == 32:
         op.assume("debug bit 11 is clear, so a 16-bit load or store does not follow the rows of the 32-bit Dst")
+    op.machine.movable &= bits == op.machine.dst.bits  # The offset moves the two views by different distances.
     rows, row = op.chip.dst_rows * 16 // bits, address % op.chip.dst_rows & ~3
     # An operand of 1024 - n is also how kernels write -n, to go back to rows that they have used.
     # A store that a load macro schedules has the whole sum as its operand.
@@ -117,6 +118,7 @@ def configure(op: Operation) -> None:
     config, number, value = op.chip.config, op["register"], op["value"]
     if number == config.dst_offset:
         op.settings[OFFSET] = op.narrow("value", 12)
+        op.machine.movable = False
     elif number == config.modifier_bank and _banked(op.chip):
         op.settings[BANK] = value & 1
     elif 0 <= number - config.modifier_dst < op.chip.modifiers:

@@ -1,5 +1,6 @@
 """A chip's math thread and vector unit, running instruction words on terms."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from copy import copy
 from importlib import import_module
@@ -40,10 +41,11 @@ class Machine:
         self.decoder = Decoder(chip)
         self.steps: list[Step] = []
         self.cycle = 0
+        self.movable = True  # Whether all that has run would do the same at another Dst offset.
         self.folded = False  # Whether its terms mean something else in each column: see columns.py.
         self.features_used = {"dst32"} if dst_bits == 32 else set()
         self.assumptions: dict[str, None] = {}  # What the units that have run take for granted.
-        self._hazards: dict[Hazard, None] = {}
+        self.hazard_counts: Counter[Hazard] = Counter()
         self._meanings: dict[str, Meaning] = _COMMON | semantics.INSTRUCTIONS
         self.state.settings |= packer.AFTER_RESET
         semantics.enter(chip, self.state)
@@ -72,13 +74,13 @@ class Machine:
     def fork(self) -> "Machine":
         twin = copy(self)
         twin.dst, twin.state, twin.steps = self.dst.fork(), self.state.fork(), list(self.steps)
-        twin.features_used, twin._hazards = set(self.features_used), dict(self._hazards)
+        twin.features_used, twin.hazard_counts = set(self.features_used), self.hazard_counts.copy()
         twin.assumptions = dict(self.assumptions)
         return twin
 
     @property
     def hazards(self) -> list[Hazard]:
-        return list(self._hazards)
+        return list(self.hazard_counts)
 
     @property
     def cost(self) -> Cost:
@@ -113,7 +115,7 @@ class Machine:
         return len(self.state.vectors[STACK]) // (2 * self.chip.lanes)
 
     def report(self, hazard: Hazard) -> None:
-        self._hazards[hazard] = None
+        self.hazard_counts[hazard] += 1
 
     def require(self, feature: str, user: str, word: Word) -> None:
         if feature:

@@ -81,10 +81,11 @@ class Routine:
         _require(subject, self.features)
         self.rows, self.lanes = len(first.kernel.inputs["value"].rows), len(first.kernel.inputs["value"].channels)
         self.footprint = 1 + max(*first.kernel.tiles, *(row // TILE_ROWS for m in machines for row in m.dst.visited))
-        # A kernel that sets the Dst offset itself cannot be launched elsewhere in Dst.
-        self.dst_tiles = self.footprint if any(map(_sets_offset, machines)) else first.machine.dst.rows // TILE_ROWS
+        self.dst_tiles = first.machine.dst.rows // TILE_ROWS if all(m.movable for m in machines) else self.footprint
         changed = {name for machine in machines for name in machine.changed()}
         self.leaks = sorted(changed & {name for machine in machines for name in machine.inherited})
+        if program_of(subject).changes_variables:
+            self.leaks.append("its C++ variables")
 
         streams = program_of(subject).schedule if subject.spec and subject.spec.chunked else (0,)
         steps = {chunk: Step(run) for chunk, run in runs.items()}
@@ -124,12 +125,6 @@ def _run_distinct_chunks(subject: Subject) -> dict[int, Execution]:
 def _require(subject: Subject, features: set[str]) -> None:
     if missing := sorted(features - set(subject.chip.features)):
         raise UnsupportedError(f"it needs {' and '.join(map(repr, missing))}, which {subject.chip.name} lacks")
-
-
-def _sets_offset(machine: Machine) -> bool:
-    chip = machine.chip
-    written = (chip.instructions["SETC16"].decode(s.word.bits) for s in machine.steps if s.mnemonic == "SETC16")
-    return any(operands["register"] == chip.config.dst_offset for operands in written)
 
 
 _routines: dict[bytes, Routine] = {}

@@ -157,7 +157,7 @@ class Trial:
             if finding.verdict != "proved":
                 return f"no run failed, but {name} of the schedule is {finding.verdict}: {_why(finding)}"
         if leaks := self.routine.leaks:
-            return f"'{kernel}' changes state that its next launch reads: {', '.join(leaks)}"
+            return f"'{kernel}' changes state that its next launch may read: {', '.join(leaks)}"
         return ""
 
     def overall(self) -> Finding:

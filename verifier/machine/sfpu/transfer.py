@@ -88,6 +88,7 @@ def load_into(op: Operation, vd: int) -> None:
         positions, where = _positions(op, address(op), bits, lane.LOAD_ODD_COLUMNS), _active(op, lane.BLOCK_LOADS)
         op.write(vd, _loaded(op, mode, [op.machine.dst.load(bits, *position) for position in positions], vd), where)
         if vd < 4 and any(captures := op.lane_bit(lane.INDEX_TRACKING | lane.LOAD_POSITION)):
+            op.machine.movable = False
             op.write(vd + 4, [const(row << 4 | column, 32) for row, column in positions], _only(where, captures))
     addressing.apply_modifier(op)
 
