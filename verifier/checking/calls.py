@@ -92,9 +92,9 @@ def _machines(runs: Runs) -> Machines:
 
 def _left_apart(own: Execution, other: Execution) -> set[Position]:
     """Outputs that fill their cells are not among them: if they differ, the comparison has failed already."""
-    ours, theirs = own.machine.dst, other.machine.dst
+    ours = own.machine.dst
     agreed = {cell for grid in own.kernel.outputs.values() if grid.format.width == ours.bits for cell in grid.cells}
-    return {cell for cell in {*ours.cells(), *theirs.cells()} - agreed if ours.read(*cell) is not theirs.read(*cell)}
+    return ours.differences(other.machine.dst) - agreed
 
 
 def _likeness(machines: Machines) -> Hashable:

@@ -69,8 +69,9 @@ class _Check:
             self._decide(runs, -(-options.cases // calls.expected))
         doubted = any(account.reason == UNREACHED for parts in self._accounts.values() for account in parts.values())
         saved = any(EARLIER in value.name for inputs in self._job.regressions for value in inputs)
-        for runs in calls.first_few() if doubted or (saved and not calls.numbered) else ():
-            self._decide(runs, options.cases)
+        if doubted or (saved and not calls.numbered):
+            for runs in calls.first_few():
+                self._decide(runs, options.cases)
         self._assumptions |= dict.fromkeys([*calls.bounds, *self._subject.chip.assumptions])
 
     def _decide(self, runs: Runs, cases: int) -> None:

@@ -64,8 +64,6 @@ def _subject(manifest: Manifest, kernel: str, chip: str, format: str) -> Subject
         formats = manifest.entry(kernel, chip).formats
         subject = manifest.subject(kernel, chip, format if format in formats else formats[0])
     build = subject.build
-    return (
-        subject
-        if build.chunks > 1
-        else replace(subject, build=replace(build, repeats=max(build.repeats, DEFAULT_CHUNKS)))
-    )
+    if build.chunks > 1:
+        return subject
+    return replace(subject, build=replace(build, repeats=max(build.repeats, DEFAULT_CHUNKS)))

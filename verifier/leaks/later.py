@@ -95,9 +95,9 @@ def _execute(subject: Subject, state: State, chunk: int, apart: frozenset[Positi
 
 def _apart(clean: Execution, dirty: Execution) -> frozenset[Position]:
     """Without declared outputs there is no scratch: all of Dst is compared."""
-    outputs, ours, theirs = clean.kernel.output_cells, clean.machine.dst, dirty.machine.dst
-    scratch = (ours.cells().keys() | theirs.cells().keys()) - outputs if outputs else ()
-    return frozenset(cell for cell in scratch if cell[0] < PACKED and ours.read(*cell) is not theirs.read(*cell))
+    outputs = clean.kernel.output_cells
+    scratch = clean.machine.dst.differences(dirty.machine.dst) - outputs if outputs else ()
+    return frozenset(cell for cell in scratch if cell[0] < PACKED)
 
 
 def _hazards(run: Execution) -> dict[tuple[str, Word | None], Term]:

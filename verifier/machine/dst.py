@@ -62,6 +62,10 @@ class Dst:
         """Each cell written so far."""
         return dict(self._cells)
 
+    def differences(self, other: "Dst") -> set[Position]:
+        """The cells, written in either, that do not hold the very same term in both."""
+        return {cell for cell in {*self._cells, *other._cells} if self.read(*cell) is not other.read(*cell)}
+
     def read(self, row: int, column: int) -> Term:
         cell = self._cells.get((row, column))
         if cell is not None:

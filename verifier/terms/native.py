@@ -1,4 +1,4 @@
-"""Has LLVM turn a graph into the host's vector instructions. That pays off from about a million cases on."""
+"""Has LLVM turn a graph into the host's vector instructions. That pays off only in a long run."""
 
 import ctypes
 from collections.abc import Sequence
