@@ -16,6 +16,12 @@ def test_a_manifest_and_its_counterexample_still_run(cli, monkeypatch):
     assert (run.status, "out[0][0] is 1.0, not 2.0" in run.out) == (1, True)
 
 
+def test_a_counterexample_that_names_registers_left_by_earlier_calls_still_fails(cli, monkeypatch):
+    monkeypatch.chdir(FOLDER)
+    run = cli("replay", "later_call.json")
+    assert (run.status, "only in call 2" in run.out) == (1, True)
+
+
 def test_a_report_opens_whole():
     text = (FOLDER / "report.json").read_bytes()
     assert (

@@ -4,10 +4,12 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from verifier.checking.calls import Calls, Runs
 from verifier.checking.comparison import Comparison
 from verifier.checking.execution import Execution
-from verifier.checking.induction import EARLIER
+from verifier.checking.induction import EARLIER, LATER
 from verifier.claims import Problem, joined
 from verifier.deciding.accounts import SCRATCH, UNREACHED
 from verifier.deciding.ledger import Ledger
@@ -68,8 +70,11 @@ class _Check:
                 break
             self._decide(runs, -(-options.cases // calls.expected))
         doubted = any(account.reason == UNREACHED for parts in self._accounts.values() for account in parts.values())
-        saved = any(EARLIER in value.name for inputs in self._job.regressions for value in inputs)
-        if doubted or (saved and not calls.numbered):
+        saved = [value.name for inputs in self._job.regressions for value in inputs]
+        if doubted and options.only == "replay" and any(name.startswith(LATER) for name in saved):
+            # Release 0.1.0 saved the registers, not the earlier calls' inputs, so those must be searched for.
+            self._ledger.options = structs.replace(options, only=None)
+        if doubted or (any(EARLIER in name for name in saved) and not calls.numbered):
             for runs in calls.first_few():
                 self._decide(runs, options.cases)
         self._assumptions |= dict.fromkeys([*calls.bounds, *self._subject.chip.assumptions])
