@@ -18,14 +18,14 @@ import psutil
 import z3
 from msgspec.structs import replace
 
+from verifier.base.options import Options
+from verifier.base.results import Report, Result
 from verifier.checking.execution import Execution, entry_machine
-from verifier.deciding.ledger import Ledger
+from verifier.decide.components import components
+from verifier.decide.decider import Decider
 from verifier.frontend import build_program
-from verifier.manifest import Manifest
-from verifier.options import Options
-from verifier.prover import smt, solver
-from verifier.results import Report, Result
-from verifier.templates import templates
+from verifier.run.manifest import Manifest
+from verifier.solve import smt, solver
 from verifier.terms import forget, walk
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -95,14 +95,14 @@ def proofs() -> None:
         problem = Execution(subject, entry_machine(subject)).kernel.problem
         if kernel == VENDOR_32:  # It breaks the third.
             problem.claims = [claim for claim in problem.claims if claim.property != "lowest-index"]
-        start, ledger = time.perf_counter(), Ledger(Options(only="prove"))
-        ledger.decide(problem)
+        start, decider = time.perf_counter(), Decider(Options(only="prove"))
+        decider.decide(problem)
         seconds = time.perf_counter() - start
-        assert {parts[""].verdict for parts in ledger.accounts.values()} == {"proved"}
+        assert {parts[""].verdict for parts in decider.evidence.values()} == {"proved"}
 
         # The baseline asks z3, with its own defaults, the same for one column alone.
-        (template,) = templates(problem)
-        scripts = [smt.script(walk([template.counter(position)])) for position in range(len(template.claims))]
+        (component,) = components(problem)
+        scripts = [smt.script(walk([component.counter(position)])) for position in range(len(component.claims))]
         plain_z3 = z3.SolverFor("QF_BV")
         plain_z3.set(timeout=1000 * PLAIN_SECONDS)
         plain_z3.add(z3.Or([z3.And(z3.parse_smt2_string(script)) for script in scripts]))

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from verifier.cli import main
-from verifier.machine.descriptions import load_chip
-from verifier.paths import KERNELS
-from verifier.program import Location, Word
+from verifier.base.paths import KERNELS
+from verifier.base.program import Location, Word
+from verifier.chip.loading import load_chip
+from verifier.ui.cli import main
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")

@@ -7,7 +7,7 @@ __all__ = ["InputError", "Report", "Result", "check", "diff", "diff_headers", "r
 
 if TYPE_CHECKING:
     from verifier import strategies
-    from verifier.api import InputError, Report, Result, check, diff, diff_headers, replay
+    from verifier.ui.api import InputError, Report, Result, check, diff, diff_headers, replay
 else:
 
     def __getattr__(name: str) -> object:
@@ -16,4 +16,4 @@ else:
             raise AttributeError(f"module 'verifier' has no attribute {name!r}")
         if name == "strategies":
             return import_module("verifier.strategies")
-        return getattr(import_module("verifier.api"), name)
+        return getattr(import_module("verifier.ui.api"), name)

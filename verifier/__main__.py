@@ -1,5 +1,5 @@
 import sys
 
-from verifier.cli import main
+from verifier.ui.cli import main
 
 sys.exit(main())

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from verifier.settings import add_flags
+from verifier.run.settings import add_flags
 
 PREFIX = "verify-"
 
@@ -22,7 +22,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.name != "verify.toml":
         return None
-    from verifier.pytest_items import ManifestFile
+    from verifier.ui.pytest_items import ManifestFile
 
     return ManifestFile.from_parent(parent, path=file_path)
 
@@ -30,6 +30,6 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 @pytest.hookimpl(tryfirst=True)  # Before -k takes any away.
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if chips := config.getoption("verify_chip"):
-        from verifier.pytest_items import require_chips
+        from verifier.ui.pytest_items import require_chips
 
         require_chips(chips, items)

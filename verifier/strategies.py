@@ -1,5 +1,5 @@
 """The fuzzer's hypothesis strategies, for users' own tests."""
 
-from verifier.fuzzer.strategies import tiles, values
+from verifier.decide.fuzzer.strategies import tiles, values
 
 __all__ = ["tiles", "values"]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from verifier.formats import FP32
+from verifier.base.formats import FP32
 
 NEEDLE = """
     TTI_SFPLOADI(1, 8, 0x9234); TTI_SFPLOADI(1, 10, 0x5678); TTI_SFPXOR(0, 0, 1, 0); TTI_SFPSETCC(0, 1, 0, 6);

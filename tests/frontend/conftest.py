@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from verifier.chip.loading import load_chip
 from verifier.frontend import Build, build_program
-from verifier.machine.descriptions import load_chip
 
 chip_named = cache(load_chip)
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from verifier import store
+from verifier.base import store
 from verifier.frontend import driver
 
 pytestmark = pytest.mark.usefixtures("own_cache")

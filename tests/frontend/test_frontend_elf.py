@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from verifier.errors import InputError, UnsupportedError
-from verifier.manifest import Manifest
+from verifier.base.errors import InputError, UnsupportedError
+from verifier.run.manifest import Manifest
 
 CALL = """.globl tensix_verify_call
 tensix_verify_call:

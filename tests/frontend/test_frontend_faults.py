@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from verifier.errors import InputError, UnsupportedError
+from verifier.base.errors import InputError, UnsupportedError
 from verifier.frontend import limits
 
 pytestmark = pytest.mark.usefixtures("no_process_left")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from verifier.errors import InputError
+from verifier.base.errors import InputError
 from verifier.frontend.trees import COMMON
 from verifier.frontend.wheels import wheel_headers
 

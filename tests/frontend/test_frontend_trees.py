@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from verifier.errors import UnsupportedError
+from verifier.base.errors import UnsupportedError
 from verifier.frontend.wheels import wheel_headers
 
 TREE = "ttnn==0.81.1"

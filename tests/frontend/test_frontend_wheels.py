@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from verifier.errors import InputError
+from verifier.base.errors import InputError
 from verifier.frontend import wheels
 from verifier.frontend.wheels import wheel_headers
 

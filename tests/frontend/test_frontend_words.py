@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from verifier.chip.loading import load_chip
 from verifier.frontend import Build, build_program, chunks
 from verifier.frontend.emulator import Emulator
-from verifier.machine.descriptions import load_chip
 
 CHIPS = ["wormhole", "blackhole", "grayskull"]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from verifier.errors import InputError
+from verifier.base.errors import InputError
 
 pytestmark = [
     pytest.mark.sfpi,

@@ -5,10 +5,10 @@ import tomllib
 import numpy as np
 import pytest
 
+from verifier.base.paths import KERNELS
+from verifier.chip.loading import load_chip
 from verifier.frontend import Build, build_program
-from verifier.machine.descriptions import load_chip
 from verifier.machine.machine import Machine
-from verifier.paths import KERNELS
 from verifier.terms import Evaluator, var
 
 FOLDER = KERNELS / "max_pool"

@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 
-from verifier.machine.descriptions import load_chip
+from verifier.chip.loading import load_chip
 from verifier.machine.machine import Machine
 from verifier.terms import const
 

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from verifier.errors import UnsupportedError
-from verifier.machine.descriptions import load_chip
+from verifier.base.errors import UnsupportedError
+from verifier.base.program import Word
+from verifier.chip.loading import load_chip
 from verifier.machine.machine import Machine
 from verifier.machine.sfpu.config import MACRO_SETTINGS, TEMPLATES
-from verifier.program import Word
-from verifier.prover.smt import solve
+from verifier.solve.smt import solve
 from verifier.terms import Evaluator, all_of, const, evaluate, substitute, var, variables, walk
 from verifier.terms.operators import dtype
 

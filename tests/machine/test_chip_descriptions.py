@@ -3,11 +3,11 @@ import pickle
 import msgspec
 import pytest
 
-from verifier.errors import InputError, UnsupportedError
-from verifier.machine.chip import Chip
-from verifier.machine.descriptions import chip_names, load_chip
+from verifier.base.errors import InputError, UnsupportedError
+from verifier.base.paths import ARCH
+from verifier.chip.description import Chip
+from verifier.chip.loading import chip_names, load_chip
 from verifier.machine.machine import Machine, needs
-from verifier.paths import ARCH
 
 
 @pytest.fixture

@@ -7,16 +7,16 @@ from random import Random
 import pytest
 
 from tests.machine.test_backends_agree import random_word
-from verifier.errors import UnsupportedError
+from verifier.base.errors import UnsupportedError
+from verifier.base.program import Word
+from verifier.chip.loading import load_chip
 from verifier.machine.columns import real_steps, run_folded
-from verifier.machine.descriptions import load_chip
 from verifier.machine.machine import Machine
 from verifier.machine.sfpu.config import MACRO_SETTINGS, TEMPLATES
 from verifier.machine.state import FLAGS
-from verifier.program import Word
 from verifier.terms import evaluate, var, walk
 from verifier.terms.digest import digest
-from verifier.terms.shorthand import Stamp, inline
+from verifier.terms.inlining import ColumnFunction, inline
 
 CHIPS = {name: load_chip(name) for name in ("wormhole", "blackhole", "grayskull")}
 
@@ -88,7 +88,7 @@ def test_a_hazard_in_one_column_is_not_taken_for_all(assemble):
     assert not stays_folded(start, assemble("wormhole", "CONFIG vd=15 imm=4 mode=1; SETCC vc=1; MOV vd=4"))
 
 
-def test_a_tiles_columns_share_their_stamps(assemble):
+def test_a_tiles_columns_share_their_functions(assemble):
     machine = Machine(CHIPS["wormhole"], 32)
     run_folded(machine, assemble("wormhole", "LOAD mode=4; NOT; STORE mode=4"))
     cells = machine.dst.cells()
@@ -96,6 +96,6 @@ def test_a_tiles_columns_share_their_stamps(assemble):
     assert inline(list(cells.values())) == [~var(f"dst[{row}][{column}]", 32) for row, column in cells]
 
 
-def test_stamps_of_other_work_have_other_digests():
+def test_column_functions_of_other_work_have_other_digests():
     place, value = var("place", 8), var("value", 8)
-    assert len({digest([Stamp([place], body).of([value])], {}) for body in (~place, place + 1)}) == 2
+    assert len({digest([ColumnFunction([place], body).of([value])], {}) for body in (~place, place + 1)}) == 2

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from verifier.chip.loading import load_chip
 from verifier.frontend import Build, build_program
-from verifier.machine.descriptions import load_chip
 from verifier.machine.machine import Machine
 from verifier.terms import Evaluator, var, variables
 from verifier.terms.operators import dtype

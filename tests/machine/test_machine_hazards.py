@@ -1,7 +1,7 @@
 import pytest
 
-from verifier.errors import UnsupportedError
-from verifier.program import Word
+from verifier.base.errors import UnsupportedError
+from verifier.base.program import Word
 from verifier.terms import TRUE, evaluate, var, walk
 
 TRACKING = "CONFIG vd=15 imm=4 mode=1"

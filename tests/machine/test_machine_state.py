@@ -1,9 +1,9 @@
 import pytest
 
-from verifier.errors import UnsupportedError
+from verifier.base.errors import UnsupportedError
+from verifier.base.program import Location, Word
+from verifier.base.results import Cost
 from verifier.machine.dst import raw, unraw
-from verifier.program import Location, Word
-from verifier.results import Cost
 from verifier.terms import const, ite, var
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from verifier.results import Report
+from verifier.base.results import Report
 
 FOLDER = Path(__file__).parent / "format_1"
 

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from verifier.formats import Format
-from verifier.machine.sfpu.fma import multiply_add
-from verifier.machine.sfpu.rounding import integer_to_float
-from verifier.prover.smt import solve
+from verifier.base.formats import Format
+from verifier.solve.smt import solve
 from verifier.terms import Evaluator, all_of, any_of, const, evaluate, ite, var, walk
 from verifier.terms import given as under
 from verifier.terms import operators as op
+from verifier.terms.floats.fma import multiply_add
+from verifier.terms.floats.rounding import integer_to_float
 from verifier.terms.native import NativeEvaluator
 from verifier.terms.simplify import apply
 from verifier.terms.term import node

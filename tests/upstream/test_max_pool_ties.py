@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from verifier.base.formats import format_named
 from verifier.checking.execution import Execution, entry_machine
 from verifier.checking.induction import carry_over
-from verifier.formats import format_named
 from verifier.frontend import build_program
-from verifier.manifest import Manifest
+from verifier.run.manifest import Manifest
 from verifier.terms import evaluate, walk
 
 MANIFEST = Path(__file__).parents[2] / "upstream" / "max_pool" / "verify.toml"

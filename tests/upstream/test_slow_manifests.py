@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from verifier.manifest import Manifest
-from verifier.planning import Wanted, manifest_jobs
+from verifier.apps.planning import manifest_jobs
+from verifier.run.manifest import Manifest
+from verifier.run.wanted import Wanted
 
 UPSTREAM = Path(__file__).parents[2] / "upstream"
 

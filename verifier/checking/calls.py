@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 
 from verifier.checking.execution import Execution, entry_machine, program_of
 from verifier.checking.induction import LATER, as_of_call, carry_exactly, carry_over, distinct_calls, identity
-from verifier.jobs import Subject
+from verifier.checking.job import Subject
 from verifier.machine.dst import Position
 from verifier.machine.machine import Machine
 from verifier.terms import Term

@@ -2,25 +2,21 @@
 
 import time
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from msgspec import structs
 
+from verifier.base.errors import InputError, blaming, require_known
+from verifier.base.options import Options
+from verifier.base.results import Result
 from verifier.checking.calls import Calls, Runs
 from verifier.checking.comparison import Comparison
 from verifier.checking.execution import Execution
 from verifier.checking.induction import EARLIER, LATER
-from verifier.claims import Problem, joined
-from verifier.deciding.accounts import SCRATCH, UNREACHED
-from verifier.deciding.ledger import Ledger
-from verifier.errors import InputError, require_known
-from verifier.manifest import blaming
-from verifier.options import Options
-from verifier.results import Result
+from verifier.checking.job import Job
+from verifier.decide.decider import Decider
+from verifier.decide.evidence import SCRATCH, UNREACHED
+from verifier.spec.claims import Problem, joined
 from verifier.terms import FALSE
-
-if TYPE_CHECKING:
-    from verifier.checking.job import KernelJob
 
 INVARIANT = "chunk-invariant"
 ENTRY_STATE = "the kernel starts as the launch code leaves the chip; Dst and the data registers are arbitrary"
@@ -29,18 +25,19 @@ _BUILT_IN = ("frame", "hazard-free", "equivalent", "chips-agree")
 _TIMEOUTS_FOR_ALL_CALLS = 4
 
 
-def check_kernel(job: "KernelJob", options: Options) -> list[Result]:
+def check_kernel(job: Job, options: Options, is_diff: bool) -> list[Result]:
     with blaming(job.subjects["kernel"].build.origin):
-        return _Check(job, options).results()
+        return _Check(job, options, is_diff).results()
 
 
 class _Check:
-    def __init__(self, job: "KernelJob", options: Options) -> None:
+    def __init__(self, job: Job, options: Options, is_diff: bool) -> None:
         self._job, self._subject = job, job.subjects["kernel"]
-        self._ledger = Ledger(options, job.regressions)
-        self._accounts = self._ledger.accounts
+        self._is_diff = is_diff
+        self._decider = Decider(options, job.regressions)
+        self._evidence = self._decider.evidence
         self._comparisons = {
-            role: Comparison(role, self._subject, other, is_diff=job.comparison_only)
+            role: Comparison(role, self._subject, other, is_diff=is_diff)
             for role, other in job.subjects.items()
             if role != "kernel"
         }
@@ -54,26 +51,26 @@ class _Check:
         self._decide_all_calls()
         self._require_invariant()
         for property, comparison in self._comparisons.items():
-            if doubt := comparison.doubt(self._accounts):
-                self._accounts.leave_open(doubt, [property])
-        properties = [name for name in self._accounts if name != SCRATCH]
+            if doubt := comparison.doubt(self._evidence):
+                self._evidence.leave_open(doubt, [property])
+        properties = [name for name in self._evidence if name != SCRATCH]
         require_known("property", self._job.known, {*properties, *self._spec_properties, "chips-agree"}, "`known`")
         return [self._result(name) for name in properties]
 
     def _decide_all_calls(self) -> None:
-        options, calls = self._ledger.options, Calls(self._job.subjects)
+        options, calls = self._decider.options, Calls(self._job.subjects)
         deadline = time.monotonic() + _TIMEOUTS_FOR_ALL_CALLS * options.timeout
         for runs in calls:
             if calls.made > 3 and options.only != "fuzz" and time.monotonic() > deadline:
                 reason = f"time ran out after {calls.made} calls that differ; lower `chunks`"
-                self._accounts.leave_open(reason, self._accounts)
+                self._evidence.leave_open(reason, self._evidence)
                 break
             self._decide(runs, -(-options.cases // calls.expected))
-        doubted = any(account.reason == UNREACHED for parts in self._accounts.values() for account in parts.values())
+        doubted = any(account.reason == UNREACHED for parts in self._evidence.values() for account in parts.values())
         saved = [value.name for inputs in self._job.regressions for value in inputs]
         if doubted and options.only == "replay" and any(name.startswith(LATER) for name in saved):
             # Release 0.1.0 saved the registers, not the earlier calls' inputs, so those must be searched for.
-            self._ledger.options = structs.replace(options, only=None)
+            self._decider.options = structs.replace(options, only=None)
         if doubted or (any(EARLIER in name for name in saved) and not calls.numbered):
             for runs in calls.first_few():
                 self._decide(runs, options.cases)
@@ -89,11 +86,11 @@ class _Check:
             # A repeated call mostly asks just what the first did.
             if (question := problem.question()) not in self._asked or self._subject.build.chunks > 1:
                 self._asked.add(question)
-                self._ledger.decide(problem, cases)
+                self._decider.decide(problem, cases)
         for role, run in runs.items():
             if hazard := next((hazard for hazard in run.machine.hazards if hazard.blinding), None):
-                affected = self._accounts.keys() - {"hazard-free"} if run is own else [role]
-                self._accounts.leave_open(f"{hazard.word.where}: {hazard.message}; is `init` missing?", affected)
+                affected = self._evidence.keys() - {"hazard-free"} if run is own else [role]
+                self._evidence.leave_open(f"{hazard.word.where}: {hazard.message}; is `init` missing?", affected)
         self._assumptions |= dict.fromkeys(own.assumptions)
         self._leaves |= dict.fromkeys(own.machine.changed())
         self._inherits |= dict.fromkeys(own.machine.inherited)
@@ -104,7 +101,7 @@ class _Check:
         if reserved := self._spec_properties & {*_BUILT_IN, SCRATCH}:
             raise InputError(f"a spec may not claim '{min(reserved)}', which is checked for it")
         spec = self._subject.spec
-        if self._job.comparison_only:
+        if self._is_diff:
             problem.claims.clear()
         elif spec and spec.chunked and all(claim.property != INVARIANT for claim in problem.claims):
             raise InputError(f"the chunked spec '{spec.name}' must claim '{INVARIANT}' for every chunk")
@@ -118,22 +115,22 @@ class _Check:
         if not reason:
             return problem
         for claim in problem.claims:
-            self._accounts.of(claim).leave_open(reason, "unsupported")
+            self._evidence.of(claim).leave_open(reason, "unsupported")
         return replace(problem, claims=[claim for claim in problem.claims if claim.word and claim.holds is FALSE])
 
     def _require_invariant(self) -> None:
         """A chunked spec's steps assume its invariant, so they prove nothing without it."""
-        spec, accounts = self._subject.spec, self._accounts
-        if not (spec and spec.chunked) or self._job.comparison_only:
+        spec, accounts = self._subject.spec, self._evidence
+        if not (spec and spec.chunked) or self._is_diff:
             return
         if (verdict := accounts[INVARIANT][""].verdict) != "proved":
             proved = [name for name in self._spec_properties if accounts[name][""].verdict == "proved"]
             accounts.leave_open(f"its induction rests on {INVARIANT}, which is {verdict}", proved)
 
     def _result(self, property: str) -> Result:
-        details, assumptions = self._accounts.summary(property), self._assumptions
+        details, assumptions = self._evidence.summary(property), self._assumptions
         if comparison := self._comparisons.get(property):
-            details, assumptions = details | comparison.details(self._ledger), assumptions | comparison.assumptions
+            details, assumptions = details | comparison.details(self._decider), assumptions | comparison.assumptions
         result = self._job.result(property, assumptions=list(assumptions), **details)
         if (example := result.counterexample) and example.chunk and self._subject.build.chunks == 1:
             example.summary = f"{example.summary} ({_LATER_CALL.format(example.chunk + 1)})"
@@ -141,6 +138,6 @@ class _Check:
             result.notes = ["the spec claims nothing, so no result is checked"]
         if property == "hazard-free":
             result.leaves, result.inherits = list(self._leaves), list(self._inherits)
-            if example and self._job.comparison_only and self._comparisons["equivalent"].adds_no_hazard:
+            if example and self._is_diff and self._comparisons["equivalent"].adds_no_hazard:
                 result.known = result.known or "the old version breaks the same rules as often"
         return result

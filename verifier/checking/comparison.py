@@ -5,14 +5,14 @@ from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
+from verifier.base.errors import InputError
+from verifier.base.results import Cost
 from verifier.checking.breakdown import Writers, breakdown
 from verifier.checking.execution import Execution, program_of
-from verifier.claims import Claim, Problem
-from verifier.deciding.accounts import SCRATCH, Accounts
-from verifier.deciding.ledger import Ledger
-from verifier.errors import InputError
-from verifier.jobs import Subject
-from verifier.results import Cost
+from verifier.checking.job import Subject
+from verifier.decide.decider import Decider
+from verifier.decide.evidence import SCRATCH, EvidenceByProperty
+from verifier.spec.claims import Claim, Problem
 from verifier.spec.layouts import TILE_ROWS
 from verifier.terms import TRUE, variables
 
@@ -89,7 +89,7 @@ class Comparison:
         self._costs = [None if run.unsupported else run.cost for run in (own, other)]
         return problem
 
-    def doubt(self, accounts: Accounts) -> str:
+    def doubt(self, accounts: EvidenceByProperty) -> str:
         """Why equal results would not show that the two kernels do the same, if so."""
         if self._of_kernels and not self._stores_a_result and _bits(self._own) != _bits(self._other):
             return "the instructions differ, but neither kernel stores to a cell that is compared"
@@ -98,9 +98,9 @@ class Comparison:
                 return f"a later chunk reads Dst row {row}, which the two may leave differently: add it to `outputs`"
         return ""
 
-    def details(self, ledger: Ledger) -> dict[str, Any]:
+    def details(self, decider: Decider) -> dict[str, Any]:
         """As arguments for `Job.result`."""
-        details = {"against": self._sides[0]} | breakdown(ledger, self.property, self._writers)
+        details = {"against": self._sides[0]} | breakdown(decider, self.property, self._writers)
         if self._of_kernels:
             details |= {"cost": self._costs[0], "reference_cost": self._costs[1], "notes": self._own.chip.latency_notes}
         return details

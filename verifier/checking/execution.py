@@ -2,17 +2,17 @@
 
 import traceback
 
+from verifier.base.errors import InputError, UnsupportedError, require_known
+from verifier.base.formats import format_named
+from verifier.base.program import Program
+from verifier.base.results import WHOLE_DST
+from verifier.checking.job import Subject
 from verifier.checking.watchdog import cpu_limit
-from verifier.claims import Claim
-from verifier.errors import InputError, UnsupportedError, require_known
-from verifier.formats import format_named
-from verifier.jobs import Subject
 from verifier.machine.columns import run_folded
 from verifier.machine.machine import Machine
-from verifier.program import Program
-from verifier.results import WHOLE_DST
 from verifier.spec import Kernel
 from verifier.spec.assumptions import Assumption, assumption_from
+from verifier.spec.claims import Claim
 from verifier.spec.layouts import TILE_ROWS
 from verifier.terms import TRUE
 

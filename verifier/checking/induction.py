@@ -7,7 +7,7 @@ from typing import TypeVar
 from verifier.machine.machine import Machine
 from verifier.machine.state import Vector
 from verifier.terms import Term, substitute, var, variables
-from verifier.terms.shorthand import Inliner
+from verifier.terms.inlining import Inliner
 
 LATER = "later "  # Begins the name of a value that stands for whatever earlier calls have left.
 EARLIER = " in call "  # In the name of an earlier call's own input.

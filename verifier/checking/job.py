@@ -1,67 +1,69 @@
-"""Plans the jobs of a `[kernel.NAME]` table."""
+"""Units of work. A job holds all that its results depend on, so it can be hashed for the cache or sent to a worker."""
 
-from msgspec.structs import replace
+from typing import Any
 
-from verifier.errors import InputError
-from verifier.jobs import Job, Subject
-from verifier.manifest import Manifest
-from verifier.options import Options
-from verifier.planning import Wanted
-from verifier.results import Result
+from msgspec import Struct
+
+from verifier.base.options import Options
+from verifier.base.program import Program
+from verifier.base.results import Result, Value, Verdict
+from verifier.chip.description import Chip
+from verifier.frontend import Build
+from verifier.spec.library import Spec
 
 
-class KernelJob(Job, frozen=True, kw_only=True):
-    """Its subjects are "kernel", and those that the properties "equivalent" and "chips-agree" compare it with."""
+class Output(Struct, frozen=True, forbid_unknown_fields=True):
+    """An output of a kernel that has no spec."""
 
-    comparison_only: bool = False  # For `diff`: leave the spec's claims out, and look at scratch rows too.
+    tile: int
+    rows: int = 32
+    layout: str = "tile"
+    format: str | None = None
+
+
+class Subject(Struct, frozen=True, kw_only=True):
+    """One kernel, on one chip, in one format."""
+
+    kernel: str
+    chip: Chip
+    format: str
+    build: Build
+    spec: Spec | None = None
+    arguments: dict[str, Any] = {}
+    outputs: dict[str, Output] = {}
+    assume: tuple[str, ...] = ()
+    # The runner compiles `build` and sets one of these two.
+    program: Program | None = None
+    unsupported: str = ""
+
+
+class Job(Struct, frozen=True, kw_only=True, tag=True):
+    kernel: str
+    chip: str
+    format: str
+    manifest: str = ""
+    known: dict[str, str] = {}
+    subjects: dict[str, Subject] = {}  # By their role in the job.
+    regressions: list[list[Value]] = []  # Saved inputs, to run first.
+    lemmas: tuple[Any, ...] = ()  # Jobs that this one builds on. The runner runs them first,
+    given: list[Result] = []  # and puts their results here.
+
+    def __str__(self) -> str:
+        return f"{self.kernel} on {self.chip} in {self.format}"
 
     def run(self, options: Options) -> list[Result]:
-        from verifier.checking.checker import check_kernel  # A cached run needs none of the engine.
+        raise NotImplementedError
 
-        return check_kernel(self, options)
-
-
-def jobs(manifest: Manifest, name: str, wanted: Wanted) -> list[Job]:
-    planned: list[Job] = []
-    first_with_format: dict[str, Subject] = {}
-    for chip in dict.fromkeys(manifest.entry(name).chips):
-        entry = manifest.entry(name, chip)
-        _refuse_cycle(manifest, [name], chip)
-        for format in dict.fromkeys(entry.formats):
-            subject = manifest.subject(name, chip, format)
-            subjects = {"kernel": subject}
-            if entry.equivalent_to:
-                subjects["equivalent"] = as_reference(manifest.subject(entry.equivalent_to, chip, format), subject)
-            if subject.spec and entry.chips_agree and wanted.chip(subject.chip.name):
-                first = first_with_format.setdefault(format, subject)
-                if first is not subject:
-                    subjects["chips-agree"] = first
-            planned.append(
-                KernelJob(
-                    kernel=name,
-                    chip=subject.chip.name,
-                    format=format,
-                    known=entry.known,
-                    subjects=same_chunks(subjects),
-                )
-            )
-    return planned
-
-
-def as_reference(other: Subject, subject: Subject) -> Subject:
-    """The other kernel in the subject's place: the same inputs, outputs and assumptions."""
-    return replace(subject, kernel=other.kernel, build=other.build)
-
-
-def same_chunks(subjects: dict[str, Subject]) -> dict[str, Subject]:
-    """Compared kernels run for as many chunks as any of them does, and never less often than the checked one."""
-    chunks, repeats = max(s.build.chunks for s in subjects.values()), subjects["kernel"].build.repeats
-    calls = {"chunks": max(chunks, repeats) if chunks > 1 else 1, "repeats": repeats}
-    return {role: replace(subject, build=replace(subject.build, **calls)) for role, subject in subjects.items()}
-
-
-def _refuse_cycle(manifest: Manifest, chain: list[str], chip: str) -> None:
-    while other := manifest.entry(chain[-1], chip).equivalent_to:
-        if other in chain:
-            raise InputError(f"`equivalent_to` leads in a cycle: {' -> '.join([*chain, other])}")
-        chain.append(other)
+    def result(self, property: str, verdict: Verdict, *, seconds: float = 0, cases: int = 0, **details: Any) -> Result:
+        return Result(
+            kernel=self.kernel,
+            chip=self.chip,
+            format=self.format,
+            property=property,
+            verdict=verdict,
+            seconds=round(seconds, 4),
+            cases=cases,
+            known=self.known.get(property),
+            manifest=self.manifest,
+            **details,
+        )

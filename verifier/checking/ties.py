@@ -7,17 +7,17 @@ from itertools import combinations
 
 import numpy as np
 
-from verifier.claims import Problem
-from verifier.deciding.accounts import Account
-from verifier.deciding.explain import Failure
-from verifier.prover.networks import impossible_without_ties, is_network
-from verifier.prover.prove import find_witness
-from verifier.prover.sampling import outcomes
-from verifier.prover.solver import UndecidedError
-from verifier.results import WHOLE_DST
+from verifier.base.results import WHOLE_DST
+from verifier.decide.components import Goal
+from verifier.decide.evidence import Evidence
+from verifier.decide.explain import Failure
+from verifier.solve.networks import impossible_without_ties, is_network
+from verifier.solve.prove import find_witness
+from verifier.solve.sampling import outcomes
+from verifier.solve.solver import UndecidedError
 from verifier.spec import rank
+from verifier.spec.claims import Problem
 from verifier.spec.layouts import TILE_ROWS
-from verifier.templates import Goal
 from verifier.terms import FALSE, Term, all_of, ite, outline, variables
 from verifier.terms.operators import dtype
 
@@ -68,23 +68,25 @@ def _one_winner(ranks: list[Term]) -> Term:
 class Ties:
     def __init__(self, seconds: float) -> None:
         self._seconds, self._deadline = seconds, time.monotonic() + _QUERIES * seconds
-        self._untied: dict[tuple[int, str], set[Term]] = {}  # By template and property.
+        self._untied: dict[tuple[int, str], set[Term]] = {}  # By component and property.
         self._settled: dict[Hashable, bool] = {}  # The rows of a tile mostly pose one question.
 
-    def explain(self, account: Account) -> bool:
+    def explain(self, evidence: Evidence) -> bool:
         """Whether a refuted comparison is proved for inputs without the kind of tie that its counterexample has."""
-        if not account.failure or _fails_without_ties(account.failure):
+        if not evidence.failure or _fails_without_ties(evidence.failure):
             return False
-        if all(goal.counter in self._need_ties(goal) for goal in account.goals):
+        if all(goal.counter in self._need_ties(goal) for goal in evidence.goals):
             return True
-        family = time.monotonic() < self._deadline and _tied_family(account.failure)
-        return bool(family) and all(self._needs_tie(goal.problem, goal.counter, family) for goal in account.goals)
+        family = time.monotonic() < self._deadline and _tied_family(evidence.failure)
+        return bool(family) and all(self._needs_tie(goal.problem, goal.counter, family) for goal in evidence.goals)
 
     def _need_ties(self, goal: Goal) -> set[Term]:
         """Those counterexamples to a sorting network that need two values to tie. All its outputs share one proof."""
-        problem, template, property = goal.problem, goal.template, goal.claim.property
-        if (key := (id(template), property)) not in self._untied:
-            counters = [template.counter(at) for at, claim in enumerate(template.claims) if claim.property == property]
+        problem, component, property = goal.problem, goal.component, goal.claim.property
+        if (key := (id(component), property)) not in self._untied:
+            counters = [
+                component.counter(at) for at, claim in enumerate(component.claims) if claim.property == property
+            ]
             values = [member for family in _families(problem, all_of(counters)).values() for member in family]
             ranks = [rank(value, problem.format_of(value)) for value in values]
             self._untied[key] = (

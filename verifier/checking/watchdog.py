@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from verifier.errors import InputError
+from verifier.base.errors import InputError
 
 
 @contextmanager

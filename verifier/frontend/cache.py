@@ -9,11 +9,11 @@ from pathlib import Path
 
 import msgspec
 
-from verifier import store
+from verifier.base import store
+from verifier.base.grouping import grouped
+from verifier.base.paths import PACKAGE
+from verifier.base.program import Location, Program, Stream, Word
 from verifier.frontend.trees import COMMON
-from verifier.grouping import grouped
-from verifier.paths import PACKAGE
-from verifier.program import Location, Program, Stream, Word
 
 _KIND = "programs"
 _INCLUDE = re.compile(rb'include(?:_next)?[ \t(]*[<"]([^>"\n\0]+)')  # Matches __has_include too.
@@ -107,5 +107,5 @@ def _content(path: Path) -> bytes:
 
 @cache
 def _own_code() -> bytes:
-    files = [*sorted(Path(__file__).parent.glob("*.py")), PACKAGE / "program.py", COMMON / "harness/link.ld"]
+    files = [*sorted(Path(__file__).parent.rglob("*.py")), PACKAGE / "base/program.py", COMMON / "harness/link.ld"]
     return store.digest(*map(_content, files)).encode()

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from verifier.errors import InputError, UnsupportedError
+from verifier.base.errors import InputError, UnsupportedError
+from verifier.chip.description import Chip
 from verifier.frontend import limits
 from verifier.frontend.build import NEEDS_COMPILER, Build
 from verifier.frontend.harness import define_options, include, write_harness
@@ -17,7 +18,6 @@ from verifier.frontend.sfpi import Sfpi
 from verifier.frontend.tools import ToolError
 from verifier.frontend.trees import COMMON, LENDER, Headers
 from verifier.frontend.zig import Zig
-from verifier.machine.chip import Chip
 
 Compiler = Zig | Sfpi
 

@@ -4,7 +4,10 @@ import time
 
 from msgspec.structs import replace
 
-from verifier.errors import InputError, UnsupportedError
+from verifier.base.errors import InputError, UnsupportedError
+from verifier.base.paths import ARCH, trees_folder
+from verifier.base.program import Program
+from verifier.chip.description import Chip
 from verifier.frontend import limits
 from verifier.frontend.build import Build
 from verifier.frontend.cache import load_program, program_key, save_program
@@ -12,9 +15,6 @@ from verifier.frontend.compiler import choose_compiler, compile_kernel, read_elf
 from verifier.frontend.harness import snippets
 from verifier.frontend.stacks import Stacks
 from verifier.frontend.trees import COMMON, find_headers, find_source
-from verifier.machine.chip import Chip
-from verifier.paths import ARCH, trees_folder
-from verifier.program import Program
 
 
 def build_program(build: Build, chip: Chip, *, use_cache: bool = True) -> Program:

@@ -6,7 +6,7 @@ from itertools import groupby
 import unicorn
 from unicorn import riscv_const
 
-from verifier.errors import InputError, UnsupportedError
+from verifier.base.errors import InputError, UnsupportedError
 from verifier.frontend import limits
 from verifier.frontend.build import NEEDS_COMPILER
 from verifier.frontend.image import Image, Section

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from verifier.errors import InputError
+from verifier.base.errors import InputError
+from verifier.chip.description import Chip
 from verifier.frontend.build import Build
 from verifier.frontend.macros import checked_macros, instruction_macros
 from verifier.frontend.trees import COMMON, Headers
-from verifier.machine.chip import Chip
 
 INIT = "tensix_verify_init"
 CALL = "tensix_verify_call"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from elftools.elf.constants import E_FLAGS, SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from verifier.errors import InputError, UnsupportedError
+from verifier.base.errors import InputError, UnsupportedError
 from verifier.frontend import limits
 from verifier.frontend.harness import CALL, INIT
 

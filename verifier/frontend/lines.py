@@ -8,7 +8,7 @@ from typing import Any
 
 from elftools.dwarf.ranges import BaseAddressEntry
 
-from verifier.program import Location
+from verifier.base.program import Location
 
 
 @dataclass(frozen=True)

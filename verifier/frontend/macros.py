@@ -2,7 +2,7 @@
 
 import re
 
-from verifier.machine.chip import Chip
+from verifier.chip.description import Chip
 
 _DEFINITION = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)\(([^)]*)\)(.*)", re.MULTILINE)
 _SHIFT = re.compile(r"\((\w+)\) *<< *(\d+)")

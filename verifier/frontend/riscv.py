@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
 
-from verifier.errors import InputError
+from verifier.base.errors import InputError
 from verifier.terms.operators import signed
 
 ZERO, RA, SP, TP, T0, A0 = 0, 1, 2, 4, 5, 10

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from verifier.errors import InputError
+from verifier.base.errors import InputError
 from verifier.frontend.harness import MAIN
 from verifier.frontend.tools import run_tool
 from verifier.frontend.trees import Target

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from verifier.base.program import Location
 from verifier.frontend import limits
 from verifier.frontend.harness import MAIN
-from verifier.program import Location
 
 # Among a tree's headers, those that hold kernels rather than the helpers which kernels call.
 _KERNEL_HEADER = re.compile(r"ckernel_sfpu_(?!load_config).*")

@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Iterable
 from itertools import zip_longest
 
-from verifier.errors import InputError, UnsupportedError
+from verifier.base.errors import InputError, UnsupportedError
+from verifier.base.program import Location, Program, Stream, Word
 from verifier.frontend import limits
 from verifier.frontend.build import Build
 from verifier.frontend.chunks import chunk_logs, repeat_logs
@@ -16,7 +17,6 @@ from verifier.frontend.instrument import ENTER, LEAVE
 from verifier.frontend.lines import Lines
 from verifier.frontend.riscv import is_tensix, tensix_bits
 from verifier.frontend.stacks import Stacks
-from verifier.program import Location, Program, Stream, Word
 
 Callers = tuple[int, ...]  # The addresses of the calls in progress, innermost first.
 Locate = Callable[[Iterable[int]], tuple[Location, ...]]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from verifier.errors import InputError
+from verifier.base.errors import InputError
 from verifier.frontend import limits
 
 _MESSAGE_BYTES = 1 << 16

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from verifier.errors import InputError, require_known
+from verifier.base.errors import InputError, require_known
+from verifier.base.paths import ARCH
+from verifier.chip.description import Chip
 from verifier.frontend.build import Build
 from verifier.frontend.wheels import wheel_headers
-from verifier.machine.chip import Chip
-from verifier.paths import ARCH
 
 COMMON = ARCH / "common"
 # A tt-llk checkout has no register maps of its own, so it borrows those of this release.

@@ -9,9 +9,9 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from verifier.errors import InputError
+from verifier.base.errors import InputError
+from verifier.base.paths import trees_folder
 from verifier.frontend import limits
-from verifier.paths import trees_folder
 
 _HEADER = re.compile(
     r"(?!.*(quasar|tt-2xx))ttnn/tt_metal/(hw|hostdevcommon|tools|tt-llk|third_party)/.*\.(h|hpp|inc|inl)"

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from verifier.errors import InputError
+from verifier.base.errors import InputError
 from verifier.frontend.harness import MAIN
 from verifier.frontend.tools import run_tool
 from verifier.frontend.trees import COMMON, Target

@@ -1,6 +1,6 @@
 """Where loads and stores meet Dst: the counter, the offset and the address modifiers."""
 
-from verifier.machine.chip import Chip
+from verifier.chip.description import Chip
 from verifier.machine.operation import Instructions, Operation
 from verifier.terms.operators import signed
 

@@ -2,7 +2,7 @@
 
 Few instructions move data from one column to another. So each value that a run starts from is replaced by a variable
 that names only its place within its column. Columns that do the same then hold the same terms, and `lanewise` builds
-those once. In the end each result becomes a stamp on its own column's values.
+those once. In the end each result becomes a function of its own column's values.
 """
 
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -10,16 +10,16 @@ from itertools import chain, groupby
 
 from msgspec.structs import replace
 
-from verifier.errors import UnsupportedError
-from verifier.machine.chip import Chip
+from verifier.base.errors import UnsupportedError
+from verifier.base.program import Stream
+from verifier.chip.description import Chip
 from verifier.machine.dst import Dst, Position
 from verifier.machine.machine import Machine
 from verifier.machine.operation import Unfold
 from verifier.machine.records import Step
 from verifier.machine.state import Vector
-from verifier.program import Stream
 from verifier.terms import FALSE, Term, substitute, var, variables, walk
-from verifier.terms.shorthand import Stamp, inline
+from verifier.terms.inlining import ColumnFunction, inline
 
 _ROWS = 4  # Of lanes.
 
@@ -52,13 +52,13 @@ class Columns:
         yield from ((at % self._count, term) for terms in vectors for at, term in enumerate(terms))
         yield from ((column // self._cells_wide, term) for (_, column), term in cells.items())
 
-    def stamp(self, vectors: dict[str, Vector], cells: dict[Position, Term]) -> Iterator[Term]:
+    def unfolded(self, vectors: dict[str, Vector], cells: dict[Position, Term]) -> Iterator[Term]:
         placed = list(self._placed(vectors.values(), cells))
-        stamps = _stamps([term for _, term in placed])
+        functions = _functions([term for _, term in placed])
         for column, term in placed:
             meaning = self._meanings[column]
             if term.op:
-                yield stamps[term].of([meaning.get(v, v) for v in stamps[term].definition[0]])
+                yield functions[term].of([meaning.get(v, v) for v in functions[term].definition[0]])
             else:
                 yield meaning.get(term, term)
 
@@ -74,7 +74,7 @@ class Columns:
         return (real.get(pair, FALSE) for pair in placed)
 
 
-def _stamps(results: Sequence[Term]) -> dict[Term, Stamp]:
+def _functions(results: Sequence[Term]) -> dict[Term, ColumnFunction]:
     order = walk(results)
     inputs = sorted((term for term in order if term.name), key=lambda variable: variable.name)
     reads = {variable: 1 << number for number, variable in enumerate(inputs)}  # Sets of inputs, as bits.
@@ -83,7 +83,7 @@ def _stamps(results: Sequence[Term]) -> dict[Term, Stamp]:
         for arg in term.args:
             mask |= reads[arg]
         reads[term] = mask
-    return {term: Stamp(list(_chosen(inputs, reads[term])), term) for term in set(results) if term.op}
+    return {term: ColumnFunction(list(_chosen(inputs, reads[term])), term) for term in set(results) if term.op}
 
 
 def _chosen(inputs: Sequence[Term], mask: int) -> Iterator[Term]:
@@ -123,7 +123,7 @@ def run_folded(machine: Machine, stream: Stream) -> None:
         machine.run(stream)
         return
     written, cells = {name: terms for name, terms in state.vectors.items() if terms != folded[name]}, twin.dst.cells()
-    written, cells = _refilled(written, cells, columns.stamp(written, cells))
+    written, cells = _refilled(written, cells, columns.unfolded(written, cells))
     dst.update(cells)
     state.vectors = before | written
     for step in twin.steps[len(machine.steps) :]:

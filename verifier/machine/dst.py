@@ -2,7 +2,7 @@
 
 from copy import copy
 
-from verifier.machine.chip import Chip
+from verifier.chip.description import Chip
 from verifier.terms import Term, concat, const, var
 
 Position = tuple[int, int]  # Row and column.

@@ -7,17 +7,17 @@ from importlib import import_module
 
 from msgspec.structs import replace
 
-from verifier.errors import UnsupportedError
+from verifier.base.errors import UnsupportedError
+from verifier.base.program import Word
+from verifier.base.results import Cost
+from verifier.chip.decode import Decoder, Instruction
+from verifier.chip.description import Chip
 from verifier.machine import addressing, matrix, packer, replay
-from verifier.machine.chip import Chip
-from verifier.machine.decode import Decoder, Instruction
 from verifier.machine.dst import Dst
 from verifier.machine.operation import Meaning, Operation
 from verifier.machine.pipeline import Pipeline
 from verifier.machine.records import Hazard, Step
 from verifier.machine.state import STACK, State, Vector
-from verifier.program import Word
-from verifier.results import Cost
 from verifier.terms import Term
 
 _COMMON = addressing.INSTRUCTIONS | matrix.INSTRUCTIONS | packer.INSTRUCTIONS

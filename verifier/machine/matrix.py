@@ -2,9 +2,9 @@
 
 from verifier.machine import addressing
 from verifier.machine.operation import Instructions, Operation
-from verifier.machine.sfpu.operands import exponent, sorts_first
 from verifier.machine.state import LANE_CONFIG, Vector
 from verifier.terms import Term, const, ite, var
+from verifier.terms.floats.fields import exponent, sorts_first
 from verifier.terms.formula import formula
 
 INSTRUCTIONS = Instructions()

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from verifier.errors import UnsupportedError
-from verifier.machine.decode import Instruction
+from verifier.base.errors import UnsupportedError
+from verifier.base.program import Word
+from verifier.chip.decode import Instruction
 from verifier.machine.dst import Position
 from verifier.machine.records import Hazard
 from verifier.machine.state import FLAGS, LANE_CONFIG, PREDICATION, Vector, register
-from verifier.program import Word
 from verifier.terms import FALSE, TRUE, Term, any_of, const, given, ite, var
 from verifier.terms.digest import digest
 

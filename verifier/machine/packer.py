@@ -1,6 +1,6 @@
 """As much of packer 0 as its edge masks take: it copies one Dst row at a time, and counts the rows that it has seen."""
 
-from verifier.machine.chip import Packer
+from verifier.chip.description import Packer
 from verifier.machine.dst import PACKED
 from verifier.machine.matrix import admit
 from verifier.machine.operation import Instructions, Operation

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
-from verifier.machine.decode import Instruction
+from verifier.base.program import Word
+from verifier.chip.decode import Instruction
 from verifier.machine.operation import Meaning, Operation, Stall, lanewise
 from verifier.machine.records import Hazard, Step
 from verifier.machine.state import Vector, register
-from verifier.program import Word
 from verifier.terms import ite
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from verifier.base.program import Word
 from verifier.machine.dst import Position
 from verifier.machine.state import Vector
-from verifier.program import Word
 from verifier.terms import TRUE, Term
 
 if TYPE_CHECKING:

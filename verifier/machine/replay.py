@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from verifier.machine.decode import Instruction
+from verifier.base.program import Word
+from verifier.chip.decode import Instruction
 from verifier.machine.records import Hazard
-from verifier.program import Word
 
 if TYPE_CHECKING:
     from verifier.machine.machine import Machine

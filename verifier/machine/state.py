@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from copy import copy
 from typing import Any
 
-from verifier.machine.chip import Chip
-from verifier.program import Word
+from verifier.base.program import Word
+from verifier.chip.description import Chip
 from verifier.terms import TRUE, Term, const, var
 
 Vector = tuple[Term, ...]  # One term a lane.

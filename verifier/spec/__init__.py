@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from verifier.errors import InputError, choose
-from verifier.formats import BF16, FP32, INT32, UINT16, UINT32, Format
+from verifier.base.errors import InputError, choose
+from verifier.base.formats import BF16, FP32, INT32, UINT16, UINT32, Format
 from verifier.spec.conversion import convert
 from verifier.spec.grid import Grid
 from verifier.spec.kernel import Kernel
 from verifier.spec.layouts import format_named
-from verifier.spec.multisets import drawn_from, largest_of
 from verifier.spec.numbers import (
     RELATIONS,
     compare,
@@ -26,6 +25,7 @@ from verifier.spec.numbers import (
 )
 from verifier.terms import FALSE, TRUE, Term, all_of, any_of, concat, const, ite
 from verifier.terms.formula import formula
+from verifier.terms.multisets import drawn_from, largest_of
 
 __all__ = [
     "BF16",

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import pairwise
 
-from verifier.errors import InputError, choose
-from verifier.formats import Format
+from verifier.base.errors import InputError, choose
+from verifier.base.formats import Format
 from verifier.spec import numbers
 from verifier.terms import Term, all_of, any_of
 from verifier.terms.formula import formula

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from verifier.errors import choose
-from verifier.formats import FP32, Format
+from verifier.base.errors import choose
+from verifier.base.formats import FP32, Format
 from verifier.spec.numbers import is_nan, is_negative
 from verifier.terms import FALSE, TRUE, Term, concat, const, ite
 

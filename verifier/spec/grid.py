@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from verifier.claims import Claim, Place, Problem
-from verifier.errors import InputError
+from verifier.base.errors import InputError
+from verifier.spec.claims import Claim, Place, Problem
 from verifier.spec.numbers import same
 from verifier.terms import FALSE, TRUE, Term
 from verifier.terms.formula import formula

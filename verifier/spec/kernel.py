@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterable
 
-from verifier.claims import Claim, Place, Problem
-from verifier.errors import InputError, choose
-from verifier.formats import UINT16, UINT32, Format
+from verifier.base.errors import InputError, choose
+from verifier.base.formats import UINT16, UINT32, Format
 from verifier.machine.dst import PACKED, Dst, Position, area
 from verifier.machine.machine import Machine
-from verifier.machine.sfpu.fma import multiply_add, multiply_add_ieee
+from verifier.spec.claims import Claim, Place, Problem
 from verifier.spec.grid import At, Grid, as_condition, as_name
 from verifier.spec.layouts import COLUMNS, LAYOUTS, SIGN_MAGNITUDE, TILE_ROWS, format_named, from_cell, to_cell
-from verifier.terms import Function, Term, var
+from verifier.terms import Function, Origin, Term, var
+from verifier.terms.floats.fma import multiply_add, multiply_add_ieee
 
 _FACE = {(row, column) for row in range(16) for column in range(COLUMNS)}
 
@@ -51,7 +51,7 @@ class Kernel:
         for (row, channel), place in places.items():
             if self._taken.setdefault(place.cell, name) != name:
                 raise InputError(f"inputs '{self._taken[place.cell]}' and '{name}' overlap in Dst row {place.cell[0]}")
-            terms[row, channel] = value = var(f"{name}[{row}][{channel}]", place.format.width)
+            terms[row, channel] = value = var(f"{name}[{row}][{channel}]", place.format.width, Origin.INPUT)
             self.problem.inputs[value] = place
             old = self._machine.dst.read(*place.cell)
             self._machine.dst.write(*place.cell, to_cell(value, place.format, old, self._machine.chip))

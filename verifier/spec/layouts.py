@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from verifier.errors import choose
-from verifier.formats import FORMATS, Format
-from verifier.machine.chip import Chip
+from verifier.base.errors import choose
+from verifier.base.formats import FORMATS, Format
+from verifier.chip.description import Chip
 from verifier.machine.dst import raw, unraw
-from verifier.machine.sfpu.operands import flip_representation
 from verifier.terms import Term, concat, const
+from verifier.terms.floats.fields import flip_representation
 
 TILE_ROWS = 64  # Dst rows from one tile to the next, in either view.
 COLUMNS = 16

@@ -4,8 +4,8 @@ import struct
 from collections.abc import Sequence
 from contextlib import suppress
 
-from verifier.errors import InputError, choose, require_known
-from verifier.formats import Format
+from verifier.base.errors import InputError, choose, require_known
+from verifier.base.formats import Format
 from verifier.terms import FALSE, TRUE, Term, concat, const, ite
 
 ORDERS = ("hardware", "torch")

@@ -17,12 +17,14 @@ from verifier.terms.digest import outline
 from verifier.terms.evaluate import Evaluator, evaluate
 from verifier.terms.function import Function, function
 from verifier.terms.graph import rebuild, rewrite, substitute, variables, walk
+from verifier.terms.origin import Origin
 
 __all__ = [
     "FALSE",
     "TRUE",
     "Evaluator",
     "Function",
+    "Origin",
     "Term",
     "all_of",
     "any_of",

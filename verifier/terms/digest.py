@@ -14,7 +14,7 @@ def _hashed(*parts: object) -> str:
 def digest(terms: Sequence[Term], known: dict[Term, str]) -> str:
     """Equal, in every process, just for terms of the same structure and variables. `known` saves work between calls."""
     for term in walk(terms, known):
-        known[term] = _hashed(term, term.width, term.low, [known[arg] for arg in term.args])
+        known[term] = _hashed(term, term.name and term.origin, term.width, term.low, [known[arg] for arg in term.args])
     return _hashed([known[term] for term in terms])
 
 

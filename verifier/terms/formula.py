@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from verifier.terms.graph import variables
-from verifier.terms.shorthand import Shorthand, inline
+from verifier.terms.inlining import InlineFunction, inline
 from verifier.terms.term import Term, var
 
 Parameters = ParamSpec("Parameters")
@@ -17,10 +17,10 @@ def formula(build: Callable[Parameters, Terms]) -> Callable[Parameters, Terms]:
 
     It changes no result. The function runs once for each mix of widths and plain values, and not once for each call.
     """
-    known: dict[object, tuple[list[Shorthand], bool]] = {}
+    known: dict[object, tuple[list[InlineFunction], bool]] = {}
     call: Callable[..., Any] = build
 
-    def define(args: Sequence[Any], keywords: dict[str, Any]) -> tuple[list[Shorthand], bool]:
+    def define(args: Sequence[Any], keywords: dict[str, Any]) -> tuple[list[InlineFunction], bool]:
         parameters: list[Term] = []
 
         def parameter(term: Term) -> Term:
@@ -31,7 +31,7 @@ def formula(build: Callable[Parameters, Terms]) -> Callable[Parameters, Terms]:
         bodies = [result] if isinstance(result, Term) else list(result)
         if captured := set(variables(bodies)) - set(parameters):
             raise TypeError(f"formula {build.__name__} uses {captured.pop().name}, which is not one of its arguments")
-        return [Shorthand(parameters, body) for body in inline(bodies)], isinstance(result, Term)
+        return [InlineFunction(parameters, body) for body in inline(bodies)], isinstance(result, Term)
 
     @wraps(build)
     def apply(*args: Any, **keywords: Any) -> Any:
@@ -48,8 +48,8 @@ def formula(build: Callable[Parameters, Terms]) -> Callable[Parameters, Terms]:
         key = (*keywords, *map(shape, (*args, *keywords.values())))
         if key not in known:
             known[key] = define(args, keywords)
-        shorthands, single = known[key]
-        return shorthands[0].of(operands) if single else tuple([shorthand.of(operands) for shorthand in shorthands])
+        functions, single = known[key]
+        return functions[0].of(operands) if single else tuple([function.of(operands) for function in functions])
 
     return apply
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from verifier.terms import operators as op
 from verifier.terms.operators import MAX_WIDTH, Operator, Shape, ones
+from verifier.terms.origin import Origin
 
 if TYPE_CHECKING:
     from verifier.terms.function import Function
@@ -18,12 +19,13 @@ class Term:
     `==` is identity. Use `eq`, `ult`, `slt` and their kin to compare values.
     """
 
-    __slots__ = ("args", "low", "name", "op", "value", "width")
+    __slots__ = ("args", "low", "name", "op", "origin", "value", "width")
     op: Operator | Function | None  # None for constants and variables.
     args: tuple[Term, ...]
     width: int
     value: int | None  # Set for constants.
     name: str  # Set for variables.
+    origin: Origin  # Set for variables only.
     low: int
 
     @property
@@ -170,12 +172,13 @@ def const(value: int, width: int) -> Term:
     return term
 
 
-def var(name: str, width: int) -> Term:
-    """An arbitrary value. The same name and width give the same variable."""
-    term = _interned.get((name, width))
+def var(name: str, width: int, origin: Origin = Origin.STATE) -> Term:
+    """An arbitrary value. The same name, width and origin give the same variable."""
+    key = (name, width, origin._value_)  # Hashing the member itself is slow.
+    term = _interned.get(key)
     if term is None:
-        term = _intern((name, width), None, (), width)
-        term.name = name
+        term = _intern(key, None, (), width)
+        term.name, term.origin = name, origin
     return term
 
 

@@ -1,7 +1,7 @@
 """The 32-lane, 32-bit vector unit of Wormhole and Blackhole."""
 
+from verifier.chip.description import Chip
 from verifier.machine import predication
-from verifier.machine.chip import Chip
 from verifier.machine.operation import Meaning, Operation
 from verifier.machine.pipeline import MACRO_REGISTER
 from verifier.machine.sfpu import approximate, bitwise, config, macro, movement, multiply, rounding, transfer

@@ -2,10 +2,11 @@
 
 import math
 
-from verifier.formats import BF16
+from verifier.base.formats import BF16
 from verifier.machine.operation import Instructions, Operation
-from verifier.machine.sfpu.operands import INFINITY, ONE, exponent, named_vb, with_sign
+from verifier.machine.sfpu.operands import named_vb
 from verifier.terms import Term, concat, const, function, ite
+from verifier.terms.floats.fields import INFINITY, ONE, exponent, with_sign
 
 INSTRUCTIONS = Instructions()
 

@@ -4,19 +4,10 @@ from collections.abc import Callable
 
 from verifier.machine import predication
 from verifier.machine.operation import Instructions, Operation, lanewise
-from verifier.machine.sfpu.operands import (
-    INFINITY,
-    absolute,
-    exponent,
-    magnitude,
-    mantissa,
-    named_vb,
-    old_vd,
-    sorts_first,
-    with_sign,
-)
+from verifier.machine.sfpu.operands import named_vb, old_vd
 from verifier.machine.state import FLAGS, PREDICATION, Vector, register
 from verifier.terms import FALSE, Term, concat, const, ite
+from verifier.terms.floats.fields import INFINITY, absolute, exponent, magnitude, mantissa, sorts_first, with_sign
 from verifier.terms.operators import signed
 
 INSTRUCTIONS = Instructions()

@@ -1,7 +1,7 @@
 """SFPLOADMACRO: a load that schedules one instruction on each of four other units."""
 
+from verifier.chip.decode import Instruction
 from verifier.machine import addressing
-from verifier.machine.decode import Instruction
 from verifier.machine.operation import Instructions, Operation
 from verifier.machine.pipeline import MACRO_OPTIONS, MACRO_REGISTER, MACRO_UNITS, Scheduled
 from verifier.machine.sfpu import transfer

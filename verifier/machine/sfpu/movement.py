@@ -6,9 +6,10 @@ from verifier.machine.operation import Instructions, Operation, lanewise
 from verifier.machine.pipeline import MACRO_REGISTER
 from verifier.machine.sfpu import config
 from verifier.machine.sfpu.bitwise import shifted
-from verifier.machine.sfpu.operands import INDEX_TRACKING, REVERSE_SWAPS, named_vb, negated, old_vd, sorts_first
+from verifier.machine.sfpu.operands import INDEX_TRACKING, REVERSE_SWAPS, named_vb, old_vd
 from verifier.machine.state import Vector, register
 from verifier.terms import FALSE, Term, const
+from verifier.terms.floats.fields import negated, sorts_first
 from verifier.terms.operators import signed
 
 INSTRUCTIONS = Instructions()

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from verifier.machine.operation import Instructions, Operation, lanewise
 from verifier.machine.pipeline import MACRO_REGISTER
-from verifier.machine.sfpu.fma import multiply_add, multiply_add_ieee
-from verifier.machine.sfpu.operands import ONE, magnitude, mantissa, negated, widen_fp16, with_sign
 from verifier.machine.state import Vector, register
 from verifier.terms import Term, concat, const, function, ite
+from verifier.terms.floats.fields import ONE, magnitude, mantissa, negated, widen_fp16, with_sign
+from verifier.terms.floats.fma import multiply_add, multiply_add_ieee
 
 INSTRUCTIONS = Instructions()
 

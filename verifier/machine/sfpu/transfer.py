@@ -6,9 +6,9 @@ from verifier.machine import addressing
 from verifier.machine.dst import Position, raw, unraw
 from verifier.machine.operation import Instructions, Operation, lanewise
 from verifier.machine.sfpu import operands as lane
-from verifier.machine.sfpu.operands import exponent, flip_representation, flush, magnitude, widen_fp16
 from verifier.machine.state import Vector
 from verifier.terms import FALSE, Term, concat, const, ite
+from verifier.terms.floats.fields import INFINITY, exponent, flip_representation, flush, magnitude, widen_fp16
 
 INSTRUCTIONS = Instructions()
 
@@ -55,7 +55,7 @@ def _to_twos_complement(value: Term) -> Term:
 def _load_fp16(cell: Term, has_infinity: bool) -> Term:
     stored = raw(cell)
     value = widen_fp16(stored.sign, stored.bits(4, 0), stored.bits(14, 5), stored.bits(4, 0).eq(0))
-    infinity = concat(stored.sign, const(lane.INFINITY, 31))
+    infinity = concat(stored.sign, const(INFINITY, 31))
     return ite(stored.bits(14, 0).eq(0x7FFF), infinity, value) if has_infinity else value
 
 

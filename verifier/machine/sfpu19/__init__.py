@@ -1,7 +1,7 @@
 """The 64-lane, 19-bit vector unit of Grayskull. docs/grayskull.md gives the evidence for each rule."""
 
+from verifier.chip.description import Chip
 from verifier.machine import predication
-from verifier.machine.chip import Chip
 from verifier.machine.operation import Meaning, Operation
 from verifier.machine.sfpu import bitwise
 from verifier.machine.sfpu19 import arithmetic, fields, transfer

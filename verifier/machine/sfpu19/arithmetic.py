@@ -2,11 +2,11 @@
 
 from verifier.machine.operation import Instructions, Operation
 from verifier.machine.sfpu.multiply import widen_table_byte
-from verifier.machine.sfpu.operands import exponent, magnitude, mantissa, with_sign
 from verifier.machine.sfpu19.transfer import WIDTH, narrow_fp32, widen_bf16
 from verifier.machine.sfpu19.unspecified import only_if
 from verifier.machine.state import Vector
 from verifier.terms import Term, concat, const, function, ite
+from verifier.terms.floats.fields import exponent, magnitude, mantissa, with_sign
 
 INSTRUCTIONS = Instructions()
 

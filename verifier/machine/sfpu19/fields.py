@@ -1,9 +1,9 @@
 """The instructions on bits and fields that differ from those of the 32-bit unit."""
 
 from verifier.machine.operation import Instructions, Operation
-from verifier.machine.sfpu.operands import absolute, exponent, magnitude, mantissa, negated
 from verifier.machine.sfpu19.unspecified import only_if
 from verifier.terms import Term, concat, const, ite
+from verifier.terms.floats.fields import absolute, exponent, magnitude, mantissa, negated
 from verifier.terms.operators import signed
 
 INSTRUCTIONS = Instructions()

@@ -3,8 +3,8 @@
 from verifier.machine import addressing
 from verifier.machine.dst import Position
 from verifier.machine.operation import Instructions, Operation
-from verifier.machine.sfpu.operands import widen_fp16
 from verifier.terms import FALSE, Term, concat, const
+from verifier.terms.floats.fields import widen_fp16
 
 INSTRUCTIONS = Instructions()
 

@@ -1,9 +1,7 @@
 """Results of which nothing is known, except that the same operands always give the same one."""
 
 from verifier.machine.operation import Operation
-from verifier.terms import TRUE, Term, ite, var
-
-UNSPECIFIED = "unspecified "  # Begins the name of such a variable.
+from verifier.terms import TRUE, Origin, Term, ite, var
 
 
 def only_if(op: Operation, defined: Term, value: Term, kind: str, *operands: Term) -> Term:
@@ -13,4 +11,4 @@ def only_if(op: Operation, defined: Term, value: Term, kind: str, *operands: Ter
     """
     if defined is TRUE:
         return value
-    return ite(defined, value, var(f"{UNSPECIFIED}{kind} {op.digest(operands)}", value.width))
+    return ite(defined, value, var(f"unspecified {kind} {op.digest(operands)}", value.width, Origin.UNSPECIFIED))

@@ -1,0 +1,77 @@
+"""A git revision as files in a temporary folder. The working tree, its index and its branches are not touched."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from verifier.base.errors import InputError
+
+_LINK, _SUBMODULE = "120000", "160000"
+
+
+def _git(folder: Path, *arguments: str, index: Path | None = None) -> str:
+    environment = os.environ | {"GIT_LFS_SKIP_SMUDGE": "1"} | ({"GIT_INDEX_FILE": str(index)} if index else {})
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, env=environment, capture_output=True, check=False)
+    except OSError as error:
+        raise InputError(f"cannot run git: {error}") from None
+    if done.returncode:
+        raise InputError(f"{folder}: git {arguments[0]}: {os.fsdecode(done.stderr).strip()}")
+    return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def repository(path: Path) -> Path:
+    return Path(_git(path if path.is_dir() else path.parent, "rev-parse", "--show-toplevel")).resolve()
+
+
+def commit_of(top: Path, revision: str) -> str:
+    try:
+        return _git(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    except InputError:
+        raise InputError(f"{top}: git knows no revision '{revision}' (a shallow clone must fetch it first)") from None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    top: Path  # Of the working tree.
+    copy: Path
+
+    def then(self, path: Path) -> Path:
+        """The revision's version of a path, if the path lies in the repository."""
+        path = path.resolve()
+        return self.copy / path.relative_to(self.top) if path.is_relative_to(self.top) else path
+
+    def now(self, path: Path) -> Path:
+        return self.top / path.relative_to(self.copy)
+
+    def is_tracked(self, path: Path) -> bool:
+        return path.is_relative_to(self.top) and bool(_git(self.top, "ls-files", "--", f":(literal){path}"))
+
+
+@contextmanager
+def snapshot(top: Path, commit: str) -> Iterator[Snapshot]:
+    with TemporaryDirectory(prefix="tensix-verify-") as folder:
+        taken = Snapshot(top, Path(folder).resolve() / "tree")
+        _export(taken, top, commit)
+        yield taken
+
+
+def _export(taken: Snapshot, repository: Path, commit: str) -> None:
+    target, index = taken.then(repository), taken.copy.with_name("index")
+    target.mkdir(parents=True, exist_ok=True)
+    _git(repository, "read-tree", "--no-sparse-checkout", commit, index=index)
+    _git(repository, "checkout-index", "--all", f"--prefix={target}/", index=index)
+    for entry in _git(repository, "ls-files", "--stage", "-z", index=index).split("\0")[:-1]:
+        details, _, name = entry.partition("\t")
+        mode, identifier, _ = details.split()
+        if mode == _SUBMODULE and (repository / name / ".git").exists():
+            _export(taken, repository / name, identifier)
+        elif mode == _LINK and (link := target / name).is_symlink():
+            # A link that leaves the copy must not lead to today's files, nor dangle.
+            aim = Path(os.path.normpath((repository / name).parent / link.readlink()))
+            link.unlink()
+            link.symlink_to(taken.copy / aim.relative_to(taken.top) if aim.is_relative_to(taken.top) else aim)

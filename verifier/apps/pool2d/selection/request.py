@@ -1,0 +1,90 @@
+"""From one shape on one chip to the job that checks it, by way of a selection."""
+
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from verifier.apps.pool2d.job import PoolJob, format_for, require_fit
+from verifier.apps.pool2d.selection.job import job_on
+from verifier.apps.pool2d.shape import ShapeText
+from verifier.apps.pool2d.variant import Variant, lemma
+from verifier.base.errors import InputError, blaming, choose
+from verifier.base.paths import KERNELS
+from verifier.chip.loading import load_chip
+from verifier.run.manifest import NAME, Manifest
+from verifier.run.runner import Runner
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    """Saved with counterexamples: add fields with defaults, and change none."""
+
+    chip: str
+    shape: ShapeText
+    selection: str = ""  # A manifest with one selection. Without it, the bundled one.
+    variant: str = ""
+
+
+class Selector:
+    """Raises InputError at once for a shape or a chip that will not do."""
+
+    def __init__(self, request: Request) -> None:
+        self._shape, self._asked = request.shape.parse(), request.variant
+        chip = load_chip(request.chip, [Path()])
+        manifest = Manifest(Path(request.selection) if request.selection else KERNELS / "pool2d" / NAME)
+        names = list(manifest.sections.get("selection", {}))
+        if len(names) != 1:
+            raise InputError(f"{manifest.path}: it needs one [selection.NAME] table, and has {len(names)}")
+        with blaming(manifest.place(names[0], "selection")):
+            self._job = job = job_on(manifest, names[0], chip, format_for(self._shape))
+        variants = {variant.kernel: variant for variant in job.variants}
+        if self._asked in job.unusable:
+            raise self._refusal({self._asked: job.unusable[self._asked]})
+        if self._asked:
+            require_fit(choose("variant", self._asked, variants), self._shape, job.format)
+        self._variants = [v for v in job.variants if v.claims(self._shape) and self._asked in ("", v.kernel)]
+        if not self._variants:
+            raise self._refusal(job.unusable)
+
+    def _refusal(self, reasons: dict[str, str]) -> InputError:
+        why = [f"\n  {name}: {reason}" for name, reason in reasons.items()] or [" none claims it"]
+        return InputError(f"no kernel can do {self._shape} on {self._job.chip}:{''.join(why)}")
+
+    def job(self, variant: Variant | None = None) -> PoolJob:
+        """For that variant, or for the one that was asked for."""
+        variant = variant or self._variants[0]
+        subject = self._job.subjects[variant.kernel]
+        return PoolJob(
+            kernel=self._job.kernel,
+            chip=self._job.chip,
+            format=self._job.format,
+            subjects={"kernel": subject},
+            lemmas=(lemma(subject),),
+            variant=variant,
+            origin=self._job.origin,
+            shape=self._shape,
+        )
+
+    def select(self, runner: Runner) -> PoolJob:
+        """Proves the variants cheapest first, and no more of them than it takes to find one that holds."""
+        from verifier.apps.pool2d.selection.choice import NONE, cheapest, compatible
+        from verifier.apps.pool2d.trial import Trial
+
+        wanted = {variant.kernel: self._job.subjects[variant.kernel] for variant in self._variants}
+        (compiled,) = runner.compile([replace(self._job, subjects=wanted)])
+        candidates, off = compatible(self._variants, compiled.subjects)
+        off = self._job.unusable | off
+        while (position := cheapest(candidates, self._shape)) != NONE:
+            chosen = candidates.pop(position)
+            name, job = chosen.variant.kernel, self.job(chosen.variant)
+            given = [result.timeless() for result in runner.run(job.lemmas)]
+            if name not in (self._asked, self._job.fallback):
+                proofs = replace(runner.options, only="prove")
+                trial = Trial(chosen.variant, chosen.routine, given, proofs, shape=self._shape)
+                trial.run([], draw_shapes=False)
+                if (verdict := trial.overall().verdict) != "proved":
+                    off[name] = f"it is {'not proved' if runner.options.only == 'fuzz' else verdict}"
+                    continue
+            choice = f"{name} is chosen, at {chosen.cycles(self._shape):,} cycles a window; it needs {chosen.needs()}"
+            return replace(job, lemmas=(), given=given, notes=(choice, *self._job.remarks(off)))
+        raise self._refusal(off)

@@ -1,0 +1,92 @@
+"""Decides `isolated`: each kernel of a sequence against itself after reset."""
+
+import time
+from collections.abc import Iterator
+from itertools import pairwise
+
+from verifier.base.errors import UnsupportedError, blaming
+from verifier.base.options import Options
+from verifier.base.results import ISOLATED, Result
+from verifier.checking.execution import entry_machine
+from verifier.checking.job import Job
+from verifier.checking.sequences.blame import explain
+from verifier.checking.sequences.calls import FORGOTTEN
+from verifier.checking.sequences.earlier import Leftovers, leftovers
+from verifier.checking.sequences.later import Twins, twins
+from verifier.decide.decider import Decider
+from verifier.decide.evidence import Evidence
+from verifier.machine import addressing
+from verifier.terms import variables
+
+_ROUGH = "rough"  # The part of `isolated` whose claims cover more states than can occur.
+
+
+def check_sequence(job: Job, options: Options) -> Result:
+    with blaming(f"{job.manifest}: [sequence.{job.kernel}]"):
+        return _Check(job, options).result()
+
+
+class _Check:
+    def __init__(self, job: Job, options: Options) -> None:
+        self._job, self._subjects = job, list(job.subjects.values())
+        self._decider = Decider(options, job.regressions)
+        self._exact = self._decider.evidence[ISOLATED][""]
+        self._decided: set[object] = set()
+        chip = self._subjects[0].chip
+        bounds = sorted({subject.build.repeats for subject in self._subjects})
+        self._assumptions = dict.fromkeys(
+            [
+                f"between kernels the launch code resets only: {', '.join(addressing.kernel_settings(chip))}",
+                f"each kernel of a sequence is called 1 to {' or '.join(map(str, bounds))} times, and has its own Dst",
+                "each kernel of a sequence is a program of its own, so its C++ variables start afresh",
+                *chip.assumptions,
+            ]
+        )
+
+    def result(self) -> Result:
+        started = time.monotonic()
+        try:
+            self._search(started + 4 * self._decider.options.timeout)
+        except UnsupportedError as error:
+            self._exact.leave_open(str(error), "unsupported")
+        parts = self._decider.evidence[ISOLATED]
+        if _ROUGH in parts and parts[_ROUGH].failure:
+            parts[_ROUGH] = Evidence()
+            parts[_ROUGH].leave_open("the output may depend on data that a kernel carries through repeated calls")
+        details = self._decider.evidence.summary(ISOLATED)
+        details["seconds"] = time.monotonic() - started
+        against = ", ".join(subject.kernel for subject in self._subjects)
+        return self._job.result(ISOLATED, assumptions=list(self._assumptions), against=against, **details)
+
+    def _search(self, deadline: float) -> None:
+        for done, (left, call) in enumerate(self._calls()):
+            if done > 2 and time.monotonic() > deadline:
+                self._exact.leave_open(f"time ran out after {done} calls from distinct states")
+                return
+            self._decide(call)
+            if self._exact.failure:
+                explain(self._exact.failure, call, left.origins)
+                return
+
+    def _calls(self) -> Iterator[tuple[Leftovers, Twins]]:
+        """Each later kernel's calls, after each state that the kernels before it can leave."""
+        reset = entry_machine(self._subjects[0])
+        entries = [Leftovers(reset, {})]
+        for position, (earlier, later) in enumerate(pairwise(self._subjects), 1):
+            found: dict[object, Leftovers] = {}
+            for entry in entries:
+                for left in leftovers(earlier, entry, f"{earlier.kernel} (kernel {position}) "):
+                    if found.setdefault(left.likeness(), left) is left:
+                        self._assumptions |= left.machine.assumptions
+                        yield from ((left, call) for call in twins(later, reset, left.machine))
+            entries = list(found.values())
+
+    def _decide(self, call: Twins) -> None:
+        problem = call.problem()
+        self._assumptions |= dict.fromkeys(call.dirty.assumptions)
+        if (question := problem.question()) not in self._decided:
+            self._decided.add(question)
+            conditions = [*(claim.holds for claim in problem.claims), *problem.assumptions]
+            if any(FORGOTTEN in variable.name for variable in variables(conditions)):
+                problem.claims = [claim._replace(part=_ROUGH) for claim in problem.claims]
+            self._decider.decide(problem)

@@ -1,0 +1,1 @@
+"""Chip descriptions and instruction encodings."""

@@ -1,0 +1,89 @@
+"""What is known so far of each property."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from verifier.base.results import Verdict, worst
+from verifier.decide.components import Goal
+from verifier.decide.explain import Failure
+from verifier.spec.claims import Claim
+
+SCRATCH = "scratch"  # Not a property: its claims are shown as parts of `equivalent`, and do not count.
+UNREACHED = "it fails for some contents of the registers that calls hand on, but no run was found that leaves those"
+
+
+@dataclass
+class Evidence:
+    """What is known of one part of one property. Each of its claims adds a verdict."""
+
+    verdicts: list[Verdict] = field(default_factory=list)
+    methods: dict[str, None] = field(default_factory=dict)
+    reason: str = ""
+    cases: int = 0
+    failure: Failure | None = None
+    goals: list[Goal] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(self.verdicts)
+
+    def refute(self, failure: Failure, method: str) -> None:
+        if self.failure:
+            return
+        if failure.may_be_unreachable():
+            self.leave_open(UNREACHED)
+        elif failure.rests_on_the_unspecified():
+            self.leave_open("it fails only for some results that the chip's sources leave unspecified")
+        else:
+            self.verdicts.append("refuted")
+            self.failure, self.methods = failure, {method: None}
+
+    def leave_open(self, reason: str, verdict: Verdict = "unknown") -> None:
+        self.verdicts.append(verdict)
+        self.reason = self.reason or reason
+
+
+class EvidenceByProperty(defaultdict[str, dict[str, Evidence]]):
+    """By property, then by part."""
+
+    def __init__(self) -> None:
+        super().__init__(lambda: defaultdict(Evidence))
+        self._seconds: dict[str, float] = defaultdict(float)
+
+    def of(self, claim: Claim) -> Evidence:
+        return self[claim.property][claim.part]
+
+    def leave_open(self, reason: str, properties: Iterable[str]) -> None:
+        for property in properties:
+            for part in self[property].values():
+                part.leave_open(reason)
+
+    @contextmanager
+    def timed(self, *properties: str) -> Iterator[None]:
+        start = time.monotonic()
+        try:
+            yield
+        finally:
+            for property in properties:
+                self._seconds[property] += (time.monotonic() - start) / len(properties)
+
+    def summary(self, property: str) -> dict[str, Any]:
+        """The verdict on a property and its details, as arguments for `Job.result`."""
+        parts = self[property].values()
+        verdict = worst(part.verdict for part in parts)
+        deciding = [part for part in parts if part.verdict == verdict]
+        methods = dict.fromkeys(method for part in deciding for method in part.methods)
+        if len(methods) > 1:
+            methods.pop("simplification", None)
+        return {
+            "verdict": verdict,
+            "seconds": self._seconds[property],
+            "cases": min(part.cases for part in parts),
+            "method": "; ".join(methods) if verdict in ("proved", "refuted") else "",
+            "reason": "" if verdict == "refuted" else deciding[0].reason,
+            "counterexample": deciding[0].failure.counterexample if deciding[0].failure else None,
+        }

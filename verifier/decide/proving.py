@@ -1,0 +1,93 @@
+"""Shares the prover's time among the goals of each property."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from verifier.base.grouping import grouped
+from verifier.base.options import Options
+from verifier.decide.components import Goal
+from verifier.decide.evidence import SCRATCH, EvidenceByProperty
+from verifier.decide.explain import Failure
+from verifier.solve import networks
+from verifier.solve.prove import Answer, find_witness
+from verifier.solve.solver import UndecidedError
+from verifier.terms import outline
+
+FIRST_TRY_SECONDS = 2
+_MOOT_SHARE = 1 / 4  # Of the time-out, for parts that can no longer change a verdict.
+
+
+class Proving:
+    def __init__(self, evidence: EvidenceByProperty, options: Options) -> None:
+        self._evidence, self._options = evidence, options
+        self._spent: dict[str, float] = defaultdict(float)
+
+    def prove(self, goals: Sequence[Goal]) -> None:
+        """Gives every goal a short try first, so that a hard one does not hide an easy counterexample."""
+        by_component = grouped(goals, lambda goal: id(goal.component)).values()
+        left = [goal for own in by_component for goal in self._prove_together(self._unrefuted(own))]
+        for own in _by_property(self._unrefuted(left)).values():
+            alike = grouped(own, lambda goal: (goal.claim.part, outline([goal.counter])[0]))
+            distinct = [first for first, *_ in alike.values()]
+            if len(distinct) > 1:
+                distinct = [goal for goal in distinct if self._attempt(goal, FIRST_TRY_SECONDS)]
+            for goal in distinct:
+                if reason := self._attempt(goal, self._options.timeout):
+                    self._evidence.of(goal.claim).leave_open(reason)
+
+    def _unrefuted(self, goals: Sequence[Goal]) -> list[Goal]:
+        return [goal for goal in goals if not self._evidence.of(goal.claim).failure]
+
+    def _prove_together(self, goals: list[Goal]) -> list[Goal]:
+        """The goals on a sorting network share nearly all of their proof. Returns those that this leaves open."""
+        by_property = _by_property(goals)
+        counters = {property: [goal.counter for goal in own] for property, own in by_property.items()}
+        if not any(map(networks.is_network, counters.values())):
+            return goals
+        left = []
+        for property, own in by_property.items():
+            with self._time_for(property) as seconds:
+                answers = networks.decide(counters[property], seconds / 2)
+            for goal, counter in zip(own, counters[property], strict=True):
+                if counter in answers:
+                    self._record(goal, Answer(networks.METHOD, answers[counter]))
+                else:
+                    left.append(goal)
+        return left
+
+    def _attempt(self, goal: Goal, seconds: float) -> str:
+        """Settles a goal, or says why not."""
+        if self._evidence.of(goal.claim).failure:
+            return ""
+        try:
+            with self._time_for(goal.claim.property) as left:
+                answer = find_witness(goal.counter, min(seconds, left), exhaust_bits=self._options.exhaust)
+        except UndecidedError as error:
+            return f"{error} (the limit is {self._options.timeout:g} s)"
+        self._record(goal, answer)
+        return ""
+
+    def _record(self, goal: Goal, answer: Answer) -> None:
+        part = self._evidence.of(goal.claim)
+        if answer.witness is not None:
+            part.refute(Failure(goal, answer.witness), answer.method)
+        elif not part.failure:
+            part.verdicts.append("proved")
+            part.methods[answer.method] = None
+
+    @contextmanager
+    def _time_for(self, property: str) -> Iterator[float]:
+        """Gives the seconds that the property's proof has left, and counts those that it spends."""
+        start = time.monotonic()
+        moot = property == SCRATCH or any(part.failure for part in self._evidence[property].values())
+        try:
+            with self._evidence.timed(property):
+                yield self._options.timeout * (_MOOT_SHARE if moot else 1) - self._spent[property]
+        finally:
+            self._spent[property] += time.monotonic() - start
+
+
+def _by_property(goals: Sequence[Goal]) -> dict[str, list[Goal]]:
+    return grouped(goals, lambda goal: goal.claim.property)

@@ -1,0 +1,1 @@
+"""Manifests, their jobs, the cache and the workers."""

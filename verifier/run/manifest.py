@@ -1,0 +1,198 @@
+"""Reads `verify.toml` files."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from verifier.base.errors import InputError, blaming, choose, require_known
+from verifier.base.formats import format_named
+from verifier.checking.job import Output, Subject
+from verifier.chip.description import Chip
+from verifier.chip.loading import load_chip
+from verifier.frontend import Build
+from verifier.spec.library import Spec, spec_named
+
+NAME = "verify.toml"
+LARGEST_BYTES = 1 << 20
+DEFAULT_CHUNKS, MOST_CHUNKS = 4096, 1 << 16
+SECTIONS = ("kernel", "sequence", "pool", "selection")
+
+Keys = TypeVar("Keys", bound=Struct)
+
+
+class Entry(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """A `[kernel.NAME]` table as it applies to one chip."""
+
+    chips: Annotated[tuple[str, ...], Meta(min_length=1)]
+    formats: Annotated[tuple[str, ...], Meta(min_length=1)] = ("bf16",)
+    source: str = ""
+    call: str = ""
+    init: str = ""
+    tree: str = ""
+    defines: dict[str, str | int | bool] | list[str] = {}
+    includes: tuple[str, ...] = ()
+    compiler: str = ""
+    elf: str = ""
+    chunks: Annotated[int, Meta(ge=1, le=MOST_CHUNKS)] = DEFAULT_CHUNKS
+    spec: dict[str, Any] | None = None
+    outputs: dict[str, Output] = {}
+    assume: tuple[str, ...] = ()
+    known: dict[str, str] = {}
+    equivalent_to: str = ""
+    chips_agree: bool = True
+
+
+def convert(table: dict[str, Any], kind: type[Keys]) -> Keys:
+    require_known("key", table, kind.__struct_fields__)
+    return msgspec.convert(table, kind)
+
+
+class Manifest:
+    def __init__(self, path: Path, tables: dict[str, Any] | None = None) -> None:
+        """Reads the file, unless its tables are given."""
+        self.path, self.folder = path, path.parent
+        self._chips: dict[str, Chip] = {}
+        self._spec_named = cache(partial(spec_named, folder=self.folder))
+        with blaming(path):
+            tables = _read(path) if tables is None else dict(tables)
+            self._defaults = msgspec.convert(tables.pop("defaults", {}), dict[str, Any])
+            require_known("table", tables, [*SECTIONS, "defaults"])
+            self.sections = msgspec.convert(tables, dict[str, dict[str, dict[str, Any]]])
+            if not any(self.sections.values()):
+                raise InputError("it has no [kernel.NAME] table")
+            with blaming("[defaults.on]"):
+                for name in _per_chip(self._defaults):
+                    self.chip(name)
+
+    def place(self, name: str, section: str = "kernel") -> str:
+        return f"{self.path}: [{section}.{name}]"
+
+    def chip(self, name: str) -> Chip:
+        """By its name or its file. Results tell chips apart by their names alone."""
+        if name not in self._chips:
+            chip = load_chip(name, [self.folder])
+            for other, known in self._chips.items():
+                if known.name == chip.name and known != chip:
+                    raise InputError(f"the chips {other} and {name} are both named '{chip.name}': give one a `name`")
+            self._chips[name] = chip
+        return self._chips[name]
+
+    def entry(self, name: str, chip: str = "") -> Entry:
+        """The defaults, then the kernel's table, then its `on` table for the chip."""
+        merged: dict[str, Any] = {}
+        for table in (self._defaults, choose("kernel", name, self.sections.get("kernel", {}))):
+            per_chip = _per_chip(table)
+            merged = _overlay(merged, {key: value for key, value in table.items() if key != "on"})
+            for key in per_chip if chip else ():
+                if self.chip(key) == self.chip(chip):
+                    merged = _overlay(merged, per_chip[key])
+        entry = convert(merged, Entry)
+        require_known("chip", per_chip, entry.chips, "`on`")
+        return entry
+
+    def subject(self, name: str, chip: str, format: str) -> Subject:
+        entry = self.entry(name, chip)
+        if not (entry.call or entry.elf):
+            raise InputError("the key `call` is missing")
+        arguments = dict(entry.spec or {})
+        spec = None if entry.spec is None else self._spec(arguments.pop("name", None), arguments)
+        if spec and entry.outputs:
+            raise InputError("`outputs` is for kernels with no `spec`, which declares its own")
+        model, width = self.chip(chip), format_named(format).width
+        if width == 32 and "dst32" not in model.features:
+            raise InputError(f"{format} needs the feature dst32, which {model.name} lacks")
+        numbered = (spec and spec.chunked) or entry.elf or re.search(r"\bchunk\b", f"{entry.call} {entry.defines}")
+        if numbered and entry.chunks == 1 and not entry.elf:
+            raise InputError("`chunks` must be at least 2 for a kernel that is called for chunk after chunk")
+        build = Build(
+            origin=self.place(name),
+            folder=str(self.folder),
+            source=entry.source,
+            call=entry.call,
+            init=entry.init,
+            tree=entry.tree,
+            defines=_defines(entry.defines),
+            includes=entry.includes,
+            dst_bits=width,
+            chunks=entry.chunks if numbered else 1,
+            repeats=entry.chunks,
+            compiler=entry.compiler,
+            elf=entry.elf,
+        )
+        return Subject(
+            kernel=name,
+            chip=model,
+            format=format,
+            build=build,
+            spec=spec,
+            arguments=arguments,
+            outputs=entry.outputs,
+            assume=entry.assume,
+        )
+
+    def _spec(self, name: object, arguments: dict[str, Any]) -> Spec:
+        if not isinstance(name, str):
+            raise InputError('`spec` needs a name, as in { name = "max_with_index", rows = 9 }')
+        spec = self._spec_named(name)
+        spec.check_arguments(arguments)
+        return spec
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > LARGEST_BYTES:
+            raise InputError(f"a manifest may have {LARGEST_BYTES:,} bytes at most")
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(str(error)) from None
+
+
+def _per_chip(table: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return msgspec.convert(table.get("on", {}), dict[str, dict[str, Any]])
+
+
+def _overlay(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    """Keys replace, but a `spec` that gives no other name adds to the one below it, and C++ replaces an `elf`."""
+    if layer.keys() & {"source", "init", "call"}:
+        base = base | {"elf": ""}
+    below, above = base.get("spec"), layer.get("spec")
+    if isinstance(above, str):
+        layer = layer | {"spec": (above := {"name": above})}
+    if isinstance(below, dict) and isinstance(above, dict) and above.get("name") in (None, below.get("name")):
+        return base | layer | {"spec": below | above}
+    return base | layer
+
+
+def _defines(defines: dict[str, str | int | bool] | list[str]) -> dict[str, str]:
+    if isinstance(defines, list):
+        return {name: value if equals else "1" for name, equals, value in (text.partition("=") for text in defines)}
+    return {name: str(int(value) if isinstance(value, bool) else value) for name, value in defines.items()}
+
+
+def find_manifests(paths: Iterable[Path]) -> list[Path]:
+    """The named files, and each verify.toml below the named folders but for hidden ones and virtual environments."""
+    found = []
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        below = list(manifests_below(path))
+        if not below:
+            raise InputError(f"{path.resolve()}: no {NAME} in or below this folder")
+        found += below
+    return list(dict.fromkeys(Path(os.path.abspath(path)) for path in found))  # noqa: PTH100 (keeps symbolic links)
+
+
+def manifests_below(top: Path) -> Iterator[Path]:
+    if top.is_file():
+        yield top
+    for folder, children, files in os.walk(top):
+        children[:] = [] if "pyvenv.cfg" in files else sorted(name for name in children if not name.startswith("."))
+        if NAME in files and Path(folder, NAME).is_file():
+            yield Path(folder, NAME)

@@ -1,0 +1,147 @@
+"""Compiles the kernels of some jobs, then runs those whose results are not in the cache."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from verifier.base import store
+from verifier.base.errors import InputError
+from verifier.base.options import Options
+from verifier.base.results import Result, Value
+from verifier.checking.job import Job, Subject
+from verifier.run.settings import Settings
+from verifier.run.tasks import compile_subject, engine_digest, run_job
+from verifier.run.workers import cluster_workers, default_count, is_lost, local_workers
+
+Progress = Callable[[str, int, int], None]  # What is going on, how much of it is done, how much there is.
+Built = dict[bytes, dict[str, Any]]  # For each build, the fields of a subject that it fills in.
+_BUILD_SECONDS = 3600  # The front end has tighter limits of its own, but a first build may download a wheel.
+_ENCODER = msgspec.msgpack.Encoder()
+
+
+def _silent(*_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runner:
+    options: Options = field(default_factory=Options)
+    workers: int | None = None
+    use_cache: bool = True
+    scheduler: str | None = None
+    progress: Progress = _silent
+
+    @classmethod
+    def of(cls, settings: Settings, progress: Progress = _silent) -> "Runner":
+        options: dict[str, Any] = {name: value for name, value in settings.items() if name in Options.__struct_fields__}
+        return cls(
+            options=Options(**options),
+            workers=settings.get("jobs"),
+            use_cache=settings.get("cache", True),
+            scheduler=settings.get("scheduler"),
+            progress=progress,
+        )
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise InputError(f"jobs must be at least 1, not {self.workers}")
+
+    def run(self, jobs: Sequence[Job]) -> list[Result]:
+        return [result for found in self.run_each(jobs) for result in found]
+
+    def run_each(self, jobs: Sequence[Job]) -> list[list[Result]]:
+        """Lemmas run first, and once: a selected job that covers one stands in for it."""
+        first = [job for job in jobs if not job.lemmas]
+
+        def place(lemma: Job, regressions: list[list[Value]]) -> int:
+            if not any(_covers(job, lemma) for job in first):
+                first.append(replace(lemma, regressions=regressions))
+            return next(number for number, job in enumerate(first) if _covers(job, lemma))
+
+        builders = [(job, [place(lemma, job.regressions) for lemma in job.lemmas]) for job in jobs if job.lemmas]
+        built: Built = {}
+        found = self._run_independent(self.compile(first, built))
+        second = [replace(job, lemmas=(), given=[r.timeless() for n in at for r in found[n]]) for job, at in builders]
+        early, late = iter(found), iter(self._run_independent(self.compile(second, built)))
+        return [next(late if job.lemmas else early) for job in jobs]
+
+    def _run_independent(self, jobs: Sequence[Job]) -> list[list[Result]]:
+        keys = [store.digest(engine_digest().encode(), _ENCODER.encode((job, self.options))) for job in jobs]
+        results = {number: self._recall(job, key) for number, (job, key) in enumerate(zip(jobs, keys, strict=True))}
+        todo = {number: jobs[number] for number, found in results.items() if not found}
+        for number, found in self._execute(todo):
+            results[number] = found
+            if self._cacheable(jobs[number]) and all(result.verdict != "unknown" for result in found):
+                store.save("results", keys[number], _ENCODER.encode(found))
+        return list(results.values())
+
+    def compile(self, jobs: Sequence[Job], built: Built | None = None) -> list[Job]:
+        """The jobs with a program, or the reason why there is none, in each subject."""
+
+        def key(subject: Subject) -> bytes:
+            return _ENCODER.encode((subject.build, subject.chip))
+
+        subjects = {key(s): s for job in jobs for s in job.subjects.values() if not (s.program or s.unsupported)}
+        built = {} if built is None else built
+        subjects = {name: subject for name, subject in subjects.items() if name not in built}
+        with local_workers(self._count(len(subjects))) as submit:
+            futures = {
+                submit(compile_subject, (s.build, s.chip, self.use_cache), _BUILD_SECONDS): k
+                for k, s in subjects.items()
+            }
+            for future, name in self._finished("compiling", futures):
+                if (error := future.exception()) and is_lost(error):
+                    raise InputError(f"{subjects[name].build.origin}: the front end crashed: {error}")
+                built[name] = future.result()
+        return [
+            replace(job, subjects={role: replace(s, **built.get(key(s), {})) for role, s in job.subjects.items()})
+            for job in jobs
+        ]
+
+    def _count(self, tasks: int) -> int:
+        return max(1, min(self.workers or default_count(), tasks))
+
+    def _cacheable(self, job: Job) -> bool:
+        return self.use_cache and all(subject.spec.pure for subject in job.subjects.values() if subject.spec)
+
+    def _recall(self, job: Job, key: str) -> list[Result]:
+        data = store.load("results", key) if self._cacheable(job) else None
+        return [replace(r, cached=True) for r in msgspec.msgpack.decode(data, type=list[Result])] if data else []
+
+    def _execute(self, jobs: dict[int, Job]) -> Iterator[tuple[int, list[Result]]]:
+        if not jobs:
+            return
+        import_module("verifier.checking.checker")  # Once, before the workers fork.
+        # Solvers have their own limits. This one is for a spec that never returns.
+        seconds = 600 + 50 * self.options.timeout + self.options.cases / 100 + 7200 * (self.options.exhaust > 16)
+        with cluster_workers(self.scheduler) if self.scheduler else local_workers(self._count(len(jobs))) as submit:
+            for last_try in (False, True):
+                futures = {submit(run_job, (job, self.options, engine_digest()), seconds): n for n, job in jobs.items()}
+                lost = {}
+                for future, number in self._finished("checking", futures):
+                    error = future.exception()
+                    if not (error and is_lost(error)):
+                        yield number, future.result()
+                    elif last_try or isinstance(error, TimeoutError):
+                        yield number, [jobs[number].result("all", "unknown", reason=f"its worker was lost: {error}")]
+                    else:
+                        lost[number] = jobs[number]
+                jobs = lost
+
+    def _finished(self, activity: str, futures: dict[Future[Any], Any]) -> Iterator[tuple[Future[Any], Any]]:
+        pending = set(futures)
+        while pending:
+            self.progress(activity, len(futures) - len(pending), len(futures))
+            done, pending = wait(pending, timeout=1, return_when=FIRST_COMPLETED)
+            yield from ((future, futures[future]) for future in done)
+
+
+def _covers(job: Job, lemma: Job) -> bool:
+    """Whether the job is the lemma, perhaps with more comparisons."""
+    subjects = {role: job.subjects.get(role) for role in lemma.subjects}
+    return replace(job, subjects=subjects, manifest=lemma.manifest, known=lemma.known, regressions=[]) == lemma

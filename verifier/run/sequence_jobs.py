@@ -1,0 +1,68 @@
+"""Plans the jobs of a `[sequence.NAME]` table."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from verifier.base.errors import InputError, blaming, require_known
+from verifier.base.options import Options
+from verifier.base.results import ISOLATED, Result
+from verifier.checking.job import Job, Subject
+from verifier.run.manifest import DEFAULT_CHUNKS, Manifest, convert
+from verifier.run.wanted import Wanted
+
+MOST_KERNELS = 32
+
+
+class SequenceTable(Struct, frozen=True, forbid_unknown_fields=True):
+    kernels: Annotated[tuple[str, ...], Meta(min_length=2, max_length=MOST_KERNELS)]
+    chips: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None  # By default, all that the kernels share.
+    known: dict[str, str] = {}
+
+
+class SequenceJob(Job, frozen=True, kw_only=True):
+    """Its subjects are the kernels, in the order in which they run."""
+
+    def run(self, options: Options) -> list[Result]:
+        from verifier.checking.sequences.isolation import check_sequence  # A cached run needs none of the engine.
+
+        return [check_sequence(self, options)]
+
+
+def jobs(manifest: Manifest, name: str, _: Wanted) -> list[Job]:
+    table = convert(manifest.sections["sequence"][name], SequenceTable)
+    if name in manifest.sections.get("kernel", {}):
+        raise InputError("a kernel has this name too")
+    require_known("property", table.known, [ISOLATED], "`known`")
+    return [
+        SequenceJob(
+            kernel=name,
+            chip=manifest.chip(chip).name,
+            format=format,
+            known=table.known,
+            subjects={str(at): _subject(manifest, kernel, chip, format) for at, kernel in enumerate(table.kernels)},
+        )
+        for chip in _chips(manifest, table)
+        for format in dict.fromkeys(manifest.entry(table.kernels[-1], chip).formats)
+    ]
+
+
+def _chips(manifest: Manifest, table: SequenceTable) -> list[str]:
+    offered = {kernel: manifest.entry(kernel).chips for kernel in table.kernels}
+    shared = [chip for chip in offered[table.kernels[0]] if all(chip in chips for chips in offered.values())]
+    if not shared:
+        raise InputError("its kernels have no chip in common")
+    require_known("chip", table.chips or (), shared, "not all of its kernels are for this chip")
+    return list(dict.fromkeys(table.chips or shared))
+
+
+def _subject(manifest: Manifest, kernel: str, chip: str, format: str) -> Subject:
+    """A kernel that lacks the format of the last one runs in its own first."""
+    with blaming(f"[kernel.{kernel}]"):
+        formats = manifest.entry(kernel, chip).formats
+        subject = manifest.subject(kernel, chip, format if format in formats else formats[0])
+    build = subject.build
+    if build.chunks > 1:
+        return subject
+    return replace(subject, build=replace(build, repeats=max(build.repeats, DEFAULT_CHUNKS)))

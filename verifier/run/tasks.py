@@ -1,0 +1,51 @@
+"""What a worker process is asked to do."""
+
+import gc
+import threading
+from functools import cache
+from importlib.metadata import version
+
+from verifier.base import store
+from verifier.base.errors import InputError, UnsupportedError
+from verifier.base.options import Options
+from verifier.base.paths import PACKAGE
+from verifier.base.program import Program
+from verifier.base.results import Result
+from verifier.checking.job import Job
+from verifier.chip.description import Chip
+from verifier.frontend import Build, build_program
+
+_DECIDING = ("z3-solver", "numpy", "hypothesis", "llvmlite")
+_TERMS_KEPT = 250_000  # The next job is often the same kernel on another chip, which then finds its graph built.
+
+
+@cache
+def engine_digest() -> str:
+    """Changes with any line of the package, and with the libraries that decide verdicts."""
+    versions = [version(name).encode() for name in _DECIDING]
+    files = sorted(path for path in PACKAGE.rglob("*.py") if not path.is_relative_to(PACKAGE / "data"))
+    return store.digest(*versions, *[path.read_bytes() for path in files])
+
+
+def compile_subject(build: Build, chip: Chip, use_cache: bool) -> dict[str, Program | str]:
+    try:
+        return {"program": build_program(build, chip, use_cache=use_cache)}
+    except UnsupportedError as error:
+        return {"unsupported": str(error)}
+
+
+_one_job_at_a_time = threading.Lock()  # Jobs share the table of terms, and a Dask worker may have many threads.
+
+
+def run_job(job: Job, options: Options, client_digest: str) -> list[Result]:
+    from verifier.terms import forget
+
+    if client_digest != engine_digest():
+        raise InputError(f"a worker has another release of tensix-verify, or of one of {', '.join(_DECIDING)}")
+    with _one_job_at_a_time:
+        gc.disable()  # Terms form no cycles, and there are so many that collecting would take a third of the time.
+        try:
+            return job.run(options)
+        finally:
+            forget(beyond=_TERMS_KEPT)
+            gc.enable()

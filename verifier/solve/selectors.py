@@ -1,0 +1,146 @@
+"""Reads a graph as values that are only chosen between, and as tests on one or two of them.
+
+A selector is an input, a constant, or a choice between two selectors. A view is a formula over `operand` 0 and 1.
+Whatever has no such reading becomes a fresh arbitrary value, which can lose a proof but never fake one.
+"""
+
+from typing import NamedTuple
+
+from verifier.solve.lemmas import always, example, operand
+from verifier.solve.orders import collapse, fingerprint
+from verifier.terms import Term, const, rebuild, substitute, var, walk
+from verifier.terms import operators as op
+from verifier.terms.term import node
+
+
+class Reading(NamedTuple):
+    """A term as a view of up to two selectors."""
+
+    view: Term
+    selectors: tuple[Term, ...]
+    # Two selectors whose bits meet, as in a comparison, and not just two tests side by side.
+    joined: bool = False
+
+
+class Skeleton:
+    """A condition as pure logic (`goal`) over Boolean variables, each of which stands for one of the `tests`."""
+
+    def __init__(self, condition: Term) -> None:
+        self.condition = condition
+        self.tests: dict[Term, Reading] = {}
+        self._test_of: dict[Reading, Term] = {}
+        self._readings: dict[Term, Reading | None] = {}
+        self._logic: dict[Term, Term] = {}
+        self._exchanged: dict[Term, Term] = {}
+        self._collapses: dict[tuple[Term, Term], list[tuple[Term, Term]] | None] = {}
+        self._preimages: dict[tuple[Term, Term], int | None] = {}
+        self._same_as: dict[Term, Term] = {}
+        self._lookalikes: dict[tuple[int, int, bytes], list[Term]] = {}
+        self._fresh = 0
+        for term in walk([condition]):
+            self._readings[term] = reading = self._read(term)
+            if term.width == 1:
+                self._logic[term] = self._as_logic(term, reading)
+        self.goal = self._logic[condition]
+
+    def tests_of_one_value(self) -> list[tuple[Term, int]]:
+        """Each distinct one as a view, with the width of its value."""
+        single = [reading for reading in self.tests.values() if len(reading.selectors) == 1]
+        return list(dict.fromkeys((reading.view, reading.selectors[0].width) for reading in single))
+
+    def _arbitrary(self, width: int) -> Term:
+        self._fresh += 1
+        return var(f"skeleton {self._fresh}", width)
+
+    def _test(self, reading: Reading) -> Term:
+        if reading.view.value is not None:
+            return reading.view
+        if reading not in self._test_of:
+            self._test_of[reading] = test = self._arbitrary(1)
+            self.tests[test] = reading
+        return self._test_of[reading]
+
+    def _as_logic(self, term: Term, reading: Reading | None) -> Term:
+        if term.op is None:
+            return term
+        is_logic = all(arg.width == 1 for arg in term.args)
+        if reading and (reading.joined or len(reading.selectors) < 2) and term.op is not op.NOT:
+            return self._test(reading)
+        return rebuild(term, tuple([self._logic[arg] for arg in term.args])) if is_logic else self._arbitrary(1)
+
+    def _read(self, term: Term) -> Reading | None:
+        if term.value is not None:
+            return Reading(term, ())
+        reading = self._combined(term) if term.op else None
+        if reading and reading.view.value is not None:
+            return Reading(reading.view, ())
+        if term.width == 1 or (reading and len(reading.selectors) < 2):
+            return reading
+        if term.op is op.ITE and (choice := self._choice(*term.args, prefer_view=reading is not None)):
+            return choice
+        return reading or Reading(operand(0, term.width), (term if term.name else self._arbitrary(term.width),))
+
+    def _combined(self, term: Term) -> Reading | None:
+        """The operator on its operands' views, if they see no more than two selectors of one width in all."""
+        parts = [part for arg in term.args if (part := self._readings[arg])]
+        selectors = tuple(dict.fromkeys([selector for part in parts for selector in part.selectors]))
+        if len(parts) < len(term.args) or len(selectors) > 2 or len({selector.width for selector in selectors}) > 1:
+            return None
+        joined = any(part.joined for part in parts) or (len(selectors) == 2 and any(a.width > 1 for a in term.args))
+        return Reading(rebuild(term, tuple([self._view_over(part, selectors) for part in parts])), selectors, joined)
+
+    def _view_over(self, part: Reading, selectors: tuple[Term, ...]) -> Term:
+        if part.selectors == selectors[: len(part.selectors)]:
+            return part.view
+        first, second = operand(0, selectors[0].width), operand(1, selectors[0].width)
+        if part.view not in self._exchanged:
+            self._exchanged[part.view] = substitute([part.view], {first: second, second: first})[0]
+        return self._exchanged[part.view]
+
+    def _choice(self, condition: Term, then: Term, otherwise: Term, *, prefer_view: bool) -> Reading | None:
+        """A choice between two views as one view of a choice."""
+        arms = [arm for term in (then, otherwise) if (arm := self._readings[term]) and len(arm.selectors) < 2]
+        arms = [
+            arm._replace(view=self._canonical(arm.view, arm.selectors[0].width)) if arm.selectors else arm
+            for arm in arms
+        ]
+        bases = [arm for arm in arms if arm.selectors]
+        if len(arms) < 2 or (prefer_view and not bases):
+            return None
+        for base in bases or [Reading(operand(0, then.width), (then,))]:
+            a, b = [self._seen_through(base.view, base.selectors[0].width, arm) for arm in arms]
+            if a is not None and b is not None:
+                return Reading(base.view, (_choose(self._logic[condition], a, b),))
+        return None
+
+    def _canonical(self, view: Term, width: int) -> Term:
+        """The first view met that means the same. Without this, each flush of a flushed value would be a new view."""
+        if view not in self._same_as:
+            lookalikes = self._lookalikes.setdefault((width, view.width, fingerprint(view, width)), [])
+            self._same_as[view] = next((other for other in lookalikes if always(view.eq(other))), view)
+            if self._same_as[view] is view:
+                lookalikes.append(view)
+        return self._same_as[view]
+
+    def _seen_through(self, view: Term, width: int, arm: Reading) -> Term | None:
+        """A selector whose view equals the arm."""
+        key = arm.view, view
+        if not arm.selectors:
+            assert arm.view.value is not None
+            if key not in self._preimages:
+                self._preimages[key] = arm.view.value if view.name else example(view.eq(arm.view), width)
+            value = self._preimages[key]
+            return None if value is None else const(value, width)
+        result = selector = arm.selectors[0]
+        if selector.width != width:
+            return None
+        if key not in self._collapses:
+            self._collapses[key] = [] if arm.view is view else collapse(arm.view, view, width)
+        replaced = self._collapses[key]
+        for test, replacement in replaced or ():
+            result = _choose(self._test(Reading(test, (selector,))), replacement, result)
+        return None if replaced is None else result
+
+
+def _choose(condition: Term, a: Term, b: Term) -> Term:
+    return a if a is b else node(op.ITE, (condition, a, b), a.width)

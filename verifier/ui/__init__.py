@@ -1,0 +1,1 @@
+"""The commands, the Python API, the pytest plugin and the reports."""

@@ -1,0 +1,40 @@
+"""write a commented manifest for a header"""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from verifier.base.errors import InputError
+from verifier.base.text import printable
+from verifier.run.manifest import NAME
+from verifier.ui.commands import common
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("header", type=Path, metavar="HEADER", help="a C++ header; with --tree, its name is enough")
+    parser.add_argument("--tree", default="", help="ttnn==VERSION or a folder (default: guessed from the header)")
+    parser.add_argument("--chip", action="append", default=[], metavar="NAME", help="a chip; may be repeated")
+    parser.add_argument("--out", type=Path, default=Path(NAME), metavar="FILE", help=f"default: {NAME}")
+
+
+def run(args: Namespace) -> int:
+    from verifier.apps.scaffold import draft_manifest
+
+    path: Path = args.out if args.out.suffix == ".toml" else args.out / NAME
+    text, blanks = draft_manifest(args.header, path.parent.resolve(), args.tree, args.chip)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError as error:
+        raise InputError(f"{error.filename} exists and is left as it is; name another file with --out") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot write there: {error.strerror}") from None
+    lines = [
+        f"Wrote {path}. Its arguments are guesses, so read them.",
+        *(f"  Fill in {blank}" for blank in blanks),
+        "Only hazards are checked until you give a kernel a `spec` or an `equivalent_to`.",
+        f"Next: {shlex.join(['tensix-verify', 'check', str(path)])}",
+    ]
+    common.show(map(printable, lines))
+    return 0

@@ -1,0 +1,62 @@
+"""One run of the gate, from its manifests to its reports."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from verifier.apps.planning import plan
+from verifier.base.errors import InputError, UnsupportedError
+from verifier.base.paths import KERNELS, cache_folder
+from verifier.base.results import FORMAT, Report
+from verifier.base.saved import Run
+from verifier.run.manifest import Manifest, find_manifests
+from verifier.run.runner import Runner
+from verifier.run.wanted import Wanted
+from verifier.ui.reports.folder import remove_counterexamples, save_counterexamples
+
+_UNFINISHED = "the run did not finish"
+
+
+def paths_to_search(paths: Iterable[Path], *, bundled: bool = False) -> list[Path]:
+    return [*paths, KERNELS] if bundled else list(paths) or [Path()]
+
+
+def check_paths(paths: Iterable[Path], wanted: Wanted, runner: Runner) -> Run:
+    return Run(Report(FORMAT, runner.run(plan([Manifest(path) for path in find_manifests(paths)], wanted))))
+
+
+def publish(produce: Callable[[], Run], out: Path | None, *, keep_counterexamples: bool = False) -> Report:
+    """Runs `produce` and writes its report. However that ends, `out` holds no earlier run's verdicts."""
+    if out is None:
+        run = produce()
+        try:
+            save_counterexamples(run, cache_folder())  # Not into the working tree.
+        except InputError as error:
+            run.report.notes.append(f"Counterexamples are not saved; choose a folder with --out. {error}")
+        return run.report
+
+    from verifier.ui.reports.files import write_error, write_reports  # Jinja is slow to import.
+
+    write_error(_UNFINISHED, out)
+    try:
+        if not keep_counterexamples:
+            remove_counterexamples(out)
+        run = produce()
+        save_counterexamples(run, out)
+        write_reports(run.report, out)
+    except BaseException as error:
+        explained = isinstance(error, InputError | UnsupportedError)
+        with suppress(InputError):
+            write_error(str(error) if explained else f"{_UNFINISHED}: {error!r}", out)
+        raise
+    return run.report
+
+
+def withdraw(out: Path, message: str) -> None:
+    """For a run that cannot even start: replaces what an earlier one left in `out`, as far as that can be done."""
+
+    def fail() -> Run:
+        raise InputError(message)
+
+    with suppress(InputError):
+        publish(fail, out)
