@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from tests.specs.test_max_pool_spec import sort_keys
 
 from specs.sort import sort_key
+from tests.spec.test_max_pool_spec import sort_keys
 from verifier.base.formats import BF16
 from verifier.decide.fuzzer.strategies import tiles
 from verifier.spec import drawn_from, largest_of
