@@ -9,7 +9,8 @@ from verifier.base.errors import InputError, UnsupportedError
 from verifier.base.paths import KERNELS, cache_folder
 from verifier.base.results import FORMAT, Report
 from verifier.base.saved import Run
-from verifier.run.manifest import Manifest, find_manifests
+from verifier.run.discovery import find_manifests
+from verifier.run.manifest import Manifest
 from verifier.run.runner import Runner
 from verifier.run.wanted import Wanted
 from verifier.ui.reports.folder import remove_counterexamples, save_counterexamples

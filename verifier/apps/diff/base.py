@@ -16,8 +16,9 @@ from verifier.base.grouping import grouped
 from verifier.base.results import FORMAT, Report
 from verifier.base.saved import Run
 from verifier.checking.job import Job
+from verifier.run.discovery import find_manifests
 from verifier.run.kernel_jobs import KernelJob
-from verifier.run.manifest import Manifest, find_manifests
+from verifier.run.manifest import Manifest
 from verifier.run.runner import Runner
 from verifier.run.wanted import Wanted
 

@@ -12,8 +12,9 @@ from verifier.base.errors import InputError, blaming
 from verifier.base.grouping import grouped
 from verifier.checking.job import Job, Subject
 from verifier.frontend import Build, resolve_source
+from verifier.run.discovery import manifests_below
 from verifier.run.kernel_jobs import KernelJob
-from verifier.run.manifest import Manifest, manifests_below
+from verifier.run.manifest import Manifest
 from verifier.run.runner import Runner
 from verifier.run.wanted import Wanted
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from verifier.base.saved import Run
 from verifier.base.text import printable_lines
-from verifier.run.manifest import Manifest, find_manifests
+from verifier.run.discovery import find_manifests
+from verifier.run.manifest import Manifest
 from verifier.run.runner import Runner
 from verifier.run.settings import add_flags, from_flags
 from verifier.run.wanted import Wanted

@@ -10,7 +10,8 @@ from verifier.base.errors import InputError
 from verifier.base.grouping import grouped
 from verifier.base.text import printable, shorten
 from verifier.chip.loading import chip_names, load_chip
-from verifier.run.manifest import Manifest, find_manifests
+from verifier.run.discovery import find_manifests
+from verifier.run.manifest import Manifest
 from verifier.spec.library import specs
 from verifier.ui.commands import common
 from verifier.ui.reports.wording import targets
