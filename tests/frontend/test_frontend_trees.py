@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from verifier.base.errors import UnsupportedError
+from verifier.base.errors import InputError, UnsupportedError
 from verifier.frontend.wheels import wheel_headers
 
 TREE = "ttnn==0.81.1"
@@ -142,3 +142,48 @@ def test_llk_checkout_and_a_copy_beside_the_manifest(make, tmp_path):
     assert stream[0].stack[0].file.startswith(str(tmp_path / "tt-llk"))
     shutil.copy(stream[0].stack[0].file, tmp_path)
     assert make(**settings).calls[0][0].stack[0].file == str(tmp_path / "ckernel_sfpu_mul_int.h")
+
+
+ADD = "_add_int_<false, 8, INT32, false>(0, 1, 0);"
+CALLER = f'#include "ckernel_sfpu_add_int.h"\ninline void k() {{ ckernel::sfpu::{ADD} }}'
+OTHER_SIGNATURE = "template <int N> inline void _add_int_(float) { TTI_SFPNOP; }"
+
+
+@pytest.mark.parametrize(
+    ("files", "call"),
+    [
+        ({"k.h": ""}, ADD),
+        ({"k.h": f"namespace ckernel::sfpu {{ {OTHER_SIGNATURE} }}"}, ADD),
+        ({"k.h": "inline void own() { TTI_SFPNOP; }"}, f"own(); {ADD}"),
+        ({"k.h": ""}, "_llk_math_eltwise_binary_sfpu_params_<false>(_add_int_<false, 8, INT32, false>, 0, 1, 0);"),
+        (
+            {"k.h": CALLER, "ckernel_sfpu_add_int.h": ""},
+            "k();",
+        ),
+    ],
+)
+def test_the_trees_kernel_does_not_stand_in_for_the_users(make, tmp_path, files, call):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=r"the tree's _add_int_.* would run"):
+        make(call, tree="ttnn==0.69.0", source="k.h")
+
+
+def test_a_source_may_include_the_trees_kernel(make, tmp_path):
+    (tmp_path / "k.h").write_text('#include "sfpu/ckernel_sfpu_add_int.h"')
+    assert make(ADD, tree="ttnn==0.69.0", source="k.h").calls[0]
+
+
+@pytest.mark.parametrize(("tree", "is_set"), [("", False), ("ttnn==0.69.0", True), (TREE, False)])
+def test_debug_bit_11_follows_the_tree(make, tree, is_set):
+    assert make("TTI_SFPNOP;", tree=tree).debug_bit_11 is is_set
+
+
+@pytest.mark.parametrize("tree", ["", TREE])
+def test_the_firmwares_half_is_set_for_each_call_and_may_be_written(make, tree):
+    call = "update_dest_offset_id(); update_dest_offset_id(); TT_SFPLOADI(0, 2, get_dest_buffer_base());"
+    program = make(call, init="update_dest_offset_id();", tree=tree, repeats=9)
+    bases = [[run.call(number)[0].bits & 0xFFFF for number in range(4)] for run in (program, program.other_half)]
+    assert bases == [[0, 0, 0, 0], [512, 0, 512, 512]]
+    with pytest.raises(UnsupportedError, match="dest_offset_id"):
+        make("TTI_SFPNOP; update_dest_offset_id();", tree=tree)

@@ -30,6 +30,15 @@ class Word(Struct, frozen=True, omit_defaults=True):
 
 
 Stream = tuple[Word, ...]
+SETTLED_CALL = 2  # From this call on, `half_of_call` gives one answer.
+
+
+def half_of_call(call: int, *, chunked: bool) -> int:
+    """The half of Dst that each call gets in a kernel's second run. In the first run, all get half 0.
+
+    Chunks share one Dst. Other calls change halves both ways, which shows a kernel that remembers where it was.
+    """
+    return 0 if call == 1 and not chunked else 1
 
 
 class Program(Struct, frozen=True):
@@ -39,6 +48,9 @@ class Program(Struct, frozen=True):
     schedule: tuple[int, ...] = (0,)
     changes_variables: bool = False  # Whether `init` or a call changes a static variable.
     files: tuple[str, ...] = ()  # Those that it was built from, but for the compiler's, ours and a downloaded tree's.
+    # The same kernel when it is launched as `half_of_call` says, if its code asks which half it has.
+    other_half: "Program | None" = None
+    debug_bit_11: bool = False  # Whether its tree sets that bit when it fills a 32-bit Dst.
 
     def call(self, chunk: int) -> Stream:
         return self.calls[self.schedule[min(chunk, len(self.schedule) - 1)]]

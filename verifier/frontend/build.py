@@ -22,6 +22,8 @@ class Build(Struct, frozen=True, kw_only=True):
     dst_bits: int = 16
     chunks: int = 1
     repeats: int = 1  # With one chunk: how often its call is made.
+    init_each_call: bool = False
+    whole_dst: bool = False  # Else the math thread and the packer each own one half.
     compiler: str = ""  # The vendor's SFPI compiler: its folder or its g++.
     elf: str = ""  # A ready program, run in place of compiling one.
 

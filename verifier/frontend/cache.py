@@ -8,15 +8,16 @@ from functools import cache
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from verifier.base import store
 from verifier.base.grouping import grouped
 from verifier.base.paths import PACKAGE
-from verifier.base.program import Location, Program, Stream, Word
+from verifier.base.program import Location, Program, Word
 from verifier.frontend.trees import COMMON
 
 _KIND = "programs"
-_INCLUDE = re.compile(rb'include(?:_next)?[ \t(]*[<"]([^>"\n\0]+)')  # Matches __has_include too.
+INCLUDE = re.compile(rb'include(?:_next)?[ \t(]*[<"]([^>"\n\0]+)')  # Matches __has_include too.
 _COMPUTED_PROBE = re.compile(rb"__has_include(?:_next)?\s*\(\s*\w")  # Which file it asks about is not known here.
 
 
@@ -39,17 +40,20 @@ class _Watch(msgspec.Struct):
         return store.digest(*(_content(Path(file)) for file in self.files), *map(bytes, self.candidates()))
 
 
-class _Entry(msgspec.Struct):
-    """Words and stacks repeat, so each is stored once and referred to by number."""
+class _Packed(msgspec.Struct):
+    """A program's words and stacks repeat, so each is stored once and referred to by number."""
 
+    bare: Program  # Without its streams.
+    stacks: list[tuple[Location, ...]]
+    words: list[tuple[int, Word]]  # Each one's stack, and the rest of it.
+    streams: list[list[int]]  # That of `init` first.
+    other_half: "_Packed | None"
+
+
+class _Entry(msgspec.Struct):
     watch: _Watch
     state: str
-    stacks: list[tuple[Location, ...]]
-    words: list[tuple[int, int, str]]
-    streams: list[list[int]]  # That of `init` first.
-    schedule: tuple[int, ...]
-    changes_variables: bool
-    files: tuple[str, ...]
+    program: _Packed
 
 
 def program_key(*settings: object) -> str:
@@ -60,11 +64,7 @@ def load_program(key: str) -> Program | None:
     if (data := store.load(_KIND, key)) is None:
         return None
     entry = msgspec.msgpack.decode(data, type=_Entry)
-    if entry.watch.state() != entry.state:
-        return None
-    words = [Word(bits, entry.stacks[stack], overflow) for bits, stack, overflow in entry.words]
-    init, *calls = (tuple(map(words.__getitem__, stream)) for stream in entry.streams)
-    return Program(init, tuple(calls), entry.schedule, entry.changes_variables, entry.files)
+    return _unpack(entry.program) if entry.watch.state() == entry.state else None
 
 
 def save_program(
@@ -75,7 +75,7 @@ def save_program(
     texts = [_content(path) for path in files]
     if any(map(_COMPUTED_PROBE.search, texts)):
         return
-    names = {os.fsdecode(name) for text in texts for name in _INCLUDE.findall(text)}
+    names = {os.fsdecode(name) for text in texts for name in INCLUDE.findall(text)}
     names |= {"/".join(path.parts[-depth:]) for path in read for depth in (1, 2, 3) if depth < len(path.parts)}
     folders = {*search, *(path.parent for path in files)}
     watch = _Watch([str(path) for path in files], sorted(map(str, folders)), sorted(names))
@@ -83,19 +83,24 @@ def save_program(
     with suppress(OSError, UnicodeEncodeError):
         # A file that changed during the build may have been compiled as it was before.
         if all(path.stat().st_ctime_ns < started for path in (*files, *watch.candidates())):
-            streams = _tabulate((program.init, *program.calls))
-            entry = _Entry(watch, state, *streams, program.schedule, program.changes_variables, program.files)
-            store.save(_KIND, key, msgspec.msgpack.encode(entry))
+            store.save(_KIND, key, msgspec.msgpack.encode(_Entry(watch, state, _pack(program))))
 
 
-def _tabulate(
-    streams: Iterable[Stream],
-) -> tuple[list[tuple[Location, ...]], list[tuple[int, int, str]], list[list[int]]]:
+def _pack(program: Program) -> _Packed:
     stacks: dict[tuple[Location, ...], int] = {}
     words: dict[Word, int] = {}
-    numbered = [[words.setdefault(word, len(words)) for word in stream] for stream in streams]
-    rows = [(word.bits, stacks.setdefault(word.stack, len(stacks)), word.overflow) for word in words]
-    return list(stacks), rows, numbered
+    streams = [[words.setdefault(word, len(words)) for word in stream] for stream in (program.init, *program.calls)]
+    rows = [(stacks.setdefault(word.stack, len(stacks)), replace(word, stack=())) for word in words]
+    bare = replace(program, init=(), calls=(), other_half=None)
+    return _Packed(bare, list(stacks), rows, streams, _pack(program.other_half) if program.other_half else None)
+
+
+def _unpack(packed: _Packed) -> Program:
+    words = [replace(word, stack=packed.stacks[stack]) for stack, word in packed.words]
+    init, *calls = (tuple(map(words.__getitem__, stream)) for stream in packed.streams)
+    return replace(
+        packed.bare, init=init, calls=tuple(calls), other_half=packed.other_half and _unpack(packed.other_half)
+    )
 
 
 def _content(path: Path) -> bytes:

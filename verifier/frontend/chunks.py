@@ -2,23 +2,42 @@
 
 from collections.abc import Iterator
 
+from verifier.base.errors import UnsupportedError
+from verifier.base.program import SETTLED_CALL, half_of_call
+from verifier.frontend.build import Build
 from verifier.frontend.emulator import Emulator, Log
+from verifier.frontend.image import Image
 
 # Following a run costs as much as a hundred plain ones.
 _WORTH_FOLLOWING = 256
 _MOST_FOLLOWED = 8
 
 
-def repeat_logs(emulator: Emulator, call: int, repeats: int) -> Iterator[Log]:
-    """A call that takes no chunk number, until it leaves its variables as it found them: it then repeats for ever."""
-    for _ in range(repeats):
-        before = emulator.changes
-        yield emulator.run(call)
-        if emulator.changes == before:
+def repeat_logs(emulator: Emulator, image: Image, build: Build, other_half: bool, init: Log | None) -> Iterator[Log]:
+    """A call that takes no chunk number, until its variables are as they were: it then repeats for ever."""
+    again = image.init if build.init_each_call else None
+    for number in range(build.repeats):
+        half = other_half and half_of_call(number, chunked=False)
+        emulator.select_half(half)
+        before = emulator.variables
+        yield _launch(emulator, image.call, half)
+        if again is not None and emulator.run(again) != init:
+            raise UnsupportedError("`init` issues other instructions when it runs again, which `chunks = 1` asks for")
+        emulator.select_half(half)
+        if emulator.variables == before and (number >= SETTLED_CALL or not other_half):
             return
 
 
-def chunk_logs(emulator: Emulator, call: int, chunks: int) -> Iterator[Log]:
+def _launch(emulator: Emulator, call: int, half: int, chunk: int = 0) -> Log:
+    emulator.select_half(half)
+    log = emulator.run(call, chunk)
+    if emulator.half not in (None, half):
+        raise UnsupportedError("the call leaves dest_offset_id changed, but handing Dst to the packer is not modelled")
+    return log
+
+
+def chunk_logs(emulator: Emulator, image: Image, build: Build, other_half: bool) -> Iterator[Log]:
+    call, chunks = image.call, build.chunks
     seen: set[Log] = set()
     foreseen: dict[int, Log] = {}  # Holds for as long as no variable changes.
     followed = 0
@@ -27,7 +46,7 @@ def chunk_logs(emulator: Emulator, call: int, chunks: int) -> Iterator[Log]:
             yield foreseen[chunk]
             continue
         before = emulator.changes
-        log = emulator.run(call, chunk)
+        log = _launch(emulator, call, other_half and half_of_call(chunk, chunked=True), chunk)
         if emulator.changes != before:
             foreseen.clear()
         elif log in seen and chunks - chunk > _WORTH_FOLLOWING and followed < _MOST_FOLLOWED:

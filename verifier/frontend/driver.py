@@ -14,6 +14,7 @@ from verifier.frontend.cache import load_program, program_key, save_program
 from verifier.frontend.compiler import choose_compiler, compile_kernel, read_elf
 from verifier.frontend.harness import snippets
 from verifier.frontend.stacks import Stacks
+from verifier.frontend.stand_ins import refuse_stand_ins
 from verifier.frontend.trees import COMMON, find_headers, find_source
 
 
@@ -51,7 +52,12 @@ def _build(build: Build, chip: Chip, use_cache: bool) -> Program:
     fixed = compiler.home, compiler.headers, ARCH, trees_folder()
     files = [path for path in compiled.included if not any(map(path.is_relative_to, fixed))]
     program = replace(program, files=tuple(sorted({str(path.resolve()) for path in files})))
+    program = replace(program, debug_bit_11=headers.sets_debug_bit_11())
+    if source and build.tree and not elf:
+        refuse_stand_ins(program, source, headers.library)
     if use_cache:
         search = (*headers.folders, compiler.headers)
-        save_program(key, program, [*compiled.included, *stacks.files], search, compiler.home, started)
+        save_program(
+            key, program, [*compiled.included, *stacks.files, *headers.unpacker_setup()], search, compiler.home, started
+        )
     return program

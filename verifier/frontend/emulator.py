@@ -64,6 +64,7 @@ class Emulator:
         self._core = core = unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
         self._error: tuple[InputError | UnsupportedError, int] | None = None
         self._overflows: list[tuple[int, str]] = []
+        self._half_variable = image.half_variable
         self._writable = [part for part in image.sections if part.writable]
         sections = [
             Section(part.start, self._stubs.rewrite(part), executable=True) if part.executable else part
@@ -84,7 +85,7 @@ class Emulator:
         core.reg_write(riscv_const.UC_RISCV_REG_MSTATUS, 1 << 13)  # Turns floating point on.
         core.reg_write(riscv_const.UC_RISCV_REG_GP, image.global_pointer)
         core.reg_write(riscv_const.UC_RISCV_REG_SP, _STACK + limits.STACK_BYTES)
-        self._variables = self._read_variables()
+        self.variables = self._read_variables()
         self.changes = 0  # The runs so far that have changed a variable.
 
     def run(self, function: int, argument: int = 0) -> Log:
@@ -109,9 +110,19 @@ class Emulator:
         log = Log(bytes(core.mem_read(_LOG, self._logged())), tuple(self._overflows))
         if self._error:
             raise Fault(*self._error, log)
-        if (variables := self._read_variables()) != self._variables:
-            self._variables, self.changes = variables, self.changes + 1
+        if (variables := self._read_variables()) != self.variables:
+            self.variables, self.changes = variables, self.changes + 1
         return log
+
+    @property
+    def half(self) -> int | None:
+        """The firmware's record of the math thread's half of Dst. None if the program has no use for it."""
+        return self._half_variable and int.from_bytes(self._core.mem_read(self._half_variable, 4), "little")
+
+    def select_half(self, half: int) -> None:
+        if self._half_variable:
+            self._core.mem_write(self._half_variable, half.to_bytes(4, "little"))
+            self.variables = self._read_variables()
 
     def _read_variables(self) -> list[bytes]:
         """The contents of writable memory, but for the stack."""

@@ -15,6 +15,7 @@ CALL = "tensix_verify_call"
 MAIN = "tensix_verify_main.cpp"
 
 _DEFINES = ("TENSIX_FIRMWARE", "KERNEL_BUILD", "COMPILE_FOR_TRISC=1")
+_FULL_SYNC = "DST_SYNC_MODE=::ckernel::DstSync::SyncFull"
 _LAUNCH_HEADERS = [f"llk_math_eltwise_{kind}_sfpu_params.h" for kind in ("unary", "binary", "ternary")]
 # Kernels include these from habit. Without a tree, what we have of them is in the prelude.
 _HABITUAL_HEADERS = """ckernel_globals.h ckernel_include.h ckernel_sfpu.h ckernel_template.h llk_assert.h tensix.h
@@ -44,7 +45,8 @@ def define_options(build: Build, headers: Headers) -> list[str]:
         if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?", name) or re.search(r"[\0\r\n]", value):
             raise InputError(f"the define {name!r} needs a macro's name and a value on one line")
     own = (f"{name}={value}" for name, value in build.defines.items())
-    return [f"-D{define}" for define in (*headers.target.defines, *_DEFINES, *own)]
+    sync = [_FULL_SYNC] if build.whole_dst and "DST_SYNC_MODE" not in build.defines else []
+    return [f"-D{define}" for define in (*headers.target.defines, *_DEFINES, *sync, *own)]
 
 
 def _includes(build: Build, headers: Headers, source: Path | None) -> Iterator[str]:

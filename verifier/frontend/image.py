@@ -13,6 +13,7 @@ from verifier.frontend.harness import CALL, INIT
 
 # The emulator's own stack, log and probes; the coprocessor's registers.
 _RESERVED = (range(0x50000000, 0x80000000), range(0xFFB10000, 1 << 33))
+_HALF_VARIABLE = "_ZN7ckernel14dest_offset_idE"  # In which the firmware keeps the math thread's half of Dst.
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,9 @@ class Image:
                 raise UnsupportedError("thread-local variables are not modelled")
             if any(part["sh_addr"] < span.stop and span.start < part["sh_addr"] + part.data_size for span in _RESERVED):
                 raise InputError(f"its section {part.name} lies where the emulator or the coprocessor is")
-            section = Section(
-                part["sh_addr"], part.data(), bool(flags & SH_FLAGS.SHF_WRITE), bool(flags & SH_FLAGS.SHF_EXECINSTR)
-            )
+            # The linker takes .data for read-only while the firmware's variables are all that it holds.
+            writable = bool(flags & SH_FLAGS.SHF_WRITE) or part.name == ".data"
+            section = Section(part["sh_addr"], part.data(), writable, bool(flags & SH_FLAGS.SHF_EXECINSTR))
             self.sections.append(section)
             if part["sh_type"] == "SHT_INIT_ARRAY":
                 self.constructors += (function for _, function in section.words())
@@ -65,6 +66,7 @@ class Image:
             raise InputError(f'it has no symbol {CALL}: define `extern "C" void {CALL}(uint32_t chunk)`')
         self.call = symbols[CALL]
         self.global_pointer = symbols.get("__global_pointer$", 0)
+        self.half_variable = symbols.get(_HALF_VARIABLE)  # Its address, if the program uses it.
         self.init = symbols.get(INIT)
         if self.init is None and any(INIT.encode() in names.data() for names in self.elf.iter_sections("SHT_STRTAB")):
             raise InputError(f'its {INIT} is hidden or has a C++ name: make it a global `extern "C"` function')

@@ -9,7 +9,7 @@ from verifier.frontend import limits
 from verifier.frontend.harness import MAIN
 
 # Among a tree's headers, those that hold kernels rather than the helpers which kernels call.
-_KERNEL_HEADER = re.compile(r"ckernel_sfpu_(?!load_config).*")
+KERNEL_HEADER = re.compile(r"ckernel_sfpu_(?!load_config).*")
 
 
 class Stacks:
@@ -46,7 +46,7 @@ class Stacks:
         return self._located[frame]
 
     def _is_helper(self, path: Path) -> bool:
-        if path == self._source or _KERNEL_HEADER.fullmatch(path.name):
+        if path == self._source or KERNEL_HEADER.fullmatch(path.name):
             return False
         return any(path.is_relative_to(folder) for folder in self._library)
 

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterable
 from itertools import zip_longest
 
+from msgspec.structs import replace
+
 from verifier.base.errors import InputError, UnsupportedError
 from verifier.base.program import Location, Program, Stream, Word
 from verifier.frontend import limits
@@ -36,15 +38,20 @@ def run_compiled(compiled: Compiled, name: str, stacks: Stacks, build: Build) ->
     def locate(addresses: Iterable[int]) -> tuple[Location, ...]:
         return stacks.of(frame for address in addresses for frame in lines.frames(address))
 
-    program = _run(image, locate, build, fill=0xFF)
     twin = Image(compiled.zeroed_elf or compiled.elf)
-    if compiled.zeroed_elf is None or twin.sections != image.sections:
-        try:
-            zeroed = _run(twin, lambda _: (), build, fill=0)
-        except (InputError, UnsupportedError) as error:
-            raise InputError(f"{_UNINITIALISED}: if it is zero, the program stops at {error}") from None
-        _compare(program, zeroed)
-    return program
+
+    def run(other_half: bool) -> Program:
+        program = _run(image, locate, build, other_half, fill=0xFF)
+        if compiled.zeroed_elf is None or twin.sections != image.sections:
+            try:
+                zeroed = _run(twin, lambda _: (), build, other_half, fill=0)
+            except (InputError, UnsupportedError) as error:
+                raise InputError(f"{_UNINITIALISED}: if it is zero, the program stops at {error}") from None
+            _compare(program, zeroed)
+        return program
+
+    has_halves = image.half_variable is not None and not build.whole_dst
+    return replace(run(False), other_half=run(True) if has_halves else None)
 
 
 def _compare(program: Program, other: Program) -> None:
@@ -57,21 +64,26 @@ def _compare(program: Program, other: Program) -> None:
                 raise InputError(f"{where}{_UNINITIALISED}")
 
 
-def _run(image: Image, locate: Locate, build: Build, fill: int) -> Program:
+def _run(image: Image, locate: Locate, build: Build, other_half: bool, fill: int) -> Program:
     emulator = Emulator(image, fill)
     decoder = _Decoder(emulator.code, locate)
     deadline = time.thread_time() + limits.RUN_SECONDS
     streams: dict[Stream, int] = {}
     seen: dict[Log, int] = {}
     schedule: list[int] = []
-    logs, chunks = (chunk_logs, build.chunks) if build.chunks > 1 else (repeat_logs, build.repeats)
+    chunks = build.chunks if build.chunks > 1 else build.repeats
     try:
         init = tuple(word for entry in image.constructors for word in decoder.decode(emulator.run(entry))[0])
         constructed = emulator.changes
-        if image.init is not None:
-            init += decoder.decode(emulator.run(image.init))[0]
+        init_log = None if image.init is None else emulator.run(image.init)
+        if init_log:
+            init += decoder.decode(init_log)[0]
+        if build.chunks > 1:
+            logs = chunk_logs(emulator, image, build, other_half)
+        else:
+            logs = repeat_logs(emulator, image, build, other_half, init_log)
         total = 0
-        for log in logs(emulator, image.call, chunks):
+        for log in logs:
             if log not in seen:
                 stream, _ = decoder.decode(log)
                 seen[log] = streams.setdefault(stream, len(streams))

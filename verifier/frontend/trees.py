@@ -44,6 +44,14 @@ class Headers:
     def find(self, name: str) -> Path | None:
         return _first(folder / name for folder in self.folders if (folder / name).is_file())
 
+    def unpacker_setup(self) -> list[Path]:
+        """The header that prepares a copy into Dst: tt-metal's, or else tt-llk's."""
+        found = self.find("llk_unpack_A_api.h") or self.find("llk_unpack_common.h")
+        return [found] if found else []
+
+    def sets_debug_bit_11(self) -> bool:
+        return any(b"unpack_dbg_feature_disable" in path.read_bytes() for path in self.unpacker_setup())
+
 
 def find_headers(build: Build, chip: Chip) -> Headers:
     target = _target(chip)

@@ -23,8 +23,10 @@ namespace ckernel {
 
 inline constexpr volatile uint32_t* instrn_buffer = __instrn_buffer;
 
-// Kernels run in the first half of Dst.
-inline uint32_t get_dest_buffer_base() { return 0; }
+// The firmware's record of the half of Dst that the math thread owns.
+extern uint32_t dest_offset_id;
+inline void update_dest_offset_id() { dest_offset_id ^= 1; }
+inline uint32_t get_dest_buffer_base() { return dest_offset_id ? 512 : 0; }
 
 enum ExecBool : bool { NoExec, Exec };
 
