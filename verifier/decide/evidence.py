@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from verifier.base.results import Verdict, worst
+from verifier.base.results import Counterexample, Verdict, worst
 from verifier.decide.components import Goal
 from verifier.decide.explain import Failure
 from verifier.spec.claims import Claim
@@ -26,6 +26,7 @@ class Evidence:
     cases: int = 0
     failure: Failure | None = None
     goals: list[Goal] = field(default_factory=list)
+    example: Counterexample | None = None  # Of a refutation that has no goal.
 
     @property
     def verdict(self) -> Verdict:
@@ -41,6 +42,15 @@ class Evidence:
         else:
             self.verdicts.append("refuted")
             self.failure, self.methods = failure, {method: None}
+
+    def record(self, verdict: Verdict, method: str = "", example: Counterexample | None = None) -> None:
+        """Adds a verdict on something that is no goal, such as a lemma or a whole run. The first refutation stands."""
+        if "refuted" in self.verdicts:
+            return
+        if verdict == "refuted":
+            self.methods, self.example = {}, example
+        self.verdicts.append(verdict)
+        self.methods[method] = None
 
     def leave_open(self, reason: str, verdict: Verdict = "unknown") -> None:
         self.verdicts.append(verdict)
@@ -85,5 +95,5 @@ class EvidenceByProperty(defaultdict[str, dict[str, Evidence]]):
             "cases": min(part.cases for part in parts),
             "method": "; ".join(methods) if verdict in ("proved", "refuted") else "",
             "reason": "" if verdict == "refuted" else deciding[0].reason,
-            "counterexample": deciding[0].failure.counterexample if deciding[0].failure else None,
+            "counterexample": deciding[0].failure.counterexample if deciding[0].failure else deciding[0].example,
         }
