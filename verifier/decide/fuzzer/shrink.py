@@ -1,6 +1,6 @@
 """Turns a failing input into a few plain, deciding values on a plain background."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import compress
 
 import numpy as np
@@ -9,9 +9,10 @@ from verifier.base.formats import Format
 from verifier.base.grouping import grouped
 from verifier.spec.claims import Problem
 from verifier.terms import Evaluator, Term, variables
-from verifier.terms.operators import dtype, ones
+from verifier.terms.operators import Batch, dtype, ones
 
 Values = dict[Term, int]
+Fails = Callable[[list[Batch]], Batch]  # From an array of cases for each variable to whether each case fails.
 _PLAIN_NUMBERS = (1, 2, -1, 3, -2, 4, -3, 0)
 _BACKGROUNDS = (0, -2, -4, 4, -100, 100)
 _FEW = 3  # With no more variables than this there is no background.
@@ -20,7 +21,14 @@ _MOST_DECIDING = 64  # Past this, values are left as they are.
 
 def shrink(problem: Problem, failure: Term, witness: Values) -> tuple[Values, set[Term]]:
     """A simpler input on which `failure` is true, and the variables that decide it."""
-    search = _Search(problem, failure, witness)
+    values = {variable: witness.get(variable, 0) for variable in variables([failure])}
+    evaluator = Evaluator(list(values), [failure])
+    return shrink_values(problem, values, lambda columns: evaluator(columns)[0])
+
+
+def shrink_values(problem: Problem, values: Values, fails: Fails) -> tuple[Values, set[Term]]:
+    """The same for a failure that is no term, such as that of a whole pooling."""
+    search = _Search(problem, values, fails)
     inputs = list(search.values)
     usual = {v: place.position for v in inputs if (place := problem.inputs.get(v)) and place.position is not None}
     data = [variable for variable in inputs if variable not in usual]
@@ -32,17 +40,15 @@ def shrink(problem: Problem, failure: Term, witness: Values) -> tuple[Values, se
 
 
 class _Search:
-    def __init__(self, problem: Problem, failure: Term, witness: Values) -> None:
-        self.values = {variable: witness.get(variable, 0) for variable in variables([failure])}
-        self._format = problem.format_of
-        self._evaluator = Evaluator(list(self.values), [failure])
+    def __init__(self, problem: Problem, values: Values, fails: Fails) -> None:
+        self.values, self._format, self._fails = dict(values), problem.format_of, fails
 
     def _failing(self, changes: Sequence[Values]) -> list[bool]:
         columns = {v: np.full(len(changes), value, dtype(v.width)) for v, value in self.values.items()}
         for case, change in enumerate(changes):
             for variable, value in change.items():
                 columns[variable][case] = value
-        return list(np.broadcast_to(self._evaluator(list(columns.values()))[0], len(changes)))
+        return list(np.broadcast_to(self._fails(list(columns.values())), len(changes)))
 
     def adopt(self, changes: Sequence[Values]) -> bool:
         """Makes the first change after which the input still fails."""
