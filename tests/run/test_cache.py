@@ -1,7 +1,10 @@
 """A cached result is used only where a new run would give the same."""
 
+import os
+
 import pytest
 
+from verifier.base import store
 from verifier.base.paths import ARCH
 
 
@@ -52,3 +55,24 @@ def test_a_damaged_entry_is_not_used(negate, cli, cache, damage):
     entry.write_bytes(damage(entry.read_bytes()))
     run = cli("check")
     assert (run.status, was_cached(run)) == (1, False)
+
+
+def test_the_cache_keeps_what_was_used_last_and_all_that_is_not_its_own(cache, monkeypatch):
+    monkeypatch.setenv("TENSIX_VERIFY_CACHE_MB", "1")
+    for age, key in enumerate("abcd"):
+        store.save("results", key, bytes(400_000))
+        os.utime(cache / "results" / store.digest(key.encode()), (age, age))
+    (cache / "results" / "mine.txt").write_bytes(bytes(2 << 20))
+    assert store.load("results", "a")
+    store.prune()
+    assert [key for key in "abcd" if store.load("results", key)] == ["a", "d"]
+    assert (cache / "results" / "mine.txt").exists()
+
+
+def test_a_run_prunes_the_cache(negate, cli, monkeypatch):
+    negate()
+    store.save("results", "old", b"result")
+    monkeypatch.setenv("TENSIX_VERIFY_CACHE_MB", "0")
+    assert (cli("check").status, store.load("results", "old")) == (0, None)
+    monkeypatch.setenv("TENSIX_VERIFY_CACHE_MB", "1 GB")
+    assert "TENSIX_VERIFY_CACHE_MB must be a whole number" in cli("check", "--seed", 1).err

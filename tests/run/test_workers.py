@@ -102,3 +102,14 @@ def test_a_cluster_gives_the_same_verdicts_though_a_worker_is_killed(negate, cli
         killer.join()
     assert moved.exists()
     assert (run.status, verdicts(run)) == (1, expected)
+
+
+def test_a_job_on_a_cluster_keeps_its_deadline(negate, cli, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    spec = negate() / "my.py"
+    spec.write_text(f"import time\n{spec.read_text()}    time.sleep(600)\n")
+    monkeypatch.setattr("verifier.run.runner._job_seconds", lambda _: 1)
+    local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path / "dask"}
+    with distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp://", **local) as cluster:
+        run = cli("check", "--scheduler", cluster.scheduler_address)
+    assert (run.status, run.verdicts()) == (3, {"all": "unknown"})

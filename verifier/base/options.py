@@ -1,27 +1,24 @@
 """The settings of a run that can change its results."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from verifier.base.errors import InputError
-
-MOST_CASES = 10**9
-LONGEST_TIMEOUT = 7 * 24 * 3600
+_LONGEST_SECONDS = 7 * 24 * 3600
+Seconds = Annotated[float, Meta(gt=0, le=_LONGEST_SECONDS, title="SECONDS")]
 
 
 class Options(Struct, frozen=True, kw_only=True):
-    only: Literal["fuzz", "prove", "replay"] | None = None  # "replay" runs saved inputs alone.
-    cases: int = 4096
-    seed: int = 0
-    timeout: float = 60  # Seconds for the proof of one property.
-    exhaust: Literal[16, 32] = 16  # The most input bits for a proof by exhaustion.
-    plain_inputs: bool = False  # Fuzz with normally distributed values alone, to measure what that misses.
+    """Each field with a description is a flag of the commands and of pytest, and an argument of the Python API."""
 
-    def __post_init__(self) -> None:
-        if not 1 <= self.cases <= MOST_CASES:
-            raise InputError(f"cases must be from 1 to {MOST_CASES:,}, not {self.cases}")
-        if not 0 < self.timeout <= LONGEST_TIMEOUT:
-            raise InputError(f"timeout must be above 0 and at most {LONGEST_TIMEOUT:,} seconds, not {self.timeout}")
-        if not 0 <= self.seed < 1 << 63:
-            raise InputError(f"seed must be from 0 to 2^63 - 1, not {self.seed}")
+    only: Annotated[
+        Literal["fuzz", "prove", "replay"] | None,  # "replay" runs saved inputs alone.
+        Meta(description="leave out the prover or the fuzzer", extra={"choices": ["fuzz", "prove"]}),
+    ] = None
+    cases: Annotated[int, Meta(ge=1, le=10**9, description="inputs to fuzz for each kernel")] = 4096
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1, description="the fuzzer's seed")] = 0
+    timeout: Annotated[Seconds, Meta(description="for the proof of one property")] = 60
+    exhaust: Annotated[
+        Literal[16, 32], Meta(description="most input bits to prove by exhaustion", extra={"choices": [16, 32]})
+    ] = 16
+    plain_inputs: bool = False  # Fuzz with normally distributed values alone, to measure what that misses.

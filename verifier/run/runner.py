@@ -1,9 +1,9 @@
 """Compiles the kernels of some jobs, then runs those whose results are not in the cache."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any
 
 import msgspec
@@ -14,14 +14,26 @@ from verifier.base.errors import InputError
 from verifier.base.options import Options
 from verifier.base.results import Result, Value
 from verifier.checking.job import Job, Subject
-from verifier.run.settings import Settings
-from verifier.run.tasks import compile_subject, engine_digest, run_job
-from verifier.run.workers import cluster_workers, default_count, is_lost, local_workers
+from verifier.run.settings import checked
+from verifier.run.tasks import compile_subject, engine_digest, load_engine, run_job
+from verifier.run.workers import Submit, cluster_workers, default_count, is_lost, local_workers
 
 Progress = Callable[[str, int, int], None]  # What is going on, how much of it is done, how much there is.
 Built = dict[bytes, dict[str, Any]]  # For each build, the fields of a subject that it fills in.
 _BUILD_SECONDS = 3600  # The front end has tighter limits of its own, but a first build may download a wheel.
 _ENCODER = msgspec.msgpack.Encoder()
+_SET_UP_SECONDS = 600
+_PROOFS_IN_A_JOB = 50
+_SLOWEST_CASES_A_SECOND = 100
+_LONG_EXHAUSTION_SECONDS = 7200
+
+
+def _job_seconds(options: Options) -> float:
+    """When a job is given up. Solvers have their own limits: this one is for a spec that never returns."""
+    proofs = _PROOFS_IN_A_JOB * options.timeout
+    fuzzing = options.cases / _SLOWEST_CASES_A_SECOND
+    exhaustion = _LONG_EXHAUSTION_SECONDS if options.exhaust > Options().exhaust else 0
+    return _SET_UP_SECONDS + proofs + fuzzing + exhaustion
 
 
 def _silent(*_: object) -> None:
@@ -37,19 +49,15 @@ class Runner:
     progress: Progress = _silent
 
     @classmethod
-    def of(cls, settings: Settings, progress: Progress = _silent) -> "Runner":
-        options: dict[str, Any] = {name: value for name, value in settings.items() if name in Options.__struct_fields__}
+    def of(cls, given: Mapping[str, Any], progress: Progress = _silent) -> "Runner":
+        settings = checked({name: value for name, value in given.items() if name != "out"})
         return cls(
-            options=Options(**options),
-            workers=settings.get("jobs"),
-            use_cache=settings.get("cache", True),
-            scheduler=settings.get("scheduler"),
+            options=settings.options,
+            workers=settings.jobs,
+            use_cache=settings.cache,
+            scheduler=settings.scheduler,
             progress=progress,
         )
-
-    def __post_init__(self) -> None:
-        if self.workers is not None and self.workers < 1:
-            raise InputError(f"jobs must be at least 1, not {self.workers}")
 
     def run(self, jobs: Sequence[Job]) -> list[Result]:
         return [result for found in self.run_each(jobs) for result in found]
@@ -74,6 +82,8 @@ class Runner:
         keys = [store.digest(engine_digest().encode(), _ENCODER.encode((job, self.options))) for job in jobs]
         results = {number: self._recall(job, key) for number, (job, key) in enumerate(zip(jobs, keys, strict=True))}
         todo = {number: jobs[number] for number, found in results.items() if not found}
+        if todo and self.use_cache:
+            store.prune()
         for number, found in self._execute(todo):
             results[number] = found
             if self._cacheable(jobs[number]) and all(result.verdict != "unknown" for result in found):
@@ -106,6 +116,9 @@ class Runner:
     def _count(self, tasks: int) -> int:
         return max(1, min(self.workers or default_count(), tasks))
 
+    def _workers(self, tasks: int) -> AbstractContextManager[Submit]:
+        return cluster_workers(self.scheduler, load_engine) if self.scheduler else local_workers(self._count(tasks))
+
     def _cacheable(self, job: Job) -> bool:
         return self.use_cache and all(subject.spec.pure for subject in job.subjects.values() if subject.spec)
 
@@ -116,10 +129,9 @@ class Runner:
     def _execute(self, jobs: dict[int, Job]) -> Iterator[tuple[int, list[Result]]]:
         if not jobs:
             return
-        import_module("verifier.checking.checker")  # Once, before the workers fork.
-        # Solvers have their own limits. This one is for a spec that never returns.
-        seconds = 600 + 50 * self.options.timeout + self.options.cases / 100 + 7200 * (self.options.exhaust > 16)
-        with cluster_workers(self.scheduler) if self.scheduler else local_workers(self._count(len(jobs))) as submit:
+        load_engine()
+        seconds = _job_seconds(self.options)
+        with self._workers(len(jobs)) as submit:
             for last_try in (False, True):
                 futures = {submit(run_job, (job, self.options, engine_digest()), seconds): n for n, job in jobs.items()}
                 lost = {}

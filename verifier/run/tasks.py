@@ -1,7 +1,6 @@
 """What a worker process is asked to do."""
 
 import gc
-import threading
 from functools import cache
 from importlib.metadata import version
 
@@ -34,7 +33,11 @@ def compile_subject(build: Build, chip: Chip, use_cache: bool) -> dict[str, Prog
         return {"unsupported": str(error)}
 
 
-_one_job_at_a_time = threading.Lock()  # Jobs share the table of terms, and a Dask worker may have many threads.
+def load_engine() -> None:
+    """Once, before workers fork. A cached run needs none of it."""
+    import verifier.checking.checker  # noqa: F401
+
+    engine_digest()
 
 
 def run_job(job: Job, options: Options, client_digest: str) -> list[Result]:
@@ -42,10 +45,9 @@ def run_job(job: Job, options: Options, client_digest: str) -> list[Result]:
 
     if client_digest != engine_digest():
         raise InputError(f"a worker has another release of tensix-verify, or of one of {', '.join(_DECIDING)}")
-    with _one_job_at_a_time:
-        gc.disable()  # Terms form no cycles, and there are so many that collecting would take a third of the time.
-        try:
-            return job.run(options)
-        finally:
-            forget(beyond=_TERMS_KEPT)
-            gc.enable()
+    gc.disable()  # Terms form no cycles, and there are so many that collecting would take a third of the time.
+    try:
+        return job.run(options)
+    finally:
+        forget(beyond=_TERMS_KEPT)
+        gc.enable()

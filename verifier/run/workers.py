@@ -2,17 +2,17 @@
 
 import os
 import signal
-import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from multiprocessing import current_process
 from multiprocessing.context import ForkContext, ForkProcess
 from typing import Any
 
 from pebble import ProcessExpired, ProcessPool
 
 from verifier.base.errors import InputError
+from verifier.base.processes import when_orphaned
 
 # (function, arguments, seconds until it is given up) -> its future
 Submit = Callable[[Callable[..., Any], tuple[Any, ...], float], Future[Any]]
@@ -58,18 +58,22 @@ def _lead_group(parent: int) -> None:
     def end_group(*_: object) -> None:
         os.killpg(0, signal.SIGKILL)
 
-    def watch_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        end_group()
-
     os.setpgid(0, 0)
     signal.signal(signal.SIGTERM, end_group)
-    threading.Thread(target=watch_parent, daemon=True).start()
+    when_orphaned(parent, end_group)
+
+
+def _within(seconds: float, prepare: Callable[[], None], function: Callable[..., Any], *arguments: Any) -> Any:
+    """Dask cannot stop a task, so each runs in a process of its own."""
+    prepare()
+    current_process().daemon = False  # A daemon may have no children, lest they outlive it. These do not.
+    with local_workers(1) as submit:
+        return submit(function, arguments, seconds).result()
 
 
 @contextmanager
-def cluster_workers(address: str) -> Iterator[Submit]:
+def cluster_workers(address: str, prepare: Callable[[], None]) -> Iterator[Submit]:
+    """A worker calls `prepare` before it forks for a task."""
     try:
         from distributed import Client
     except ImportError:
@@ -84,4 +88,4 @@ def cluster_workers(address: str) -> Iterator[Submit]:
         except TimeoutError:
             raise InputError(f"the Dask scheduler at {address} has no workers") from None
         executor = client.get_executor(pure=False)
-        yield lambda function, arguments, _: executor.submit(function, *arguments)
+        yield lambda function, arguments, seconds: executor.submit(_within, seconds, prepare, function, *arguments)

@@ -7,25 +7,34 @@ import sys
 import traceback
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from importlib import import_module
+from contextlib import suppress
 from pathlib import Path
-from pkgutil import iter_modules
 
 from verifier.base.errors import InputError, UnsupportedError
-from verifier.ui import commands
+from verifier.base.text import printable_lines
+from verifier.ui.supervisor import CrashError, supervised
 
-INTERRUPTED = 130
+BAD_INPUT, UNDECIDED, INTERRUPTED = 2, 3, 130
+
+
+class _UsageExit(SystemExit):
+    """From argparse. Any other `SystemExit` is a library's, and its status means nothing."""
 
 
 def _parser() -> ArgumentParser:
+    from importlib.metadata import version
+
+    from verifier.ui.commands import check, diff, export, init, list, mutate, pool, replay, simulate, trace
+
     parser = ArgumentParser(
         prog="tensix-verify",
         description="Fuzzes and proves Tenstorrent SFPU kernels on bit-exact chip models.",
         epilog="Exit status: 0 all holds; 1 something is refuted; 2 bad usage, manifest or source; 3 undecided.",
     )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('tensix-verify')}")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name in [module.name for module in iter_modules(commands.__path__) if module.name != "common"]:
-        command = import_module(f"{commands.__name__}.{name}")
+    for command in (check, diff, export, init, list, mutate, pool, replay, simulate, trace):
+        name = command.__name__.rpartition(".")[2]
         subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)
@@ -33,51 +42,85 @@ def _parser() -> ArgumentParser:
 
 
 def _parse(argv: Sequence[str] | None) -> Namespace:
+    parser = _parser()
     try:
-        return _parser().parse_args(argv)
-    except (SystemExit, KeyboardInterrupt) as stop:
-        # A run that never starts must not leave an earlier one's reports in place.
-        lenient = ArgumentParser(add_help=False, allow_abbrev=False)
-        lenient.add_argument("--out", type=Path, nargs="?")
-        out = lenient.parse_known_args(argv)[0].out
-        if getattr(stop, "code", INTERRUPTED) and out and (out / "report.json").exists():
-            from verifier.ui.gate import withdraw
+        return parser.parse_args(argv)
+    except SystemExit as stop:
+        if stop.code:
+            _withdraw(argv, "the command line was not understood")
+        raise _UsageExit(stop.code) from None
 
-            withdraw(out, "the command line was not understood" if isinstance(stop, SystemExit) else "interrupted")
-        raise
+
+def _withdraw(argv: Sequence[str] | None, reason: str) -> int:
+    """A run that never starts must not leave an earlier one's reports in place."""
+    lenient = ArgumentParser(add_help=False, allow_abbrev=False)
+    lenient.add_argument("--out", type=Path, nargs="?")
+    out = lenient.parse_known_args(argv)[0].out
+    if out and (out / "report.json").exists():
+        from verifier.ui.reports.files import write_error
+        from verifier.ui.reports.folder import remove_counterexamples
+
+        with suppress(InputError):
+            write_error(reason, out)
+            remove_counterexamples(out)
+    return 0
 
 
 def _complain(message: str) -> None:
-    from verifier.ui.commands.common import show
+    erase_progress = "\r\x1b[K" if sys.stderr.isatty() else ""
+    print(f"{erase_progress}tensix-verify: {printable_lines(message)}", file=sys.stderr)
 
-    show([f"tensix-verify: {message}"], error=True)
 
-
-def main(argv: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+def _run(argv: Sequence[str] | None) -> int:
+    args = None
     try:
         args = _parse(argv)
         status: int = args.run(args)
         sys.stdout.flush()
         return status
+    except _UsageExit:
+        raise
     except (InputError, UnsupportedError) as error:
         _complain(str(error))
-        return 2 if isinstance(error, InputError) else 3
+        return BAD_INPUT if isinstance(error, InputError) else UNDECIDED
     except UnicodeEncodeError as error:
         _complain(f"'{error.object[-300:]}' holds bytes that are not text in this locale; rename or retype it")
-        return 2
-    except KeyboardInterrupt:
-        _complain("interrupted")
-        return INTERRUPTED
+        return BAD_INPUT
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
-    except Exception:
-        # Python's own status would be 1, which means "refuted".
-        _complain(f"{traceback.format_exc()}This is a bug in tensix-verify; nothing was decided.")
-        return 3
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+    except KeyboardInterrupt:
+        status, message = INTERRUPTED, "interrupted"
+    except MemoryError:
+        status, message = UNDECIDED, "out of memory; nothing was decided"
+    except (Exception, SystemExit):
+        status, message = UNDECIDED, f"{traceback.format_exc()}This is a bug in tensix-verify; nothing was decided."
+    _complain(message)
+    if args is None:
+        _withdraw(argv, message)
+    return status
+
+
+def _run_as_program() -> int:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Nothing here uses its threads, and each reserves memory.
+    try:
+        return _run(None)
+    except _UsageExit as stop:
+        return BAD_INPUT if stop.code else 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """With no arguments this is the whole program, and no crash gives it the status of a verdict."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    if argv is not None:
+        return _run(argv)
+    try:
+        return supervised(_run_as_program)
+    except (CrashError, OSError) as error:
+        reason = f"crashed ({error}); nothing was decided"
+    _complain(reason)
+    with suppress(CrashError, OSError):
+        supervised(lambda: _withdraw(None, reason))
+    return UNDECIDED
