@@ -8,6 +8,7 @@ from verifier.base.paths import ARCH
 from verifier.chip.description import Chip
 from verifier.chip.loading import chip_names, load_chip
 from verifier.machine.machine import Machine, needs
+from verifier.machine.packer import POSITION
 
 
 @pytest.fixture
@@ -46,6 +47,20 @@ def test_a_chip_with_no_base_borrows_latencies_from_the_nearest(describe):
     text = (ARCH / "wormhole/chip.toml").read_text()
     chip = describe(text[: text.index("[latencies]")] + text[text.index("[modes]") :])
     assert (chip.latencies_from, chip.latencies) == ("wormhole", load_chip("wormhole").latencies)
+
+
+def test_a_chip_that_says_nothing_of_timing_keeps_the_rules_of_the_nearest(describe):
+    text = (ARCH / "wormhole/chip.toml").read_text()
+    chip = describe(text[: text.index("[timing]")] + text[text.index("[constants]") :])
+    assert chip.timing == load_chip("wormhole").timing
+
+
+@pytest.mark.parametrize(("text", "position"), [("", 1), ("packer.last_rewinds = true", 0)])
+def test_only_a_chip_that_says_so_rewinds_the_packer(describe, run, text, position):
+    set_up = "SETDMAREG; SETDMAREG half=1; WRCFG register=20; WRCFG register=24; WRCFG register=28"
+    pack = "SETADCXX counters=4 last=15; SETADC counters=4 dimension=1; PACR modifier=0 packers=1 last=1"
+    machine = run(f"{set_up}; {pack}", describe(f'based_on = "blackhole"\n{text}'), 16)
+    assert (machine.state.settings[POSITION], machine.hazards) == (position, [])
 
 
 def test_own_latencies_set_the_gaps(describe, run):

@@ -41,18 +41,14 @@ def test_a_delay_counts_cycles_or_vector_instructions(run, options, stored):
 
 def test_a_scheduled_product_lands_after_a_load_of_its_own_cycle(run):
     machine = run(f"MULI vd=12 imm=0x4000; {macro(0x0000_0400)}; LOADMACRO; LOADI; NOP")
-    assert (machine.data()["L0"][0].op.name, machine.hazards) == ("multiply_add", [])
+    assert machine.data()["L0"][0].op.name == "multiply_add"
+    assert [hazard.rule for hazard in machine.hazards] == ["idle-core"]  # A late load would land last.
 
 
 @pytest.mark.parametrize(("block", "waits"), [(0x100, True), (0x80, False)])
 def test_a_stall_holds_back_only_the_units_that_it_names(run, block, waits):
     machine = run(f"NOT vd=12; {macro(0x1C)}; LOADMACRO; STALLWAIT block={block} wait=0x4000; STORE mode=4 address=4")
     assert machine.dst.read(4, 0) is (~cell() if waits else cell())
-
-
-def test_scheduled_work_assumes_a_steady_issue(run):
-    assert not run(macro(0x0300_0000)).assumptions
-    assert "in every cycle" in "".join(run(f"{macro(0x0300_0000)}; LOADMACRO").assumptions)
 
 
 def test_a_later_macro_cancels_a_claim_on_the_same_cycle(run):

@@ -12,10 +12,21 @@ SWAP_NOW = "SWAP vc=1 vd=12 mode=1; NOP; CONFIG vd=4 imm=0x84 mode=1; NOP"
 SIMPLE_LATER = "MOV vd=12; CONFIG vd=4 imm=0x14 mode=1; CONFIG vd=8 imm=0x100 mode=1; NOP"
 MAD_SOON = "MAD vd=12; CONFIG vd=4 imm=0x0C00 mode=1; CONFIG vd=8 mode=1; NOP"
 SIMPLE_LAST = "MOV vd=12; CONFIG vd=4 imm=0x1C mode=1; CONFIG vd=8 mode=1; NOP"
+SIMPLE_LATEST = "MOV vd=12; CONFIG vd=4 imm=0x2C mode=1; CONFIG vd=8 mode=1; NOP"
+COUNTING = "CONFIG vd=8 imm=0x100 mode=1"
 L7_IS_5 = "LOADI vd=7 mode=2 imm=5"
 STORING_MACRO = "LOADI mode=2; LOADI mode=8 imm=0x300; CONFIG vd=4; CONFIG vd=8 mode=1 imm=0x10; NOP"
 BOTH = ("wormhole", "blackhole")
 WORMHOLE, BLACKHOLE = BOTH[:1], BOTH[1:]
+
+
+def played(setup, five_words):
+    return f"{setup}; REPLAY length=5 record=1; {five_words}; REPLAY length=5"
+
+
+def scheduled_shift(mode):
+    return f"SHFT2 vd=12 mode={mode}; LOADI imm=4; CONFIG vd=4; NOP; LOADMACRO; NOP; NOP"
+
 
 # The chips, the rule, a program that breaks it, and the nearest one that does not.
 CASES = [
@@ -53,12 +64,12 @@ CASES = [
     (BOTH, "unit-conflict", f"{SIMPLE_NOW}; LOADMACRO; NOT vd=1", f"{SIMPLE_NOW}; LOADMACRO; MAD vd=1"),
     (BOTH, "unit-conflict", f"{SIMPLE_NOW}; LOADMACRO; LOAD", f"{SIMPLE_NOW}; LOADMACRO; LOAD vd=1"),
     (BOTH, "unit-conflict", f"{SIMPLE_NOW}; LOADMACRO; SHFT2 vd=1 mode=5", f"{SIMPLE_NOW}; LOADMACRO; NOP"),
-    (BOTH, "unit-conflict", f"{SWAP_NOW}; LOADMACRO; MAD vd=3", f"{SWAP_NOW}; LOADMACRO; NOP; MAD vd=3"),
+    (BOTH, "unit-conflict", f"{SWAP_NOW}; LOADMACRO; MAD vd=3", f"{SWAP_NOW}; LOADMACRO; NOP; MAD va=3 vb=3 vc=3 vd=3"),
     (
         BLACKHOLE,
         "unit-conflict",
-        f"{SIMPLE_LAST}; LOADMACRO vd=1; MAD vd=0; SFP_STOCH_RND vb=0 vc=2 vd=2; MOV vd=3",
-        f"{SIMPLE_LAST}; LOADMACRO vd=1; MAD vd=0; SFP_STOCH_RND vb=3 vc=2 vd=2; MOV vd=3",
+        played(SIMPLE_LAST, "LOADMACRO vd=1; MAD vd=0; SFP_STOCH_RND vb=0 vc=2 vd=2; MOV vd=3; NOP"),
+        played(SIMPLE_LAST, "LOADMACRO vd=1; MAD vd=0; SFP_STOCH_RND vb=3 vc=2 vd=2; MOV vd=3; NOP"),
     ),
     (BOTH, "unfinished-macro", f"{SIMPLE_LATER}; LOADMACRO; NOP; INCRWC", f"{SIMPLE_LATER}; LOADMACRO; NOP; NOP"),
     (BOTH, "TEN-2932", f"{TRACKING}; MOV vd=4", f"{TRACKING}; MOV vd=3; LOAD vd=4; LOADI vd=5; TRANSP; SWAP vc=1"),
@@ -88,17 +99,49 @@ CASES = [
     (BOTH, "operand-overflow", "REPLAY start=32 length=1 record=1; NOP", "REPLAY start=31 length=1 record=1; NOP"),
     (BOTH, "undefined-mode", "LOADI mode=3", "LOADI mode=4"),
     (BOTH, "undefined-mode", "SWAP mode=10", "SWAP mode=9; SWAP mode=1; SWAP mode=1"),
-    (BOTH, "undefined-mode", "SHFT2 mode=7", "SHFT2 mode=6"),
+    (BOTH, "undefined-mode", "SHFT2 mode=7", "SHFT2 mode=5"),
     (BOTH, "undefined-mode", "ABS mode=2", "ABS mode=1"),
     (BOTH, "undefined-mode", "CONFIG vd=9 mode=1", "CONFIG vd=11 mode=1"),
     (WORMHOLE, "undefined-mode", "MAD mode=1", "MAD mode=4"),
     (BLACKHOLE, "undefined-mode", "MUL24 vc=10", "MUL24 vc=9; MAD mode=1"),
+    (WORMHOLE, "unguaranteed-mode", "SHFT2 vd=9 vc=9 mode=3; NOP; SHFT2 mode=4", "SHFT2 mode=3; NOP; SHFT2 mode=6"),
+    (WORMHOLE, "unguaranteed-mode", scheduled_shift(4), scheduled_shift(6)),
+    (BLACKHOLE, "unguaranteed-mode", "SHFT2 mode=6", f"SHFT2 mode=4; {scheduled_shift(6)}"),
+    (BLACKHOLE, "unguaranteed-mode", "CONFIG vd=15 imm=2 mode=1; NOP; SHFT2 vd=12 mode=6", "SHFT2 vd=12 mode=6"),
+    *[
+        (BLACKHOLE, "disputed-stall", f"MAD vd=1; {reader}", f"MAD vd=1; NOP; {reader}")
+        for reader in ("SETSGN vd=1", "SETEXP vd=1", "SETMAN vd=1", "ARECIP imm=1 mode=1", "LOADI vd=1 mode=8")
+    ],
+    (BLACKHOLE, "disputed-stall", "MAD vd=1; LOAD vd=1 mode=14", "MAD vd=1; SETSGN vc=1 vd=1"),
+    # These hold until the next vector instruction, whatever comes between.
+    (WORMHOLE, "missing-gap", "SWAP vd=12; INCRWC; DMANOP; IADD", "SWAP vd=12; INCRWC; NOP; IADD"),
+    (WORMHOLE, "missing-gap", "SWAP vd=12; STALLWAIT block=0x100 wait=0x4000; IADD", "SWAP vd=12; NOP"),
+    (WORMHOLE, "missing-gap", "SWAP vd=12; INCRWC", "MOV vd=12; INCRWC"),
+    (BOTH, "missing-gap", "CONFIG vd=4 mode=1; INCRWC; LOADMACRO", "CONFIG vd=4 mode=1; LOADI; LOADMACRO"),
+    (BOTH, "missing-gap", "LOADI; CONFIG; DMANOP; MOV vd=13", "LOADI; CONFIG; DMANOP; MOV; MOV vd=13"),
+    (
+        BOTH,
+        "missing-gap",
+        "CONFIG vd=15 imm=2 mode=1; INCRWC; STORE vd=12",
+        "CONFIG vd=15 imm=2 mode=1; NOP; STORE vd=12",
+    ),
+    (WORMHOLE, "macro-options-hang", f"{COUNTING}; LOAD; STORE", f"{COUNTING}; CONFIG vd=8 mode=1; LOAD; STORE"),
+    (WORMHOLE, "macro-options-hang", "CONFIG vd=8 imm=0x800 mode=1; MAD", "CONFIG vd=8 imm=0x0ff mode=1; MAD"),
+    (WORMHOLE, "macro-options-hang", f"{COUNTING}; NOT", f"{COUNTING}; LOADI; NOT vd=12; CONFIG vd=11 mode=1"),
+    (
+        WORMHOLE,
+        "macro-options-hang",
+        f"{SIMPLE_LATER}; LOADMACRO; NOP; NOP; NOP; LOAD; STORE",
+        f"{SIMPLE_LATER}; LOADMACRO; LOAD vd=1; NOP; NOP; STORE",
+    ),
+    (BLACKHOLE, "unfinished-macro", f"{SIMPLE_LATEST}; LOADMACRO; NOP", f"{SIMPLE_LATEST}; LOADMACRO; NOP; NOP"),
 ]
 
 
 @pytest.mark.parametrize(("chip", "rule", "bad", "good"), [(chip, *rest) for chips, *rest in CASES for chip in chips])
 def test_each_rule_fires_only_when_it_is_broken(run, chip, rule, bad, good):
-    assert {hazard.rule for hazard in run(bad, chip).hazards} == {rule}
+    broken = {hazard.rule for hazard in run(bad, chip).hazards}
+    assert broken - {"idle-core"} == {rule}  # A collision may go otherwise when the core idles.
     assert not run(good, chip).hazards
 
 
@@ -122,12 +165,6 @@ def test_an_overflow_that_the_front_end_saw_is_reported_once(run):
 
 def test_an_undefined_result_is_arbitrary(run):
     assert run("LOADI mode=3").data()["L0"][0].name.startswith("undefined")
-
-
-@pytest.mark.parametrize(("reader", "disputed"), [("SETSGN vc=2 vd=1", True), ("SETSGN vc=1 vd=2", False)])
-def test_a_stall_that_a_measurement_disputes_is_listed_as_an_assumption(run, reader, disputed):
-    machine = run(f"MAD vd=1; {reader}", "blackhole")
-    assert (machine.hazards, any("SFPSETSGN stalls" in text for text in machine.assumptions)) == ([], disputed)
 
 
 def test_the_copy_of_a_look_ups_mode_is_no_part_of_its_destination(run):

@@ -51,8 +51,22 @@ class Packer(Struct, frozen=True, forbid_unknown_fields=True):
     row_mapping: int
     edge_masks: int  # The first of four.
     counters: int
-    last_rewinds: bool = False  # Closing an output sets the position counter to 0.
+    last_rewinds: bool = False  # Closing an output sets the position counter to 0. No bundled chip's does.
     assumptions: tuple[str, ...] = ()  # Printed with the verdicts of kernels that pack.
+
+
+class Timing(Struct, frozen=True, forbid_unknown_fields=True):
+    """What holds instructions back. The masks are those of STALLWAIT's operands `block` and `wait`."""
+
+    vector_nop: str = ""  # The vector instruction that needs no unit, and never stalls.
+    never_wait: tuple[str, ...] = ()  # Other instructions that no other thread's work can delay.
+    blocks_vectors: int = 0
+    blocked_by: dict[str, int] = {}  # For the instructions of other units.
+    wait_for_matrix: int = 0
+    wait_for_packer: int = 0
+    default_block: int = 0  # What a mask of 0 stands for.
+    default_wait: int = 0
+    cycles_between_calls: int | None = None  # The fewest. None if the launch code waits for the vector unit.
 
 
 class Chip(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -71,6 +85,7 @@ class Chip(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     usual_steps: tuple[tuple[int, int], ...] = ()  # Modifiers that it sets for some operations only, and their steps.
     config: ConfigMap
     packer: Packer | None = None
+    timing: Timing = Timing()
     source_halo_rows: int = 0  # The rows of SrcA before its first face.
     constants: dict[int, int] = {}  # Read-only register -> the bits in each of its lanes.
     features: tuple[str, ...] = ()

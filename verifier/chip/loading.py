@@ -62,6 +62,8 @@ def _load(path: Path, folders: Sequence[Path], heirs: tuple[Path, ...]) -> Chip:
         if not path.is_relative_to(ARCH):
             _check_names(chip)
             _check_fit(chip)
+        if "timing" not in table:
+            chip = msgspec.structs.replace(chip, timing=_nearest(chip).timing)
         if "latencies" in own:
             return chip
         lender = base or _nearest(chip)
@@ -103,7 +105,8 @@ def _check_names(chip: Chip) -> None:
     require_known("feature", named, needed.union(*(other.features for other in others)))
     require_known("erratum", chip.errata, {name for other in others for name in other.errata})
     require_known("semantics", [chip.semantics], {other.semantics for other in others})
-    require_known("instruction", [*chip.latencies, *chip.modes], chip.instructions)
+    timed = [*chip.timing.blocked_by, *chip.timing.never_wait]
+    require_known("instruction", [*chip.latencies, *chip.modes, *timed], chip.instructions)
 
 
 def _check_fit(chip: Chip) -> None:

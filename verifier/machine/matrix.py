@@ -14,7 +14,6 @@ _FACE = 16  # Rows, and columns.
 _FOUR_ROWS, _WHOLE_FACE = 2, 1  # The modes of MOVD2A and of GMPOOL.
 _BLOCK_MOVES = 0x600  # In the lane configuration.
 _ASSUMED = "the matrix unit is set up for bf16, its source registers are valid, and SrcB holds a scale of 1"
-_IN_ORDER = "the matrix unit and the packer work in program order: the waits between units are not checked"
 
 
 def admit(op: Operation, **modelled: int) -> None:
@@ -27,10 +26,10 @@ def admit(op: Operation, **modelled: int) -> None:
         raise op.unsupported(f"{op.name} is modelled only for a Dst of 16 bits")
     if op.setting(addressing.OTHER_STEPS):
         raise op.unsupported(f"{op.name} is not modelled once the {addressing.OTHER_STEPS} are set")
-    op.assume(_IN_ORDER)
 
 
 def _first_row(op: Operation) -> int:
+    op.backend = "matrix"
     op.assume(_ASSUMED)
     addressing.apply_modifier(op)
     if op.settings:
@@ -53,7 +52,7 @@ def move_to_source(op: Operation) -> None:
     if any(config & _BLOCK_MOVES for config in op.setting(LANE_CONFIG)):
         raise op.unsupported("MOVD2A is not modelled while the lane configuration blocks moves")
     first, face = _first_row(op), list(_source(op))
-    rows = [op.machine.dst.read(first + row, column) for row in range(4) for column in range(_FACE)]
+    rows = op.load(16, [(first + row, column) for row in range(4) for column in range(_FACE)])
     face[start * _FACE : (start + 4) * _FACE] = rows
     op.write_vector(SOURCE, face)
 
@@ -71,6 +70,6 @@ def pool_columns(op: Operation) -> None:
     admit(op, mode=_WHOLE_FACE, release=0, with_index=0)
     _source(op)
     first, face = _first_row(op), op.vector(SOURCE)
-    for column in range(_FACE):
-        op.cells[first, column] = _maximum(op.machine.dst.read(first, column), list(face[column::_FACE]))
+    for column, best in enumerate(op.load(16, [(first, column) for column in range(_FACE)])):
+        op.cells[first, column] = _maximum(best, list(face[column::_FACE]))
         op.cells |= {(first + row, column): const(0, 16) for row in (1, 2, 3)}

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Container, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+from weakref import proxy
 
 from verifier.base.errors import UnsupportedError
 from verifier.base.program import Word
@@ -15,8 +16,8 @@ from verifier.terms import FALSE, TRUE, Term, any_of, const, given, ite, var
 from verifier.terms.digest import digest
 
 if TYPE_CHECKING:
-    from verifier.machine.machine import Machine
-    from verifier.machine.pipeline import Scheduled
+    from verifier.machine.cycles import Cycles
+    from verifier.machine.schedule import Scheduled
 
 Meaning = Callable[["Operation"], None]
 _ROW_MASK = 12  # The first of the lane configuration's bits that each turn off one row of lanes.
@@ -33,14 +34,20 @@ class Unfold(Exception):
 class Operation:
     """Reads see the state at the start of the cycle; writes are collected, and land at its end."""
 
-    def __init__(self, machine: Machine, instruction: Instruction, word: Word, *, scheduled: bool = False) -> None:
-        self.machine, self.chip, self.state = machine, machine.chip, machine.state
+    def __init__(
+        self, cycles: Cycles, instruction: Instruction, word: Word, serial: int, *, scheduled: bool = False
+    ) -> None:
+        self._cycles: Cycles = proxy(cycles)  # Which keeps its operations.
+        self.machine = cycles.machine
+        self.chip, self.state = self.machine.chip, self.machine.state
+        self.serial = serial  # Its place among the run's instructions, or that of the macro that scheduled it.
         self.instruction, self.word, self.scheduled = instruction, word, scheduled
         self.name, self.unit, self.fields = instruction
         self.mode = self.fields.get("mode", 0)
         self.reads: set[str] = set()
         self.writes: dict[str, tuple[Vector, Vector | None]] = {}  # Name -> the values, and the lanes that take them.
         self.cells: dict[Position, Term] = {}
+        self.cells_read: Collection[Position] = ()
         self.settings: dict[str, Hashable] = {}
         self.hazards: list[Hazard] = []
         self._enabled: Vector | None = None
@@ -49,9 +56,23 @@ class Operation:
         self.exclusive = False  # The unit stalls all else until the latency has passed.
         self.unseen_reads: Container[str] = ()  # The registers that the interlock does not know it to use.
         self.unseen_writes: Container[str] = ()
+        self.disputed_reads: Container[str] = ()  # Those on which the documents and a measurement disagree.
+        self.stalls_needlessly = False  # The interlock takes it to use every register.
         self.second_cycle: Meaning | None = None
+        self.latched: Vector = ()  # What it hands to its second cycle.
         self.forbids: Callable[[Operation], str] | None = None  # Why another may not run in the next cycle, or "".
         self.schedules: list[Scheduled] = []
+        # What the rules of order need to know.
+        self.forbids_next: Callable[[Operation], str] | None = None  # As `forbids`, of the next vector instruction.
+        self.repeats_next = False  # The next vector instruction runs twice, however late it comes.
+        self.backend: Literal["", "matrix", "packer", "packer setup"] = ""
+        self.starts_macro = False
+        self.sets_up = False  # It only writes a setting or a template.
+        self.reloads = False  # It is known to see what a load macro stored in the cycle before.
+
+    @property
+    def occupies_unit(self) -> bool:
+        return bool(self.unit) and self.name != self.chip.timing.vector_nop
 
     def __getitem__(self, field: str) -> int:
         return self.fields[field]
@@ -121,7 +142,7 @@ class Operation:
     def vector(self, name: str, *, watched: bool = True) -> Vector:
         """`watched` is false for the reads that a chip's interlock overlooks."""
         self.reads.add(name)
-        return self.machine.pipeline.read(self, name, watched)
+        return self._cycles.read(self, name, watched)
 
     def read(self, number: int, *, watched: bool = True) -> Vector:
         name = register(number)
@@ -129,8 +150,14 @@ class Operation:
             raise self.unsupported(f"{self.chip.name} has no register {number}")
         return self.vector(name, watched=watched)
 
+    def read_disputed(self, number: int) -> Vector:
+        """For the reads that Blackhole's interlock sees by its documents, but overlooked on one card."""
+        if register(number) not in self.reads:
+            self.disputed_reads = [register(number)]
+        return self.read(number)
+
     def stall_for(self, number: int) -> None:
-        self.machine.pipeline.stall_for(self, register(number))
+        self._cycles.stall_for(self, register(number))
 
     def broadcast(self, bits: int) -> Vector:
         return (const(bits, self.chip.register_bits),) * self.chip.lanes
@@ -184,6 +211,14 @@ class Operation:
 
     def set_flags(self, values: Sequence[Term]) -> None:
         self.write_vector(FLAGS, values, self.enabled)
+
+    def load(self, bits: int, positions: Sequence[Position]) -> list[Term]:
+        """Reads logical cells, of either width, from Dst."""
+        dst, self.cells_read = self.machine.dst, positions
+        if bits != dst.bits:
+            probe, blank = dst.fork(), const(0, bits)
+            self.cells_read = [cell for position in positions for cell in probe.stored(*position, blank)]
+        return [dst.load(bits, *position) for position in positions]
 
     def store(self, positions: Sequence[Position], cells: Sequence[Term], where: Vector) -> None:
         """Writes logical cells, of either width, to Dst."""

@@ -52,6 +52,7 @@ def configure(op: Operation) -> None:
     value = op.needed(_half(2 * op["scalar"])) | op.needed(_half(2 * op["scalar"] + 1)) << 16
     if value & ~modelled:
         raise op.unsupported(f"WRCFG sets bits {value & ~modelled:#x} of register {number}, which are not modelled")
+    op.backend = "packer setup"
     op.settings[name] = value >> 8 if name == LIMIT else value
 
 
@@ -76,10 +77,11 @@ def pack(op: Operation) -> None:
     free = ("modifier", "concat", "last")
     admit(op, **{field: 0 for field in op.fields if field not in free} | {"packers": 1})
     packer = _description(op)
+    op.backend = "packer"
     op.assume(_ASSUMED, *packer.assumptions)
     position, written, row = op.setting(POSITION), op.setting(WRITTEN), op.needed(ROW)
     mask = op.needed(edge_mask(op.needed(MAPPING) >> 2 * (position % 16) & 3))
-    for column in range(op.needed(COLUMNS)):
-        op.cells[PACKED + written, column] = op.machine.dst.read(row, column) if mask >> column & 1 else const(0, 16)
+    for column, cell in enumerate(op.load(16, [(row, column) for column in range(op.needed(COLUMNS))])):
+        op.cells[PACKED + written, column] = cell if mask >> column & 1 else const(0, 16)
     wraps = position + 1 == op.needed(LIMIT) or (op["last"] and packer.last_rewinds)
     op.settings |= {POSITION: 0 if wraps else position + 1, WRITTEN: 0 if op["last"] else written + 1}

@@ -34,6 +34,7 @@ def expand(machine: Machine, stream: Iterable[Word]) -> Iterator[tuple[Instructi
             if instruction.fields["execute"] & 1:
                 yield from ((machine.decode(each), each, None) for each in recorded)
         else:
+            machine.pipeline.begin_playback()
             yield from ((machine.decode(each), each, word) for each in _recorded(machine, slots, word))
 
 

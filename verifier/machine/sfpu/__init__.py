@@ -3,7 +3,7 @@
 from verifier.chip.description import Chip
 from verifier.machine import predication
 from verifier.machine.operation import Meaning, Operation
-from verifier.machine.pipeline import MACRO_REGISTER
+from verifier.machine.schedule import MACRO_REGISTER
 from verifier.machine.sfpu import approximate, bitwise, config, macro, movement, multiply, rounding, transfer
 from verifier.machine.sfpu.operands import INDEX_TRACKING
 from verifier.machine.state import State, register

@@ -39,7 +39,8 @@ def exponential_of_magnitude(value: Term) -> Term:
 def approximate(op: Operation) -> None:
     values = op.read(op["vc"])
     if op.mode == 1:
-        op.write(op["vd"], op.map(lambda c, b: ite(b.sign, reciprocal_magnitude(c), c), values, op.read(named_vb(op))))
+        signs = op.read_disputed(named_vb(op))
+        op.write(op["vd"], op.map(lambda c, b: ite(b.sign, reciprocal_magnitude(c), c), values, signs))
     else:
         formula = exponential_of_magnitude if op.mode else reciprocal_magnitude
         op.write(op["vd"], op.map(lambda c: with_sign(c.sign, formula(c)), values))

@@ -26,6 +26,11 @@ def _binary(op: Operation, formula: Callable[[Term, Term], Term], *, watched: bo
     return result
 
 
+def _set_field(op: Operation, formula: Callable[[Term, Term], Term]) -> None:
+    """The formula on VC and the old VD, which gives the field."""
+    op.write(op["vd"], op.map(formula, op.read(op["vc"]), op.read_disputed(old_vd(op))))
+
+
 def _update_flags(op: Operation, tested: bool, test: Callable[[Term], Term], values: Vector) -> None:
     """Mode bit 3 inverts the flags, whether or not they were just set."""
     if register(op["vd"]) in op.state.scratch and (tested or op.mode & 8):
@@ -121,7 +126,7 @@ def set_exponent(op: Operation) -> None:
         new = const(op.narrow("imm", 8), 8)
         _unary(op, lambda c: _with_exponent(c, new))
     else:
-        _binary(op, lambda c, d: _with_exponent(c, exponent(d) if op.mode & 2 else d.bits(7, 0)))
+        _set_field(op, lambda c, d: _with_exponent(c, exponent(d) if op.mode & 2 else d.bits(7, 0)))
 
 
 @INSTRUCTIONS("SFPSETMAN")
@@ -129,7 +134,7 @@ def set_mantissa(op: Operation) -> None:
     if op.mode:
         _unary(op, lambda c: concat(c.bits(31, 23), const(op["imm"] << 11, 23)))
     else:
-        _binary(op, lambda c, d: concat(c.bits(31, 23), mantissa(d)))
+        _set_field(op, lambda c, d: concat(c.bits(31, 23), mantissa(d)))
 
 
 @INSTRUCTIONS("SFPSETSGN")
@@ -138,7 +143,7 @@ def set_sign(op: Operation) -> None:
         sign = const(op.narrow("imm", 1), 1)
         _unary(op, lambda c: with_sign(sign, c))
     else:
-        _binary(op, lambda c, d: with_sign(d.sign, c))
+        _set_field(op, lambda c, d: with_sign(d.sign, c))
 
 
 @INSTRUCTIONS("SFPSETCC")

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Sequence
 
 from verifier.machine.operation import Instructions, Operation
-from verifier.machine.pipeline import MACRO_OPTIONS
+from verifier.machine.schedule import MACRO_OPTIONS
 from verifier.machine.sfpu.operands import INDEX_TRACKING, NO_TEMPLATE_WRITES
 from verifier.machine.state import LANE_CONFIG, Vector, register
 from verifier.terms import FALSE, Term, const
@@ -33,6 +33,7 @@ def configure(op: Operation) -> None:
     """The first row of lanes decides for all four."""
     if op.scheduled:
         raise op.unsupported("a load macro schedules SFPCONFIG, which is not modelled")
+    op.sets_up = True
     target, rows = op["vd"], op.chip.lanes // 8
     if op.mode & 1 and target >= len(TEMPLATES):
         values = op.broadcast(DEFAULT_CONSTANTS.get(target, op["imm"]))[:8]
@@ -70,7 +71,7 @@ def _configure_lanes(op: Operation, columns: list[int], values: list[int]) -> No
         op.require("index_tracking")
     op.settings[LANE_CONFIG] = tuple(new) * (op.chip.lanes // 8)
     if any((before ^ after) & NO_TEMPLATE_WRITES for before, after in zip(old[:8], new, strict=True)):
-        op.forbids = lambda other: "it may or may not become a template" if names_template(other) else ""
+        op.forbids_next = lambda other: "it may or may not become a template" if names_template(other) else ""
 
 
 def _configure_macro(op: Operation, name: str, columns: list[int], values: list[int]) -> None:
@@ -79,9 +80,9 @@ def _configure_macro(op: Operation, name: str, columns: list[int], values: list[
     combine = _COMBINE.get(op.mode & 6) if name == MACRO_OPTIONS else None
     op.settings[name] = combine(op.needed(name), values[0]) if combine else values[0]
     if name in TEMPLATES:
-        op.forbids = lambda other: "either may end up in the template" if names_template(other) else ""
+        op.forbids_next = lambda other: "either may end up in the template" if names_template(other) else ""
     elif op.settings[name] != op.state.settings.get(name):
-        op.forbids = lambda other: "it may see the old setting" if other.name == "SFPLOADMACRO" else ""
+        op.forbids_next = lambda other: "it may see the old setting" if other.starts_macro else ""
 
 
 def names_template(op: Operation) -> bool:

@@ -3,7 +3,7 @@
 from verifier.chip.decode import Instruction
 from verifier.machine import addressing
 from verifier.machine.operation import Instructions, Operation
-from verifier.machine.pipeline import MACRO_OPTIONS, MACRO_REGISTER, MACRO_UNITS, Scheduled
+from verifier.machine.schedule import MACRO_OPTIONS, MACRO_REGISTER, MACRO_UNITS, Scheduled
 from verifier.machine.sfpu import transfer
 from verifier.machine.sfpu.config import SEQUENCES, TEMPLATES, names_template
 from verifier.machine.sfpu.operands import NO_TEMPLATE_WRITES
@@ -13,7 +13,6 @@ INSTRUCTIONS = Instructions()
 # A sequence has a byte for each unit: bits 2..0 choose the instruction, 5..3 are its delay, then come two flags.
 _USE_L16, _OTHER_OPERAND = 0x40, 0x80
 _NEEDS_OPTIONS = 0x3F383838  # Only stores and delays depend on the options.
-_ISSUE_RATE = "while a load macro's work waits, the core issues an instruction in every cycle"
 
 
 def is_template(op: Operation) -> bool:
@@ -27,10 +26,12 @@ def is_template(op: Operation) -> bool:
 
 def store_template(op: Operation) -> None:
     op.settings[TEMPLATES[op["vd"] % 16 - 12]] = op.word.bits
+    op.sets_up = True
     if "modifier" in op.fields:
         addressing.apply_modifier(op)
     if op.name == "SFPSWAP" and "swap-template" in op.chip.errata:
-        op.forbids = lambda other: "" if _repeatable(other) else "after a swap template it runs twice"
+        op.repeats_next = True
+        op.forbids_next = lambda other: "" if _repeatable(other) else "after a swap template it runs twice"
 
 
 def _repeatable(op: Operation) -> bool:
@@ -47,6 +48,8 @@ def load_macro(op: Operation) -> None:
     macro, address = op["vd"] >> 2, transfer.address(op)
     vd = (address & 1) << 2 | op["vd"] & 3
     transfer.load_into(op, vd)
+    op.starts_macro = True
+    op.reloads = op.has("macro_reload") and transfer.load_bits(op) == 32
     sequence = op.needed(SEQUENCES[macro])
     options = op.needed(MACRO_OPTIONS) if sequence & _NEEDS_OPTIONS else 0
     for position, unit in enumerate(MACRO_UNITS):
@@ -59,9 +62,8 @@ def load_macro(op: Operation) -> None:
         elif instruction and instruction.name != "SFPNOP":
             instruction = _redirect(instruction, byte, vd)
         if byte & 0x3F:
-            op.assume(_ISSUE_RATE)
             template = TEMPLATES[byte & 3] if byte & 4 else ""
-            op.schedules.append(Scheduled(unit, instruction, op.word, byte >> 3 & 7, template))
+            op.schedules.append(Scheduled(unit, instruction, op.word, op.serial, byte >> 3 & 7, template))
 
 
 def _choose(op: Operation, unit: str, choice: int) -> Instruction | None:

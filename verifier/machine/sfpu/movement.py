@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from verifier.machine.operation import Instructions, Operation, lanewise
-from verifier.machine.pipeline import MACRO_REGISTER
+from verifier.machine.schedule import MACRO_REGISTER
 from verifier.machine.sfpu import config
 from verifier.machine.sfpu.bitwise import shifted
 from verifier.machine.sfpu.operands import INDEX_TRACKING, REVERSE_SWAPS, named_vb, old_vd
-from verifier.machine.state import Vector, register
+from verifier.machine.state import register
 from verifier.terms import FALSE, Term, const
 from verifier.terms.floats.fields import negated, sorts_first
 from verifier.terms.operators import signed
@@ -49,12 +49,11 @@ def swap(op: Operation) -> None:
         wanted = [(at // 8 in rows) != reverse for at, reverse in enumerate(op.lane_bit(REVERSE_SWAPS))]
         below = op.map(sorts_first, c, d)
         exchange = lanewise(lambda on, below, wanted: on & (below if wanted else ~below), exchange, below, wanted)
-    op.exclusive = True
-    op.second_cycle = lambda second: _exchange(second, exchange)
+    op.exclusive, op.second_cycle, op.latched = True, _exchange, exchange
     op.forbids = lambda other: "the swap still holds that unit" if other.unit in ("simple", "round") else ""
 
 
-def _exchange(op: Operation, exchange: Vector) -> None:
+def _exchange(op: Operation) -> None:
     vc, vd, tracking = op["vc"], op["vd"], op.lane_bit(INDEX_TRACKING)
     # Register -> where it takes its value from, in lanes without index tracking and in lanes with it.
     plain = {vd: vc, vc: old_vd(op)}  # A load macro can make the two targets one; then the second stands.
@@ -68,7 +67,7 @@ def _exchange(op: Operation, exchange: Vector) -> None:
     for target in sorted({target for route in in_use for target in route}):
         sources = [route.get(target) for route in routes]
         values = [old[source][at] if source is not None else const(0, 32) for at, source in enumerate(sources)]
-        where = [FALSE if source is None else on for source, on in zip(sources, exchange, strict=True)]
+        where = [FALSE if source is None else on for source, on in zip(sources, op.latched, strict=True)]
         op.write(target, values, tuple(where))
 
 
@@ -94,11 +93,17 @@ def shuffle(op: Operation) -> None:
     else:
         if op.mode > 6:
             op.undefined()
+        if op.mode == 6 and not op.scheduled and "scheduled-shift-only" in op.chip.errata:
+            _not_guaranteed(op, "outside a load macro: use SFPSHFT")
         op.stall_for(op["vd"])  # In place of VB.
         amounts = op.broadcast(signed(op["imm"], 12)) if op.mode == 6 else op.read(op["vc"])
         # In mode 6 the immediate is the amount, and its low bits name the register as well.
         source = op.fields.get("vb", op["imm"] & 15) if op.mode == 6 else named_vb(op)
         op.write(op["vd"], op.map(shifted, op.read(source, watched=False), amounts))
+
+
+def _not_guaranteed(op: Operation, detail: str) -> None:
+    op.hazard("unguaranteed-mode", f"on {op.chip.name}, mode {op.mode} of {op.name} is not guaranteed {detail}")
 
 
 def _shift_registers(op: Operation, last: Sequence[Term], *, watched: bool = True) -> None:
@@ -111,8 +116,11 @@ def _move_lanes(op: Operation) -> None:
     op.unfold()
     source = wrapped = op.read(op["vc"], watched=False)
     leftover = "lane-shift-leftover" in op.chip.errata
-    if op.mode == 4:
-        wrapped = op.vector(LAST_ROTATED) if leftover else op.broadcast(0)
+    if op.mode == 4 and leftover:
+        _not_guaranteed(op, "to shift in any particular value: rotate with mode 3, and clear the first lanes")
+        wrapped = op.vector(LAST_ROTATED)
+    elif op.mode == 4:
+        wrapped = op.broadcast(0)
     elif leftover:
         op.write_vector(LAST_ROTATED, source)
     moved = [source[at - 1] if at % 8 else wrapped[at + 7] for at in range(op.chip.lanes)]

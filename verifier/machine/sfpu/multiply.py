@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from verifier.machine.operation import Instructions, Operation, lanewise
-from verifier.machine.pipeline import MACRO_REGISTER
+from verifier.machine.schedule import MACRO_REGISTER
 from verifier.machine.state import Vector, register
 from verifier.terms import Term, concat, const, function, ite
 from verifier.terms.floats.fields import ONE, magnitude, mantissa, negated, widen_fp16, with_sign
@@ -28,6 +28,7 @@ def _negated_if(chosen: int, values: Vector) -> Vector:
 
 def _named_by_l7(op: Operation, count: int) -> dict[int, Vector]:
     """Each register that the low bits of L7 may name, with the enabled lanes in which they do."""
+    op.stalls_needlessly = op.has("interlock")
     if any(lane.value is None for lane in op.read(7)):
         op.unfold()
     choices = {

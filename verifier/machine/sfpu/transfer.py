@@ -63,9 +63,9 @@ def _loaded(op: Operation, mode: int, cells: list[Term], vd: int) -> Vector:
     if mode == FP16:
         return lanewise(_load_fp16, cells, op.lane_bit(lane.FP16_INFINITY))
     if mode == LOW_ONLY:
-        return op.map(lambda cell, old: concat(old.bits(31, 16), raw(cell)), cells, op.read(vd))
+        return op.map(lambda cell, old: concat(old.bits(31, 16), raw(cell)), cells, op.read_disputed(vd))
     if mode == HIGH_ONLY:
-        return op.map(lambda cell, old: concat(raw(cell), old.bits(15, 0)), cells, op.read(vd))
+        return op.map(lambda cell, old: concat(raw(cell), old.bits(15, 0)), cells, op.read_disputed(vd))
     converts = op.has("load_twos_complement")
     conversions: dict[int, Callable[[Term], Term]] = {
         BF16: lambda cell: concat(cell, const(0, 16)),
@@ -81,12 +81,15 @@ def _loaded(op: Operation, mode: int, cells: list[Term], vd: int) -> Vector:
     return lanewise(_to_twos_complement, values) if converts and mode in (INT32_TWOS, INT8_TWOS) else values
 
 
+def load_bits(op: Operation) -> int:
+    return 32 if _mode(op) in _WIDE_LOADS else 16
+
+
 def load_into(op: Operation, vd: int) -> None:
     if vd < op.chip.registers:
-        mode = _mode(op)
-        bits = 32 if mode in _WIDE_LOADS else 16
+        mode, bits = _mode(op), load_bits(op)
         positions, where = _positions(op, address(op), bits, lane.LOAD_ODD_COLUMNS), _active(op, lane.BLOCK_LOADS)
-        op.write(vd, _loaded(op, mode, [op.machine.dst.load(bits, *position) for position in positions], vd), where)
+        op.write(vd, _loaded(op, mode, op.load(bits, positions), vd), where)
         if vd < 4 and any(captures := op.lane_bit(lane.INDEX_TRACKING | lane.LOAD_POSITION)):
             op.machine.movable = False
             op.write(vd + 4, [const(row << 4 | column, 32) for row, column in positions], _only(where, captures))
@@ -151,9 +154,9 @@ def load_immediate(op: Operation) -> None:
     if op.mode in whole:
         op.write(vd, [whole[op.mode]] * op.chip.lanes)
     elif op.mode == 8:
-        op.write(vd, op.map(lambda old: concat(half, old.bits(15, 0)), op.read(vd)))
+        op.write(vd, op.map(lambda old: concat(half, old.bits(15, 0)), op.read_disputed(vd)))
     elif op.mode == 10:
-        op.write(vd, op.map(lambda old: concat(old.bits(31, 16), half), op.read(vd)))
+        op.write(vd, op.map(lambda old: concat(old.bits(31, 16), half), op.read_disputed(vd)))
     else:
         op.undefined()
         op.write(vd, op.undefined_result())

@@ -31,7 +31,7 @@ def _positions(op: Operation) -> list[Position]:
 @INSTRUCTIONS("SFPLOAD")
 def load(op: Operation) -> None:
     """The modes differ only for a Dst of fp16."""
-    op.write(op["vd"], [widen_bf16(op.machine.dst.read(*position)) for position in _positions(op)])
+    op.write(op["vd"], [widen_bf16(cell) for cell in op.load(16, _positions(op))])
 
 
 @INSTRUCTIONS("SFPSTORE")
