@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 from msgspec.structs import replace
 
-from verifier.apps.pool2d.routine import routine_of
+from verifier.apps.pool2d.routine import inner_kernel
 from verifier.base.paths import KERNELS
 from verifier.frontend import build_program
 from verifier.run.manifest import Manifest
@@ -20,5 +20,5 @@ def compiled():
 
 
 @pytest.fixture(scope="session")
-def routine(compiled):
-    return lambda *where: routine_of(compiled(*where))
+def inner(compiled):
+    return lambda *where: inner_kernel(compiled(*where))

@@ -1,30 +1,52 @@
 """Each of the schedule's proofs holds, and fails for a schedule that is broken in its way."""
 
+from inspect import signature
+from itertools import chain
+
 import pytest
+import z3
 from hypothesis import given
 from hypothesis import strategies as st
 
-from verifier.apps.pool2d.integers import Symbol, choose, divide_up, least, smallest, solve
-from verifier.apps.pool2d.proofs import CLAIMS, smallest_fault
+from verifier.apps.pool2d.arithmetic import choose, divide_up, least
+from verifier.apps.pool2d.obligations import OBLIGATIONS
+from verifier.apps.pool2d.prover import ShapeProver
 from verifier.apps.pool2d.schedule import Schedule
-from verifier.apps.pool2d.shape import ANY_SHAPE, Shape
+from verifier.apps.pool2d.shape import Shape
+from verifier.base.formats import BF16, FP32
+from verifier.base.options import Options
+from verifier.decide.evidence import Evidence
+from verifier.solve.integers import smallest, solve, unknown
+from verifier.solve.solver import UndecidedError
 
 SIZES = {"rows": 32, "most_chunks": 4096, "lanes": 32, "footprint": 4, "dst_tiles": 16, "index_bits": 16}
-NARROW = ANY_SHAPE.legal & (ANY_SHAPE.dst_bits == 16)
 
 
-def first_fault(property, schedule, admitted=NARROW):
-    faults = ((claim, smallest_fault(claim, schedule, ANY_SHAPE, admitted, 60)) for claim in CLAIMS[property])
-    return next(((claim.fault, Shape.of(found)) for claim, found in faults if found), None)
+def first_fault(property, schedule, format=BF16, shape=None):
+    evidence, prover = Evidence(), ShapeProver(lambda shape: shape.fits(format), shape, [], Options())
+    found = prover.decide(evidence, schedule, OBLIGATIONS[property])
+    assert evidence.verdict == ("refuted" if found else "proved")
+    return found and (evidence.example.summary, found)
 
 
 def broken(**methods):
     return type("Broken", (Schedule,), methods)(**SIZES)
 
 
-@pytest.mark.parametrize("property", CLAIMS)
+@pytest.mark.parametrize("property", OBLIGATIONS)
 def test_the_schedule_is_proved(property):
     assert first_fault(property, Schedule(**SIZES)) is None
+
+
+def test_nothing_that_is_proved_branches_on_an_unknown(monkeypatch):
+    """Python would take one side of `if unknown == 1`, and z3 would never see the other."""
+    monkeypatch.setattr(z3.BoolRef, "__bool__", lambda self: pytest.fail(f"a branch on {self}"))
+    shape = Shape._make(map(unknown, Shape._fields))
+    conditions = [shape.legal, shape.fits(BF16)]
+    for obligation in chain(*OBLIGATIONS.values()):
+        unknowns = map(unknown, list(signature(obligation.holds).parameters)[2:])
+        conditions.append(obligation.holds(Schedule(**SIZES), obligation.part_of(shape), *unknowns))
+    assert all(map(z3.is_bool, conditions))
 
 
 @pytest.mark.parametrize(
@@ -86,7 +108,7 @@ def test_the_schedule_is_proved(property):
             "a spare row",
             Shape(),
         ),
-        ("fits-dst", broken(block_size=8), "outside Dst", Shape(channels=129)),
+        ("fits-dst", broken(block_size=8), "lies outside", Shape(channels=129)),
         ("fits-dst", broken(first_tile=lambda self, place: 3 * place), "on another group", Shape(channels=33)),
         (
             "index-fits",
@@ -104,14 +126,11 @@ def test_a_broken_schedule_is_refuted_with_its_smallest_shape(property, schedule
 
 def test_rows_filled_apart_from_the_proved_steps_are_refuted():
     schedule = broken(source=lambda self, *place: Schedule.source(self, *place)._replace(label=0))
-    faults = [
-        claim.fault for claim in CLAIMS["covered-once"] if smallest_fault(claim, schedule, Shape(width=2), True, 60)
-    ]
-    assert faults == ["a row holds another element or index than its own"]
+    assert "another element or index than its own" in first_fault("covered-once", schedule, shape=Shape(width=2))[0]
 
 
 def test_16_bit_indices_overflow_on_a_larger_image():
-    _, shape = first_fault("index-fits", Schedule(**SIZES), ANY_SHAPE.legal)
+    _, shape = first_fault("index-fits", Schedule(**SIZES), FP32)
     assert shape == Shape(indices=1, width=65537)
 
 
@@ -120,10 +139,17 @@ def test_symbols_compute_as_integers_do(a, b):
     def formula(x, y):
         return least(x // y, 3) * 7 - x % y + divide_up(0 - x, y) + choose((x > 2) | (3 >= y), -4, 5 * y)  # noqa: SIM300
 
-    x, y, result = map(Symbol, "xyr")
-    assert solve((x == a) & (y == b) & (result == formula(x, y)), "xyr", 60) == {"x": a, "y": b, "r": formula(a, b)}
+    x, y, result = map(unknown, "xyr")
+    assert solve([x == a, y == b, result == formula(x, y)], "xyr", 60) == {"x": a, "y": b, "r": formula(a, b)}
 
 
 def test_unknowns_are_lowered_in_turn():
-    x, y = map(Symbol, "xy")
-    assert smallest((x > 4) & (y > 0) & (x + y >= 1000), {"x": 0, "y": 0}, 60) == {"x": 5, "y": 995}
+    x, y = map(unknown, "xy")
+    assert smallest([x > 4, y > 0, x + y >= 1000], {"x": 0, "y": 0}, 60) == {"x": 5, "y": 995}
+
+
+def test_a_query_that_z3_cannot_finish_is_stopped():
+    x, y, z = map(unknown, "xyz")
+    with pytest.raises(UndecidedError):
+        solve([x * x * x + y * y * y + z * z * z == 33], "xyz", 0.05)
+    assert solve([x == 1], "x", 60) == {"x": 1}

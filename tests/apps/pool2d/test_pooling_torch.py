@@ -36,8 +36,8 @@ def test_the_reference_equals_pytorch(shape, recipe):
     domain = Domain(FP32, SHARED_ORDER)
     for input in (domain.random(shape, recipe), *domain.probes(shape, 0)):
         if input is not None:
-            values, indices = torch_pool(shape, input.view(np.float32))
-            reference = Reference(shape, FP32, input, np.arange(shape.windows))
+            values, indices = torch_pool(shape, input.copy().view(np.float32))
+            reference = Reference(shape, FP32, input.__getitem__, np.arange(shape.windows))
             assert values.shape[1:3] == (shape.vertical.outputs, shape.horizontal.outputs)
             assert np.array_equal(values.reshape(-1, shape.channels).view(np.uint32), reference.values)
             assert np.array_equal(indices.reshape(-1, shape.channels), reference.indices)

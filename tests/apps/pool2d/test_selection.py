@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from verifier.apps.pool2d.routine import routine_of
+from verifier.apps.pool2d.routine import inner_kernel
 from verifier.apps.pool2d.selection.choice import NONE, Candidate, cheapest
 from verifier.apps.pool2d.shape import Shape
 from verifier.apps.pool2d.variant import Variant, subject_on
@@ -113,7 +113,7 @@ def pool(cli):
 def candidate(folder, name, chip="wormhole", supports=""):
     manifest = Manifest(folder / "verify.toml")
     subject = subject_on(manifest, name, manifest.chip(chip), "bf16")
-    routine = routine_of(replace(subject, program=build_program(subject.build, subject.chip)))
+    routine = inner_kernel(replace(subject, program=build_program(subject.build, subject.chip)))
     return Candidate(Variant(kernel=name, supports=supports), routine)
 
 
@@ -184,8 +184,8 @@ def test_a_chip_that_can_run_no_variant_is_told_what_it_lacks(selection, check, 
 def test_what_a_kernel_needs_comes_from_its_instructions(selection):
     folder = selection()
     assert candidate(folder, "general").needs() == "index_tracking, swap, 4 tiles of Dst"
-    assert candidate(folder, "leaky").routine.dst_tiles == 3  # It sets the Dst offset, so it cannot share Dst.
-    assert candidate(folder, "spilling").routine.dst_tiles == 3  # Its 32-bit store would move twice as far.
+    assert candidate(folder, "leaky").kernel.movable is False  # It sets the Dst offset, so it cannot share Dst.
+    assert candidate(folder, "spilling").kernel.movable is False  # Its 32-bit store would move twice as far.
     with pytest.raises(UnsupportedError, match="no multiple of 4"):
         candidate(folder, "unaligned", "grayskull")
 

@@ -5,55 +5,70 @@ from math import inf
 
 import numpy as np
 
-from verifier.apps.pool2d.integers import within
-from verifier.apps.pool2d.reference import locate
-from verifier.apps.pool2d.routine import Routine, junk
+from verifier.apps.pool2d.arithmetic import within
+from verifier.apps.pool2d.reference import PADDING, Load, Reference, locate, pixel_at
+from verifier.apps.pool2d.routine import InnerKernel, junk
 from verifier.apps.pool2d.schedule import Schedule
 from verifier.apps.pool2d.shape import Shape
 from verifier.terms.operators import Batch
 
 _BATCH = 1 << 15  # Elements in one row of a batch of calls: large beside numpy's overhead, small beside the cache.
 _MOST_ELEMENTS = 1 << 24  # In all the windows of one batch.
+_POSITION_COST = 8  # The positions of an element take as much memory as this many channels of it.
 
 
 class Driver:
-    """Arrays are laid out as for the reference."""
+    """Arrays are laid out as for the reference. With `only`, they hold just the `channels` that this one depends on."""
 
-    def __init__(self, routine: Routine, schedule: Schedule, shape: Shape) -> None:
-        self._routine, self._schedule, self._shape = routine, schedule, shape
-        groups = [(b, place) for b in range(schedule.blocks(shape)) for place in range(schedule.places(shape, b))]
-        block, place = np.array(groups, int).reshape(-1, 2).T[..., None]
-        self._channels = schedule.channel(block, place, np.arange(schedule.lanes))
-        if routine.lanewise:  # Then lanes that hold only junk need not be computed.
-            self._channels = self._channels[:, within(self._channels, shape.channels).any(axis=0)]
-        self._live = within(self._channels, shape.channels)
+    def __init__(self, kernel: InnerKernel, schedule: Schedule, shape: Shape, only: int | None = None) -> None:
+        self.kernel, self.schedule, self.shape = kernel, schedule, shape
+        blocks, lanes = range(schedule.blocks(shape)), np.arange(schedule.lanes)
+        used = [(block, place) for block in blocks for place in range(schedule.places(shape, block))]
+        groups = np.array([schedule.channel(*group, lanes) for group in used], int).reshape(-1, schedule.lanes)
         self.calls = shape.windows * len(groups) * schedule.chunks(shape)
+        self.channels: Batch = np.arange(shape.channels)
+        if only is not None:
+            groups = groups[(groups == only).any(axis=1)]
+            neighbours = groups[within(groups, shape.channels) & (not kernel.lanewise)]
+            self.channels = np.union1d(only, neighbours)
+        if kernel.lanewise:  # Then lanes that hold only junk need not be computed.
+            groups = groups[:, np.isin(groups, self.channels).any(axis=0)]
+        self._live = np.isin(groups, self.channels)
+        self._columns: Batch = self.channels.searchsorted(groups)
+        self._in_order = np.array_equal(groups.ravel(), self.channels)
 
     def batches(self) -> Iterator[Batch]:
         """All windows, so many at a time that the working memory does not grow with the input."""
-        shape, columns = self._shape, max(self._channels.size, self._shape.channels, 8)
+        shape, columns = self.shape, max(self._columns.size, len(self.channels), _POSITION_COST)
         step = max(1, min(_BATCH // columns, _MOST_ELEMENTS // (columns * shape.window)))
         return (np.arange(first, min(first + step, shape.windows)) for first in range(0, shape.windows, step))
 
-    def run(self, input: Batch, windows: Batch) -> tuple[Batch, Batch]:
-        """The values and the indices of these windows. An output that no call writes is junk."""
-        routine, schedule, shape = self._routine, self._schedule, self._shape
-        image, output_h, output_w = locate(shape, windows)
-        rows, filler = np.arange(schedule.rows)[:, None], junk(routine.format.width)
-        in_order = np.array_equal(self._channels.ravel(), np.arange(shape.channels))
-        outputs: dict[str, Batch] = {}
-        for chunk in range(schedule.chunks(shape)):
-            h, w, label = np.broadcast_arrays(*schedule.source(shape, output_h, output_w, chunk, rows))
-            real = within(h, shape.height) & within(w, shape.width)
-            values = input[(image * shape.image + h * shape.width + w) * real]
-            values[~real] = routine.format.encode(-inf)
-            if not in_order:
-                values = values.take(self._channels, axis=-1, mode="clip")
-                values[..., ~self._live] = filler
-            tiles = values.reshape(*real.shape, *self._channels.shape)
-            outputs = routine.call(chunk, tiles, label.astype(input.dtype)[..., None, None], outputs)
+    def sources(self, windows: Batch) -> Iterator[tuple[Batch, Batch]]:
+        """For each chunk, the pixels and the indices that go to its rows."""
+        image, output_h, output_w = locate(self.shape, windows)
+        rows = np.arange(self.schedule.rows)[:, None]
+        for chunk in range(self.schedule.chunks(self.shape)):
+            h, w, labels = np.broadcast_arrays(*self.schedule.source(self.shape, output_h, output_w, chunk, rows))
+            yield pixel_at(self.shape, image, h, w), labels
 
-        results = np.full((2, len(windows), shape.channels), filler)
+    def run(self, load: Load, windows: Batch) -> tuple[Batch, Batch]:
+        """The values and the indices of these windows. An output that no call writes is junk."""
+        format, filler = self.kernel.format, junk(self.kernel.format.width)
+        outputs: dict[str, Batch] = {}
+        for chunk, (pixels, labels) in enumerate(self.sources(windows)):
+            values = load(pixels)
+            values[pixels == PADDING] = format.encode(-inf)
+            if not self._in_order:
+                values = values.take(self._columns, axis=-1, mode="clip")
+                values[..., ~self._live] = filler
+            tiles = values.reshape(*pixels.shape, *self._columns.shape)
+            outputs = self.kernel.call(chunk, tiles, labels.astype(values.dtype)[..., None, None], outputs)
+
+        results = np.full((2, len(windows), len(self.channels)), filler)
         for result, name in zip(results, ("values", "indices"), strict=True):
-            result[:, self._channels[self._live]] = outputs[name][:, self._live]
+            result[:, self._columns[self._live]] = outputs[name][:, self._live]
         return results[0], results[1]
+
+    def wrong(self, load: Load, windows: Batch) -> dict[str, Batch]:
+        """For each property, the outputs that break it."""
+        return Reference(self.shape, self.kernel.format, load, windows).wrong(*self.run(load, windows))

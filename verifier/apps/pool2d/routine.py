@@ -6,7 +6,7 @@ from itertools import islice
 import msgspec
 import numpy as np
 
-from verifier.apps.pool2d.integers import Number
+from verifier.apps.pool2d.arithmetic import Number
 from verifier.base.errors import UnsupportedError
 from verifier.base.formats import format_named
 from verifier.checking.execution import Execution, entry_machine, program_of
@@ -24,12 +24,16 @@ _MOST_STEPS = 16
 _MOST_KEPT = 64
 
 
+class MissingFeatureError(UnsupportedError):
+    """The chip itself cannot run the kernel, whatever the model covers."""
+
+
 def junk(width: int) -> Batch:
     """For data that must not matter. As a float it is the greatest value, so it wins wherever it is let in."""
     return np.array(ones(width) >> 1, dtype(width))
 
 
-class Step:
+class _Call:
     """One call. Lanes whose graphs differ only in their place share one evaluator."""
 
     def __init__(self, run: Execution) -> None:
@@ -69,7 +73,7 @@ class Step:
         return outputs
 
 
-class Routine:
+class InnerKernel:
     """Raises UnsupportedError, with the reason, if the chip cannot run the kernel."""
 
     def __init__(self, subject: Subject) -> None:
@@ -81,17 +85,18 @@ class Routine:
         _require(subject, self.features)
         self.rows, self.lanes = len(first.kernel.inputs["value"].rows), len(first.kernel.inputs["value"].channels)
         self.footprint = 1 + max(*first.kernel.tiles, *(row // TILE_ROWS for m in machines for row in m.dst.visited))
-        self.dst_tiles = first.machine.dst.rows // TILE_ROWS if all(m.movable for m in machines) else self.footprint
+        self.dst_tiles = first.machine.dst.rows // TILE_ROWS // 2
+        self.movable = all(machine.movable for machine in machines)
         changed = {name for machine in machines for name in machine.changed()}
         self.leaks = sorted(changed & {name for machine in machines for name in machine.inherited})
         if program_of(subject).changes_variables:
             self.leaks.append("its C++ variables")
 
         streams = program_of(subject).schedule if subject.spec and subject.spec.chunked else (0,)
-        steps = {chunk: Step(run) for chunk, run in runs.items()}
+        steps = {chunk: _Call(run) for chunk, run in runs.items()}
         self.lanewise = all(step.lanewise for step in steps.values())
-        self.steps: list[Step] = []  # For each chunk.
-        latest: dict[int, Step] = {}
+        self.steps: list[_Call] = []  # For each chunk.
+        latest: dict[int, _Call] = {}
         for chunk, stream in enumerate(streams):
             latest[stream] = steps.get(chunk) or latest[stream]
             self.steps.append(latest[stream])
@@ -124,17 +129,17 @@ def _run_distinct_chunks(subject: Subject) -> dict[int, Execution]:
 
 def _require(subject: Subject, features: set[str]) -> None:
     if missing := sorted(features - set(subject.chip.features)):
-        raise UnsupportedError(f"it needs {' and '.join(map(repr, missing))}, which {subject.chip.name} lacks")
+        raise MissingFeatureError(f"it needs {' and '.join(map(repr, missing))}, which {subject.chip.name} lacks")
 
 
-_routines: dict[bytes, Routine] = {}
+_routines: dict[bytes, InnerKernel] = {}
 
 
-def routine_of(subject: Subject) -> Routine:
+def inner_kernel(subject: Subject) -> InnerKernel:
     """Several jobs drive the same kernel, and running it on terms is most of their cost."""
     key = msgspec.msgpack.encode(subject)
     if key not in _routines:
         if len(_routines) == _MOST_KEPT:
             _routines.clear()
-        _routines[key] = Routine(subject)
+        _routines[key] = InnerKernel(subject)
     return _routines[key]

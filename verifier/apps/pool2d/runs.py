@@ -1,69 +1,96 @@
-"""Chooses the shapes and inputs on which a pooling is run."""
+"""Runs whole poolings against the reference. Runs can only refute."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
+from hypothesis import given, seed
 from hypothesis import strategies as st
+from hypothesis.errors import Unsatisfiable
 
-from verifier.apps.pool2d import strategies
+from verifier.apps.pool2d.counterexamples import WrongOutput
 from verifier.apps.pool2d.driver import Driver
-from verifier.apps.pool2d.fuzz import Fuzzer
-from verifier.apps.pool2d.inputs import Sparse
-from verifier.apps.pool2d.integers import divide_up
-from verifier.apps.pool2d.reference import Reference
+from verifier.apps.pool2d.inputs import Domain
+from verifier.apps.pool2d.routine import InnerKernel
+from verifier.apps.pool2d.schedule import Schedule
 from verifier.apps.pool2d.shape import Shape
-from verifier.base.options import Options
+from verifier.apps.pool2d.strategies import Admits, smaller
 from verifier.base.results import Counterexample
-from verifier.terms.operators import ones
+from verifier.decide.fuzzer.strategies import Recipe, recipes, search_settings
+from verifier.terms.operators import Batch
 
-_CASES_PER_SHAPE, _CALLS_PER_CASE = 256, 16
+_CALLS_PER_CASE = 16
 _FEWEST_RUNS, _MOST_RUNS = 2, 32
 _SMALLEST_BATCH = 256  # Fewer calls at once take about as long as this many.
+_MOST_NARROWED = 256  # Elements of a window. Each try at a smaller shape takes all of its chunks in turn.
 
 
 class Runs:
-    def __init__(self, fuzzer: Fuzzer, can_run: strategies.Admits, options: Options) -> None:
-        self._fuzzer, self._can_run, self._options = fuzzer, can_run, options
-        self._routine, self._schedule, self._domain = fuzzer.routine, fuzzer.schedule, fuzzer.domain
+    def __init__(
+        self,
+        kernel: InnerKernel,
+        schedule: Schedule,
+        domain: Domain,
+        properties: Sequence[str],
+        admits: Admits,
+        seed: int,
+    ) -> None:
+        self._kernel, self._schedule, self._domain, self._admits, self._seed = kernel, schedule, domain, admits, seed
+        self.found: dict[str, Counterexample] = {}
+        self.calls = dict.fromkeys(properties, 0)  # Of the kernel.
 
-    def probe(self, shape: Shape, runs: int = _FEWEST_RUNS) -> None:
-        if self._can_run(shape):
-            for input in islice(self._domain.probes(shape, self._options.seed), runs):
-                self._fuzzer.run(shape, input)
+    def replay(self, shape: Shape, input: Batch) -> None:
+        self.found |= {name: output.counterexample() for name, output in self._wrong_outputs(shape, input).items()}
 
-    def lift(self, example: Counterexample, shape: Shape | None) -> None:
-        """Tries the kernel's own counterexample as the fullest window of a whole pooling."""
-        rows, format = self._routine.rows, self._routine.format
-        first = (example.chunk or 0) * rows
-        shape = shape or Shape(indices=1, width=first + rows, window_width=first + rows, channels=self._schedule.lanes)
-        if not self._can_run(shape):
-            return
-        sparse = Sparse(shape, format, ones(format.width))
-        middle = shape.vertical.outputs // 2 * shape.horizontal.outputs + shape.horizontal.outputs // 2
-        elements = Reference(shape, format, sparse.array(), np.array([middle])).elements
-        elements = elements[elements >= 0].tolist()
-        for value in example.inputs:
-            number = {"value": first + (value.row or 0), "past_value": 0}.get(value.name, len(elements))
-            if number < len(elements):
-                place = elements[number] * shape.channels + (value.channel or 0) % shape.channels
-                sparse.elements[place] = int(value.bits, 16)
-        if self._domain.allows(sparse.array()).all():
-            self._fuzzer.run(shape, sparse.array())
+    def run(self, shape: Shape, input: Batch | None) -> None:
+        for property, output in self._wrong_outputs(shape, input).items():
+            while output.shape.window <= _MOST_NARROWED and (narrower := self._narrower(output.shape, property)):
+                output = narrower
+            output.shrink(self._domain)
+            self.found[property] = output.counterexample()
 
-    def on_one_shape(self, shape: Shape) -> None:
+    def probe(self, shape: Shape, count: int = _FEWEST_RUNS) -> None:
+        for input in islice(self._domain.probes(shape, self._seed), count):
+            self.run(shape, input)
+
+    def fuzz_one(self, shape: Shape, cases: int) -> None:
         """A large shape has many cases in each run, so it gets few runs."""
-        calls = max(Driver(self._routine, self._schedule, shape).calls, _SMALLEST_BATCH * self._schedule.chunks(shape))
-        runs = min(max(_CALLS_PER_CASE * self._options.cases // calls, _FEWEST_RUNS), _MOST_RUNS)
-        self.probe(shape, runs)
-        if runs > _FEWEST_RUNS:
-            self._fuzzer.search(st.just(shape), runs - _FEWEST_RUNS, self._options.seed, shrink=False)
+        calls = max(Driver(self._kernel, self._schedule, shape).calls, _SMALLEST_BATCH * self._schedule.chunks(shape))
+        count = min(max(_CALLS_PER_CASE * cases // calls, _FEWEST_RUNS), _MOST_RUNS)
+        self.probe(shape, count)
+        if count > _FEWEST_RUNS:
+            self.fuzz(st.just(shape), count - _FEWEST_RUNS)
 
-    def on_all_shapes(self, base: Shape, draw_shapes: bool) -> None:
-        for shape in strategies.edges(self._schedule, self._can_run, base):
-            self.probe(shape)
-        if draw_shapes:
-            count = divide_up(self._options.cases, _CASES_PER_SHAPE)
-            self._fuzzer.search(
-                strategies.shapes(self._schedule, self._can_run), count, self._options.seed, shrink=True
-            )
-        self._fuzzer.narrow(self._can_run, self._options.seed)
+    def fuzz(self, shapes: st.SearchStrategy[Shape], count: int) -> None:
+        @seed(self._seed)
+        @search_settings(count)
+        @given(shapes, recipes())
+        def run_drawn(shape: Shape, recipe: Recipe) -> None:
+            self.run(shape, self._domain.random(shape, recipe))
+
+        with suppress(Unsatisfiable):  # The kernel claims none of the drawn shapes.
+            run_drawn()
+
+    def _narrower(self, shape: Shape, property: str) -> WrongOutput | None:
+        for candidate in filter(self._admits, smaller(shape)):
+            for input in self._domain.probes(candidate, self._seed):
+                if output := self._wrong_outputs(candidate, input).get(property):
+                    return output
+        return None
+
+    def _wrong_outputs(self, shape: Shape, input: Batch | None) -> dict[str, WrongOutput]:
+        """The first for each property that has no counterexample yet."""
+        wanted = [name for name in self.calls if name not in self.found and (shape.indices or name == "max-value")]
+        if input is None or not wanted:
+            return {}
+        driver, first = Driver(self._kernel, self._schedule, shape), {}
+        for windows in driver.batches():
+            wrong = driver.wrong(input.__getitem__, windows)
+            for property in wanted:
+                if property not in first and wrong[property].any():
+                    window, channel = np.argwhere(wrong[property])[0]
+                    first[property] = WrongOutput(driver, input, property, windows[window], channel)
+        for property in wanted:
+            self.calls[property] += driver.calls
+        return first

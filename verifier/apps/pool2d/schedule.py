@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from verifier.apps.pool2d.integers import Number, choose, divide_up, least
+from verifier.apps.pool2d.arithmetic import Number, choose, divide_up, least
 from verifier.apps.pool2d.shape import Axis, Shape
+
+NOWHERE = -1  # A position outside the image.
+_TTNN_PAGES = 2  # Of the buffer that ttnn's chunks pass through. It is filled with -inf once, at the start.
+_UNSET_INDEX = -1  # Stands for whatever memory held.
 
 
 class Source(NamedTuple):
@@ -26,7 +30,8 @@ class Schedule:
     most_chunks: int  # Calls for one window.
     lanes: int  # Channels in one call: a group.
     footprint: int  # The tiles that a group takes.
-    dst_tiles: int
+    dst_tiles: int  # Those that the math thread owns: half of Dst, as a rule.
+    movable: bool = True  # Whether the kernel does the same at any Dst offset.
     index_bits: int
     whole_groups: bool = False  # A fast path with no code for a partial last group.
 
@@ -63,7 +68,7 @@ class Schedule:
     @property
     def block_size(self) -> int:
         """The groups that lie in Dst side by side."""
-        return self.dst_tiles // self.footprint
+        return max(1, self.dst_tiles // self.footprint) if self.movable else 1
 
     def groups(self, shape: Shape) -> Number:
         return shape.channels // self.lanes if self.whole_groups else divide_up(shape.channels, self.lanes)
@@ -82,3 +87,31 @@ class Schedule:
     def channel(self, block: Number, place: Number, lane: Number) -> Number:
         """A lane past the last channel holds junk, and its result is dropped."""
         return (block * self.block_size + place) * self.lanes + lane
+
+
+class TtnnSchedule(Schedule):
+    """Like that of ttnn 0.81.1's max_pool2d with indices. docs/pooling.md lists what it rests on.
+
+    Padding and unused rows are -inf. In a window that needs chunks, each of its rows is cut up by itself.
+    """
+
+    block_size = 1
+
+    def chunks(self, shape: Shape) -> Number:
+        return 1 if shape.window <= self.rows else shape.window_height * divide_up(shape.window_width, self.rows)
+
+    def source(self, shape: Shape, output_h: Number, output_w: Number, chunk: Number, row: Number) -> Source:
+        if shape.window <= self.rows:
+            down, across = divmod(row, shape.window_width)
+            held, labelled = choose(row < shape.window, across, NOWHERE), row < shape.window
+        else:
+            down, part = divmod(chunk, divide_up(shape.window_width, self.rows))
+            across = part * self.rows + row
+            # A short chunk leaves the rest of its page as it was, while the indices of all rows move on.
+            held = choose(across < shape.window_width, across, across - _TTNN_PAGES * self.rows)
+            labelled = row < shape.window_width
+        vertical, horizontal = shape.vertical, shape.horizontal
+        h = vertical.position(output_h, down)
+        w = choose(held < 0, NOWHERE, horizontal.position(output_w, held))
+        label = self.label(shape, h, horizontal.position(output_w, across))
+        return Source(h, w, choose(labelled, label, _UNSET_INDEX))

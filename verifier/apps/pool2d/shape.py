@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from verifier.apps.pool2d.integers import Number, Symbol, Truth, choose, divide_up, every
+from verifier.apps.pool2d.arithmetic import Number, Truth, choose, divide_up, every
 from verifier.base.errors import InputError
+from verifier.base.formats import BF16, FP32, Format
 
 LARGEST_SIZE = 1 << 20
 LARGEST_WINDOW = 1 << 16
@@ -35,8 +36,8 @@ class Axis(NamedTuple):
     @property
     def outputs(self) -> Number:
         """Ceil mode adds a window that overhangs the end, unless it would start in the padding."""
-        room = self.size + 2 * self.padding - self.span + choose(self.ceil_mode == 1, self.stride - 1, 0)
-        last = room // self.stride
+        overhang = choose(self.ceil_mode == 1, self.stride - 1, 0)
+        last = (self.size + 2 * self.padding + overhang - self.span) // self.stride
         return choose(self.position(last, 0) < self.size, last + 1, last)
 
     def position(self, output: Number, tap: Number) -> Number:
@@ -48,6 +49,11 @@ class Axis(NamedTuple):
         yield self.outputs >= 1, "the window is larger than the padded input"
         past_padding = self.position(0, divide_up(self.padding, self.dilation))
         yield past_padding < self.size, "the dilated window holds nothing but padding"
+
+    @property
+    def legal(self) -> Truth:
+        positive = every(size >= 1 for size in (self.size, self.window, self.stride, self.dilation))
+        return positive & (self.padding >= 0) & every(holds for holds, _ in self.rules())
 
 
 class Shape(NamedTuple):
@@ -96,19 +102,19 @@ class Shape(NamedTuple):
     def windows(self) -> Number:
         return self.batch * self.vertical.outputs * self.horizontal.outputs
 
-    @property
-    def dst_bits(self) -> Number:
-        """The narrowest Dst that holds its indices."""
-        return choose((self.indices == 1) & (self.image > LARGEST_16_BIT_IMAGE), 32, 16)
+    def fits(self, format: Format) -> Truth:
+        """Whether its indices fit the Dst of that format."""
+        return (format is FP32) | (self.indices == 0) | (self.image <= LARGEST_16_BIT_IMAGE)
 
-    def ranges(self) -> Iterator[tuple[Truth, str]]:
-        for name, value, low in zip(self._fields, self, Shape(), strict=True):
-            high = 1 if name in ("ceil_mode", "indices") else LARGEST_SIZE
-            yield (value >= low) & (value <= high), f"the {name.replace('_', ' ')} must be from {low} to {high:,}"
+    @property
+    def narrowest_format(self) -> str:
+        return (BF16 if self.fits(BF16) else FP32).name
 
     def rules(self) -> Iterator[tuple[Truth, str]]:
         """What makes a shape legal, each with the message for one that is not."""
-        yield from self.ranges()
+        for name, value, low in zip(self._fields, self, Shape(), strict=True):
+            high = 1 if name in ("ceil_mode", "indices") else LARGEST_SIZE
+            yield (value >= low) & (value <= high), f"the {name.replace('_', ' ')} must be from {low} to {high:,}"
         yield self.window <= LARGEST_WINDOW, f"a window may have {LARGEST_WINDOW:,} elements at most"
         yield self.image <= LARGEST_IMAGE, "the indices of this image do not fit 32 bits"
         yield from self.vertical.rules()
@@ -137,9 +143,6 @@ class Shape(NamedTuple):
                 words.append(f"--{part} {pair[0]}x{pair[1]}")
         words += [flag for flag, on in (("--ceil-mode", self.ceil_mode), ("--indices", self.indices)) if on]
         return " ".join(words)
-
-
-ANY_SHAPE = Shape._make(map(Symbol, Shape._fields))
 
 
 class ShapeText(Struct, frozen=True, forbid_unknown_fields=True):

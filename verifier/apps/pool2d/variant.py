@@ -2,17 +2,17 @@
 
 import ast
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, reduce
 from itertools import pairwise
 from os.path import abspath
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from verifier.apps.pool2d.integers import Number, Truth, every, negate
+from verifier.apps.pool2d.arithmetic import Number, Truth, every, negate
 from verifier.apps.pool2d.shape import Shape
 from verifier.base.errors import InputError, UnsupportedError, blaming, require_known
 from verifier.base.formats import format_named
@@ -53,6 +53,35 @@ class Variant(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     def claims(self, shape: Shape) -> Truth:
         return _truth(_parse(self.supports), shape) if self.supports else True
+
+    def require_fit(self, shape: Shape, format: str) -> None:
+        if not self.claims(shape):
+            raise InputError(f"'{self.kernel}' supports only shapes with {self.supports}, not {shape}")
+        if not shape.fits(format_named(format)):
+            raise InputError(f"{shape} has 32-bit indices, which need the format fp32")
+
+
+class Pooling(Struct, frozen=True):
+    """What is asked of a variant."""
+
+    variant: Variant
+    shape: Shape | None = None  # Without one, all shapes that the variant claims.
+    schedule: Literal["default", "ttnn"] = "default"
+    assume: tuple[str, ...] = ()
+    properties: tuple[str, ...] = ()  # Those to report, if not all.
+    draws_shapes: bool = True  # Or only those at the edges are run.
+
+
+class Selection(Struct, frozen=True):
+    """A selection as it stands on one chip, in one format."""
+
+    variants: tuple[Variant, ...]
+    fallback: str
+    no_source: dict[str, str]  # The other variants, each with the reason.
+    latency_notes: list[str]
+
+    def remarks(self, off: Mapping[str, str]) -> list[str]:
+        return [f"{name} is off: {reason}" for name, reason in off.items()] + self.latency_notes
 
 
 @cache

@@ -38,7 +38,7 @@ def run(args: Namespace) -> int:
     def produce() -> Run:
         runner = common.runner(args)
         job = Selector(request).select(runner)
-        chosen = replace(request, variant=job.variant.kernel)  # A replay must not choose again.
+        chosen = replace(request, variant=job.pooling.variant.kernel)  # A replay must not choose again.
         return Run(Report(FORMAT, runner.run([job])), "pool", to_builtins(chosen))
 
     return common.conclude(args, produce)

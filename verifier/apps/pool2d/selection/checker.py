@@ -1,85 +1,73 @@
 """Decides the three properties of a selection."""
 
-import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
-from verifier.apps.pool2d.inputs import saved_numbers, saved_shape, shape_example
-from verifier.apps.pool2d.integers import Truth, every, implies, negate, smallest
-from verifier.apps.pool2d.selection.choice import NONE, cheapest, compatible
-from verifier.apps.pool2d.shape import ANY_SHAPE, Shape
-from verifier.apps.pool2d.trial import Finding, Trial
+from verifier.apps.pool2d import reference
+from verifier.apps.pool2d.arithmetic import Truth, every, implies
+from verifier.apps.pool2d.checker import check_pooling
+from verifier.apps.pool2d.prover import Obligation, ShapeProver
+from verifier.apps.pool2d.selection.choice import NONE, Candidate, cheapest, compatible
+from verifier.apps.pool2d.shape import Shape
+from verifier.apps.pool2d.variant import Pooling, Selection, Variant
 from verifier.base.formats import format_named
 from verifier.base.options import Options
 from verifier.base.results import SEVERITY, Result
-from verifier.solve.solver import UndecidedError
-
-if TYPE_CHECKING:
-    from verifier.apps.pool2d.selection.job import SelectionJob
+from verifier.checking.job import Job
+from verifier.decide.evidence import Evidence, EvidenceByProperty
 
 
-def check_selection(job: "SelectionJob", options: Options) -> list[Result]:
-    start = time.monotonic()
-    candidates, unusable = compatible(job.variants, job.subjects)
-    unusable = job.unusable | unusable
-    if job.fallback in unusable:
-        reason = f"the fallback '{job.fallback}' cannot run: {unusable[job.fallback]}"
-        return [job.result("fallback", "unsupported", reason=reason, notes=job.remarks(unusable))]
+def _choice_is_claimed(enabled: Sequence[Candidate], shape: Shape) -> Truth:
+    choice = cheapest(enabled, shape)
+    claimed = (implies(choice == position, each.variant.claims(shape)) for position, each in enumerate(enabled))
+    return (choice != NONE) & every(claimed)
 
-    trials = {c.variant.kernel: Trial(c.variant, c.routine, job.given, options) for c in candidates}
-    for trial in trials.values():
-        trial.run(job.regressions, draw_shapes=False)
-    own = {name: _naming(name, trial.overall()) for name, trial in trials.items()}
-    findings = {"supported": _worst(*own.values())}
+
+_CLAIMS_ALL = Obligation(Variant.claims, "the fallback does not claim this shape")
+_CHOOSES_WELL = Obligation(_choice_is_claimed, "no proved variant claims this shape")
+
+
+def check_selection(job: Job, selection: Selection, options: Options) -> list[Result]:
+    candidates, off, unmodelled = compatible(selection, job.subjects)
+    if (fallback := selection.fallback) in off:
+        reason = f"the fallback '{fallback}' cannot run: {off[fallback]}"
+        return [job.result("fallback", "unsupported", reason=reason, notes=selection.remarks(off))]
+
+    evidence, worst, assumptions = EvidenceByProperty(), {}, dict[str, None]()
+    supported = evidence["supported"][""]
+    for name in unmodelled:
+        supported.leave_open(f"'{name}': {off[name]}", "unsupported")
+    with evidence.timed("supported"):
+        for name, (variant, kernel) in candidates.items():
+            results = check_pooling(job, Pooling(variant, draws_shapes=False), kernel, options)
+            worst[name] = max(results, key=lambda result: SEVERITY.index(result.verdict))
+            _adopt(supported, name, worst[name])
+            supported.cases += min(result.cases for result in results if result.property in reference.PROPERTIES)
+            assumptions |= dict.fromkeys(results[0].assumptions)
+
     trusted = "tested" if options.only == "replay" else "proved"
-    off = {name: f"it is {f.verdict}" for name, f in own.items() if f.verdict != trusted and name != job.fallback}
-    enabled = [candidate for candidate in candidates if candidate.variant.kernel not in off]
-
-    def choice_is_claimed(shape: Shape) -> Truth:
-        choice = cheapest(enabled, shape)
-        return (choice != NONE) & every(implies(choice == n, c.variant.claims(shape)) for n, c in enumerate(enabled))
-
-    if options.only != "fuzz":
+    off |= {name: f"it is {own.verdict}" for name, own in worst.items() if own.verdict != trusted and name != fallback}
+    enabled = tuple(candidate for name, candidate in candidates.items() if name not in off)
+    prover = ShapeProver(partial(Shape.fits, format=format_named(job.format)), None, job.regressions, options)
+    questions = [("fallback", candidates[fallback].variant, _CLAIMS_ALL), ("default-supports", enabled, _CHOOSES_WELL)]
+    for property, about, obligation in questions if options.only != "fuzz" else ():
+        with evidence.timed(property):
+            prover.decide(evidence[property][""], about, [obligation])
         # A claim is worth as much as its proof. Of the enabled variants, only the fallback may lack one.
-        general = _for_all(job, options, trials[job.fallback].variant.claims, "the fallback does not claim this shape")
-        findings["fallback"] = _worst(general, own[job.fallback])
-        chosen = _for_all(job, options, choice_is_claimed, "no proved variant claims this shape")
-        findings["default-supports"] = _worst(chosen, own[job.fallback])
+        _adopt(evidence[property][""], fallback, worst[fallback])
 
-    seconds = (time.monotonic() - start) / len(findings)
-    assumptions = list(dict.fromkeys(text for trial in trials.values() for text in trial.assumptions))
-    results = [job.result(p, seconds=seconds, assumptions=assumptions, **f._asdict()) for p, f in findings.items()]
-    results[0].cases = sum(min(trial.fuzzer.cases.values()) for trial in trials.values())
-    results[0].notes = [f"{c.variant.kernel} needs {c.needs()}" for c in enabled] + job.remarks(unusable | off)
+    results = [job.result(name, assumptions=list(assumptions), **evidence.summary(name)) for name in evidence]
+    results[0].notes = [f"{each.variant.kernel} needs {each.needs()}" for each in enabled] + selection.remarks(off)
     return results
 
 
-def _worst(*findings: Finding) -> Finding:
-    worst = max(findings, key=lambda finding: SEVERITY.index(finding.verdict))
-    return worst._replace(counterexample=worst.counterexample and replace(worst.counterexample))  # Each is saved.
-
-
-def _naming(kernel: str, finding: Finding) -> Finding:
-    example = finding.counterexample
-    return finding._replace(counterexample=example and replace(example, summary=f"{kernel}: {example.summary}"))
-
-
-def _for_all(job: "SelectionJob", options: Options, holds: Callable[[Shape], Truth], fault: str) -> Finding:
-    def fails(shape: Shape) -> Truth:
-        return shape.legal & (shape.dst_bits <= format_named(job.format).width) & negate(holds(shape))
-
-    for inputs in job.regressions:
-        if (shape := saved_shape(saved_numbers(inputs))) and fails(shape):
-            return Finding("refuted", "saved counterexample", counterexample=shape_example(fault, shape._asdict()))
-    if options.only == "replay":
-        return Finding("tested")
-    try:
-        found = smallest(fails(ANY_SHAPE), Shape()._asdict(), options.timeout)
-    except UndecidedError as error:
-        return Finding("unknown", reason=f"{error} (the limit is {options.timeout:g} s)")
-    if found is None:
-        return Finding("proved", "z3, integers")
-    assert fails(Shape.of(found)), "a counterexample must fail when it is run"
-    return Finding("refuted", "z3, integers", counterexample=shape_example(fault, found))
+def _adopt(evidence: Evidence, kernel: str, result: Result) -> None:
+    if result.reason:
+        evidence.leave_open(result.reason, result.verdict)
+    else:
+        example = result.counterexample
+        evidence.record(
+            result.verdict, result.method, example and replace(example, summary=f"{kernel}: {example.summary}")
+        )

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from verifier.apps.pool2d.integers import Number, choose, divide_up
-from verifier.apps.pool2d.routine import Routine, routine_of
+from verifier.apps.pool2d.arithmetic import Number, choose, divide_up
+from verifier.apps.pool2d.routine import InnerKernel, MissingFeatureError, inner_kernel
 from verifier.apps.pool2d.shape import Shape
-from verifier.apps.pool2d.variant import Variant
+from verifier.apps.pool2d.variant import Selection, Variant
 from verifier.base.errors import UnsupportedError
 from verifier.checking.job import Subject
 
@@ -17,33 +17,36 @@ class Candidate(NamedTuple):
     """A variant that the chip can run."""
 
     variant: Variant
-    routine: Routine
+    kernel: InnerKernel
 
     def cycles(self, shape: Shape) -> Number:
         """An estimate for all channels of one window."""
-        routine = self.routine
-        return divide_up(shape.channels, routine.lanes) * routine.cycles(divide_up(shape.window, routine.rows))
+        groups, chunks = divide_up(shape.channels, self.kernel.lanes), divide_up(shape.window, self.kernel.rows)
+        return groups * self.kernel.cycles(chunks)
 
     def needs(self) -> str:
-        routine = self.routine
-        aligned = [f"a multiple of {routine.lanes} channels"] if self.variant.whole_groups else []
-        return ", ".join([*sorted(routine.features), f"{routine.footprint} tiles of Dst", *aligned])
+        aligned = [f"a multiple of {self.kernel.lanes} channels"] if self.variant.whole_groups else []
+        return ", ".join([*sorted(self.kernel.features), f"{self.kernel.footprint} tiles of Dst", *aligned])
 
 
-def compatible(variants: Sequence[Variant], subjects: Mapping[str, Subject]) -> tuple[list[Candidate], dict[str, str]]:
-    """Those that the chip can run, and for each other one the reason."""
-    candidates, reasons = [], {}
-    for variant in variants:
+def compatible(
+    selection: Selection, subjects: Mapping[str, Subject]
+) -> tuple[dict[str, Candidate], dict[str, str], list[str]]:
+    """The variants that the chip can run; why each other one is off; and which of those only the model cannot run."""
+    candidates, off, unmodelled = {}, dict(selection.no_source), []
+    for variant in selection.variants:
         try:
-            candidates.append(Candidate(variant, routine_of(subjects[variant.kernel])))
+            candidates[variant.kernel] = Candidate(variant, inner_kernel(subjects[variant.kernel]))
         except UnsupportedError as error:
-            reasons[variant.kernel] = str(error)
-    return candidates, reasons
+            off[variant.kernel] = str(error)
+            if not isinstance(error, MissingFeatureError):
+                unmodelled.append(variant.kernel)
+    return candidates, off, unmodelled
 
 
 def cheapest(candidates: Sequence[Candidate], shape: Shape) -> Number:
     """The position of the cheapest one that claims the shape, or NONE. The earlier one wins a tie."""
-    if len({candidate.routine.chip for candidate in candidates}) > 1:
+    if len({candidate.kernel.chip for candidate in candidates}) > 1:
         raise ValueError("estimates from two chips cannot be ranked together")
     best, fewest = NONE, 0
     for position, candidate in enumerate(candidates):

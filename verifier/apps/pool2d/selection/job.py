@@ -1,11 +1,10 @@
 """Plans the jobs of a `[selection.NAME]` table."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from verifier.apps.pool2d.variant import Variant, formats_of, kernels_of, lemma, subject_on
+from verifier.apps.pool2d.variant import Selection, Variant, formats_of, kernels_of, lemma, subject_on
 from verifier.base.errors import UnsupportedError, blaming, require_known
 from verifier.base.options import Options
 from verifier.base.results import Result
@@ -29,20 +28,14 @@ class SelectionTable(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
 class SelectionJob(Job, frozen=True, kw_only=True):
     """Its subjects are its variants' kernels, by name."""
 
+    selection: Selection
     origin: str
-    fallback: str
-    variants: tuple[Variant, ...]
-    unusable: dict[str, str]  # The variants that have no source for this chip and format, and why.
-    latency_notes: list[str]
 
     def run(self, options: Options) -> list[Result]:
         from verifier.apps.pool2d.selection.checker import check_selection  # A cached run needs none of the engine.
 
         with blaming(self.origin):
-            return check_selection(self, options)
-
-    def remarks(self, off: Mapping[str, str]) -> list[str]:
-        return [f"{name} is off: {reason}" for name, reason in off.items()] + self.latency_notes
+            return check_selection(self, self.selection, options)
 
 
 def jobs(manifest: Manifest, name: str, wanted: Wanted) -> list[Job]:
@@ -56,7 +49,7 @@ def job_on(manifest: Manifest, name: str, chip: Chip, format: str) -> SelectionJ
     table = convert(manifest.sections["selection"][name], SelectionTable)
     require_known("variant", [table.fallback], table.variants, "`fallback`")
     require_known("property", table.known, _PROPERTIES, "`known`")
-    kernels, variants, subjects, unusable = kernels_of(manifest, table.kernels), [], {}, {}
+    kernels, variants, subjects, no_source = kernels_of(manifest, table.kernels), [], {}, {}
     for kernel, keys in table.variants.items():
         with blaming(f"variant '{kernel}'"):
             variant = convert(keys | {"kernel": kernel}, Variant)
@@ -64,7 +57,7 @@ def job_on(manifest: Manifest, name: str, chip: Chip, format: str) -> SelectionJ
             subjects[kernel] = subject_on(kernels, kernel, chip, format)
             variants.append(variant)
         except UnsupportedError as error:
-            unusable[kernel] = str(error)
+            no_source[kernel] = str(error)
     return SelectionJob(
         kernel=name,
         chip=chip.name,
@@ -73,8 +66,5 @@ def job_on(manifest: Manifest, name: str, chip: Chip, format: str) -> SelectionJ
         subjects=subjects,
         lemmas=tuple(map(lemma, subjects.values())),
         origin=manifest.place(name, "selection"),
-        fallback=table.fallback,
-        variants=tuple(variants),
-        unusable=unusable,
-        latency_notes=chip.latency_notes,
+        selection=Selection(tuple(variants), table.fallback, no_source, chip.latency_notes),
     )

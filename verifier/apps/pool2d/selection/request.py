@@ -5,12 +5,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from verifier.apps.pool2d.job import PoolJob, format_for, require_fit
+from verifier.apps.pool2d.job import PoolJob
 from verifier.apps.pool2d.selection.job import job_on
 from verifier.apps.pool2d.shape import ShapeText
-from verifier.apps.pool2d.variant import Variant, lemma
+from verifier.apps.pool2d.variant import Pooling, Variant, lemma
 from verifier.base.errors import InputError, blaming, choose
 from verifier.base.paths import KERNELS
+from verifier.base.results import worst
 from verifier.chip.loading import load_chip
 from verifier.run.manifest import NAME, Manifest
 from verifier.run.runner import Runner
@@ -36,15 +37,16 @@ class Selector:
         if len(names) != 1:
             raise InputError(f"{manifest.path}: it needs one [selection.NAME] table, and has {len(names)}")
         with blaming(manifest.place(names[0], "selection")):
-            self._job = job = job_on(manifest, names[0], chip, format_for(self._shape))
-        variants = {variant.kernel: variant for variant in job.variants}
-        if self._asked in job.unusable:
-            raise self._refusal({self._asked: job.unusable[self._asked]})
+            self._job = job = job_on(manifest, names[0], chip, self._shape.narrowest_format)
+        variants, no_source = job.selection.variants, job.selection.no_source
+        if self._asked in no_source:
+            raise self._refusal({self._asked: no_source[self._asked]})
         if self._asked:
-            require_fit(choose("variant", self._asked, variants), self._shape, job.format)
-        self._variants = [v for v in job.variants if v.claims(self._shape) and self._asked in ("", v.kernel)]
-        if not self._variants:
-            raise self._refusal(job.unusable)
+            variants = (choose("variant", self._asked, {variant.kernel: variant for variant in variants}),)
+            variants[0].require_fit(self._shape, job.format)
+        self._selection = replace(job.selection, variants=tuple(each for each in variants if each.claims(self._shape)))
+        if not self._selection.variants:
+            raise self._refusal(no_source)
 
     def _refusal(self, reasons: dict[str, str]) -> InputError:
         why = [f"\n  {name}: {reason}" for name, reason in reasons.items()] or [" none claims it"]
@@ -52,7 +54,7 @@ class Selector:
 
     def job(self, variant: Variant | None = None) -> PoolJob:
         """For that variant, or for the one that was asked for."""
-        variant = variant or self._variants[0]
+        variant = variant or self._selection.variants[0]
         subject = self._job.subjects[variant.kernel]
         return PoolJob(
             kernel=self._job.kernel,
@@ -60,31 +62,28 @@ class Selector:
             format=self._job.format,
             subjects={"kernel": subject},
             lemmas=(lemma(subject),),
-            variant=variant,
+            pooling=Pooling(variant, self._shape),
             origin=self._job.origin,
-            shape=self._shape,
         )
 
     def select(self, runner: Runner) -> PoolJob:
         """Proves the variants cheapest first, and no more of them than it takes to find one that holds."""
-        from verifier.apps.pool2d.selection.choice import NONE, cheapest, compatible
-        from verifier.apps.pool2d.trial import Trial
+        from verifier.apps.pool2d.selection.choice import NONE, cheapest, compatible  # Planning needs no engine.
 
-        wanted = {variant.kernel: self._job.subjects[variant.kernel] for variant in self._variants}
+        wanted = {variant.kernel: self._job.subjects[variant.kernel] for variant in self._selection.variants}
         (compiled,) = runner.compile([replace(self._job, subjects=wanted)])
-        candidates, off = compatible(self._variants, compiled.subjects)
-        off = self._job.unusable | off
+        runnable, off, _ = compatible(self._selection, compiled.subjects)
+        candidates = list(runnable.values())
         while (position := cheapest(candidates, self._shape)) != NONE:
             chosen = candidates.pop(position)
             name, job = chosen.variant.kernel, self.job(chosen.variant)
             given = [result.timeless() for result in runner.run(job.lemmas)]
-            if name not in (self._asked, self._job.fallback):
-                proofs = replace(runner.options, only="prove")
-                trial = Trial(chosen.variant, chosen.routine, given, proofs, shape=self._shape)
-                trial.run([], draw_shapes=False)
-                if (verdict := trial.overall().verdict) != "proved":
+            job = replace(job, subjects={"kernel": compiled.subjects[name]}, lemmas=(), given=given)
+            if name not in (self._asked, self._selection.fallback):
+                verdict = worst(result.verdict for result in job.run(replace(runner.options, only="prove")))
+                if verdict != "proved":
                     off[name] = f"it is {'not proved' if runner.options.only == 'fuzz' else verdict}"
                     continue
             choice = f"{name} is chosen, at {chosen.cycles(self._shape):,} cycles a window; it needs {chosen.needs()}"
-            return replace(job, lemmas=(), given=given, notes=(choice, *self._job.remarks(off)))
+            return replace(job, notes=(choice, *self._selection.remarks(off)))
         raise self._refusal(off)

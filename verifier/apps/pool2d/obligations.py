@@ -1,37 +1,14 @@
-"""What z3 proves of a schedule. Each claim is on one of its steps, for all that the step before may hand over.
+"""What z3 proves of a schedule. Each obligation is on one of its steps, for all that the step before may hand over.
 
-A claim's parameters after the shape are unknowns. Where it names a row, a tap or a place that must exist, that is a
-witness to be checked, and no part of the schedule.
+Where one names a row, a tap or a place that must exist, that is a witness to be checked, and no part of the schedule.
 """
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from inspect import signature
-from typing import NamedTuple
+from collections.abc import Callable
 
-from verifier.apps.pool2d.integers import Number, Symbol, Truth, choose, every, implies, negate, smallest, solve, within
+from verifier.apps.pool2d.arithmetic import Number, Truth, implies, least, within
+from verifier.apps.pool2d.prover import Obligation
 from verifier.apps.pool2d.schedule import Schedule
-from verifier.apps.pool2d.shape import ANY_SHAPE, Axis, Shape
-from verifier.solve.solver import UndecidedError
-
-
-class Claim(NamedTuple):
-    holds: Callable[..., Truth]
-    fault: str
-    side: str = ""  # The axis that it takes in place of the shape.
-
-    @property
-    def unknowns(self) -> list[str]:
-        return list(signature(self.holds).parameters)[2:]
-
-    def broken(self, schedule: Schedule, shape: Shape, values: Mapping[str, Number]) -> Truth:
-        part = getattr(shape, self.side) if self.side else shape
-        return negate(self.holds(schedule, part, *[values[name] for name in self.unknowns]))
-
-    def broken_at(self, schedule: Schedule, values: Mapping[str, int]) -> bool:
-        with suppress(KeyError, ZeroDivisionError):  # The values are those of another claim.
-            return bool(self.broken(schedule, Shape.of(values), values))
-        return False
+from verifier.apps.pool2d.shape import Axis, Shape
 
 
 def _some_tap_is_real(schedule: Schedule, axis: Axis, output: Number) -> Truth:
@@ -74,7 +51,7 @@ def _rows_count_up(schedule: Schedule, shape: Shape, tall: Number, wide: Number,
     down, across = schedule.element(chunk, row, tall, wide)
     called = _real_part(shape, tall, wide) & _is_called(schedule, shape, chunk, row)
     rows_before, last = chunk * schedule.rows + row, tall * wide - 1
-    return implies(called, down * wide + across == choose(rows_before < last, rows_before, last))
+    return implies(called, down * wide + across == least(rows_before, last))
 
 
 def _rows_suffice(schedule: Schedule, shape: Shape) -> Truth:
@@ -85,15 +62,14 @@ def _rows_suffice(schedule: Schedule, shape: Shape) -> Truth:
 def _steps_are_joined(
     schedule: Schedule, shape: Shape, output_h: Number, output_w: Number, chunk: Number, row: Number
 ) -> Truth:
-    """The driver fills a row by the steps that the other claims are about."""
+    """The driver fills a row by the steps that the other obligations are about."""
     h, w, label = schedule.source(shape, output_h, output_w, chunk, row)
     tall, wide = schedule.taps(shape.vertical, output_h), schedule.taps(shape.horizontal, output_w)
     down, across = schedule.element(chunk, row, tall, wide)
-    placed = (h == schedule.tap(shape.vertical, output_h, down)) & (
-        w == schedule.tap(shape.horizontal, output_w, across)
-    )
+    own_h, own_w = schedule.tap(shape.vertical, output_h, down), schedule.tap(shape.horizontal, output_w, across)
+    is_own = (h == own_h) & (w == own_w) & (label == schedule.label(shape, h, w))
     in_range = within(output_h, shape.vertical.outputs) & within(output_w, shape.horizontal.outputs)
-    return implies(in_range & _is_called(schedule, shape, chunk, row), placed & (label == schedule.label(shape, h, w)))
+    return implies(in_range & _is_called(schedule, shape, chunk, row), is_own)
 
 
 def _in_use(schedule: Schedule, shape: Shape, block: Number, place: Number) -> Truth:
@@ -129,51 +105,27 @@ def _labels_fit(schedule: Schedule, shape: Shape, h: Number, w: Number) -> Truth
     return implies(wanted, (label == h * shape.width + w) & within(label, 1 << schedule.index_bits))
 
 
-def _on_both_axes(holds: Callable[..., Truth], fault: str) -> list[Claim]:
-    return [Claim(holds, fault, side) for side in ("horizontal", "vertical")]
+def _on_both_axes(holds: Callable[..., Truth], fault: str) -> list[Obligation]:
+    return [Obligation(holds, fault, side) for side in ("horizontal", "vertical")]
 
 
-CLAIMS = {
+OBLIGATIONS = {
     "covered-once": [
         *_on_both_axes(_taps_are_the_windows, "an element outside the window is read, or one is read twice"),
         *_on_both_axes(_no_tap_is_missed, "an element of the window is left out"),
-        Claim(_rows_count_up, "the rows do not hold the window's elements in order"),
-        Claim(_rows_suffice, "the window has more elements than the calls have rows"),
-        Claim(_steps_are_joined, "a row holds another element or index than its own"),
-        Claim(_no_channel_is_missed, "a channel is left out"),
-        Claim(_no_channel_twice, "a channel is computed twice"),
+        Obligation(_rows_count_up, "the rows do not hold the window's elements in order"),
+        Obligation(_rows_suffice, "the window has more elements than the calls have rows"),
+        Obligation(_steps_are_joined, "a row holds another element or index than its own"),
+        Obligation(_no_channel_is_missed, "a channel is left out"),
+        Obligation(_no_channel_twice, "a channel is computed twice"),
     ],
     "padding-loses": [
         *_on_both_axes(_some_tap_is_real, "a window holds nothing but padding"),
         *_on_both_axes(_taps_are_real, "a row holds padding, which can win"),
-        Claim(_rows_are_real, "a spare row holds no element of the window, and can win"),
+        Obligation(_rows_are_real, "a spare row holds no element of the window, and can win"),
     ],
-    "fits-dst": [Claim(_groups_fit, "a group of channels lies outside Dst, or on another group")],
-    "index-fits": [Claim(_labels_fit, "an index is wrong or overflows")],
+    "fits-dst": [
+        Obligation(_groups_fit, "a group of channels lies outside the math thread's part of Dst, or on another group")
+    ],
+    "index-fits": [Obligation(_labels_fit, "an index is wrong or overflows")],
 }
-_PLAIN_AXIS = Axis._make(map(Symbol, Axis._fields))
-
-
-def smallest_fault(
-    claim: Claim, schedule: Schedule, shape: Shape, admitted: Truth, seconds: float
-) -> dict[str, int] | None:
-    """The smallest admitted shape that breaks the claim, with its unknowns. `shape` may be ANY_SHAPE."""
-    unknowns = {name: Symbol(name) for name in claim.unknowns}
-    if claim.side and shape is ANY_SHAPE:
-        with suppress(UndecidedError):
-            if _holds_on_any_axis(claim, schedule, unknowns, seconds / 2):
-                return None
-    lowest = Shape()._asdict() | dict.fromkeys(unknowns, 0)
-    pinned = every(Symbol(name) == value for name, value in shape._asdict().items() if shape is not ANY_SHAPE)
-    found = smallest(admitted & pinned & claim.broken(schedule, shape, unknowns), lowest, seconds)
-    if found and not claim.broken_at(schedule, found):
-        raise UndecidedError("the solver's counterexample did not replay")
-    return found
-
-
-def _holds_on_any_axis(claim: Claim, schedule: Schedule, unknowns: dict[str, Symbol], seconds: float) -> bool:
-    """One query that serves both axes and every kernel."""
-    axis = _PLAIN_AXIS
-    positive = every(size >= 1 for size in (axis.size, axis.window, axis.stride, axis.dilation)) & (axis.padding >= 0)
-    legal = positive & every(holds for holds, _ in axis.rules())
-    return solve(legal & negate(claim.holds(schedule, axis, **unknowns)), [*axis._fields, *unknowns], seconds) is None
