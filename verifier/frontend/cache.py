@@ -53,7 +53,7 @@ class _Packed(msgspec.Struct):
 class _Entry(msgspec.Struct):
     watch: _Watch
     state: str
-    program: _Packed
+    data: bytes
 
 
 def program_key(*settings: object) -> str:
@@ -61,15 +61,23 @@ def program_key(*settings: object) -> str:
 
 
 def load_program(key: str) -> Program | None:
+    return None if (data := load_built(key)) is None else _unpack(msgspec.msgpack.decode(data, type=_Packed))
+
+
+def load_built(key: str) -> bytes | None:
     if (data := store.load(_KIND, key)) is None:
         return None
     entry = msgspec.msgpack.decode(data, type=_Entry)
-    return _unpack(entry.program) if entry.watch.state() == entry.state else None
+    return entry.data if entry.watch.state() == entry.state else None
 
 
 def save_program(
     key: str, program: Program, read: Sequence[Path], search: Iterable[Path], system: Path, started: int
 ) -> None:
+    save_built(key, msgspec.msgpack.encode(_pack(program)), read, search, system, started)
+
+
+def save_built(key: str, data: bytes, read: Sequence[Path], search: Iterable[Path], system: Path, started: int) -> None:
     """`read` has the files that the build read. Those under `system` are vouched for by the key."""
     files = sorted({path for path in read if not path.is_relative_to(system)})
     texts = [_content(path) for path in files]
@@ -83,7 +91,7 @@ def save_program(
     with suppress(OSError, UnicodeEncodeError):
         # A file that changed during the build may have been compiled as it was before.
         if all(path.stat().st_ctime_ns < started for path in (*files, *watch.candidates())):
-            store.save(_KIND, key, msgspec.msgpack.encode(_Entry(watch, state, _pack(program))))
+            store.save(_KIND, key, msgspec.msgpack.encode(_Entry(watch, state, data)))
 
 
 def _pack(program: Program) -> _Packed:

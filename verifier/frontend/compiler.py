@@ -52,7 +52,15 @@ def read_elf(path: Path) -> Compiled:
     return Compiled(path.read_bytes(), [path])
 
 
-def compile_kernel(build: Build, chip: Chip, headers: Headers, source: Path | None, compiler: Compiler) -> Compiled:
+def compile_kernel(
+    build: Build,
+    chip: Chip,
+    headers: Headers,
+    source: Path | None,
+    compiler: Compiler,
+    surround: Callable[[Path], None] | None = None,
+) -> Compiled:
+    """`surround` writes another harness than the usual one into the folder that it is given."""
     if source and source.stat().st_size > limits.SOURCE_BYTES:
         raise InputError(f"{source} is larger than the limit of {limits.SOURCE_BYTES >> 20} MB")
     search = [f"{flag}{path}" for flag in ("-iquote", "-I") for path in (*headers.folders, compiler.headers, ".")]
@@ -60,6 +68,8 @@ def compile_kernel(build: Build, chip: Chip, headers: Headers, source: Path | No
     with tempfile.TemporaryDirectory(prefix="tensix-verify-") as name:
         folder = Path(name)
         write_harness(folder, build, chip, headers, source)
+        if surround:
+            surround(folder)
         try:
             objects = _compile_in_context(partial(_compile_copy, compiler, folder, headers, source), options)
             elves = []

@@ -21,7 +21,7 @@ def _less(a: Values, b: Values) -> NDArray[np.bool_]:
 
 
 # By the two function fields of the instruction.
-_ARITHMETIC: dict[tuple[int, int], Operator] = {
+ARITHMETIC: dict[tuple[int, int], Operator] = {
     (0, 0): np.add,
     (32, 0): np.subtract,
     (0, 1): lambda a, b: a << (b & 31),
@@ -38,7 +38,7 @@ _ARITHMETIC: dict[tuple[int, int], Operator] = {
     (1, 7): lambda a, b: np.where(b, a % np.maximum(b, 1), a),
 }
 # A branch's lowest function bit only negates it, which does not change who agrees.
-_BRANCHES: dict[int, Operator] = {0: np.equal, 2: _less, 3: np.less}
+BRANCHES: dict[int, Operator] = {0: np.equal, 2: _less, 3: np.less}
 
 
 class Lockstep:
@@ -54,7 +54,7 @@ class Lockstep:
             self._set(instruction.rd, self._calculate(instruction))
         elif opcode == Opcode.BRANCH:
             if instruction.rs1 in self._registers or instruction.rs2 in self._registers:
-                compare = _BRANCHES[instruction.function >> 1]
+                compare = BRANCHES[instruction.function >> 1]
                 self._pin(compare(self._values(instruction.rs1), self._values(instruction.rs2)))
         elif opcode == Opcode.LOAD:
             self._set(instruction.rd, self._load(instruction))
@@ -76,10 +76,10 @@ class Lockstep:
             return None
         # Of the instructions with an immediate, only the shifts have a second function field.
         variant = 0 if immediate and instruction.function & 3 != 1 else instruction.variant
-        if (operator := _ARITHMETIC.get((variant, instruction.function))) is None:
+        if (operator := ARITHMETIC.get((variant, instruction.function))) is None:
             self._pin_registers(*sources)
             return None
-        second = _uniform(instruction.offset) if immediate else self._values(instruction.rs2)
+        second = uniform(instruction.offset) if immediate else self._values(instruction.rs2)
         return operator(self._values(instruction.rs1), second).astype(np.uint32)
 
     def _load(self, instruction: Instruction) -> Values | None:
@@ -109,7 +109,7 @@ class Lockstep:
         return range(start, start + (1 << (instruction.function & 3)))
 
     def _values(self, register: int) -> Values:
-        return self._registers[register] if register in self._registers else _uniform(self._read_register(register))
+        return self._registers[register] if register in self._registers else uniform(self._read_register(register))
 
     def _set(self, register: int, values: Values | None) -> None:
         if values is None or register == ZERO:
@@ -126,5 +126,5 @@ class Lockstep:
                 self._pin(self._registers.pop(register))
 
 
-def _uniform(number: int) -> Values:
+def uniform(number: int) -> Values:
     return np.array([number % 2**32], np.uint32)

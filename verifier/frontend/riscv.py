@@ -33,7 +33,7 @@ class Instruction:
     rs1: int
     rs2: int
     variant: int
-    offset: int  # The immediate, for all but branches and upper immediates.
+    offset: int  # The immediate, for all but upper immediates.
 
 
 @lru_cache(maxsize=1 << 14)
@@ -41,6 +41,8 @@ def decode(word: int) -> Instruction:
     opcode = word & 0x7F
     if opcode == Opcode.STORE:
         offset = signed(word >> 25 << 5 | word >> 7 & 31, 12)
+    elif opcode == Opcode.BRANCH:
+        offset = signed(word >> 31 << 12 | word << 4 & 0x800 | word >> 20 & 0x7E0 | word >> 7 & 30, 13)
     elif opcode == Opcode.JAL:
         offset = signed(word >> 31 << 20 | word >> 20 & 0x7FE | word >> 9 & 0x800 | word & 0xFF000, 21)
     else:
