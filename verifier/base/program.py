@@ -1,6 +1,10 @@
 """What the front end hands to the chip models: instruction words with their source lines."""
 
+from collections.abc import Hashable
+
 from msgspec import Struct
+
+FIRST_SPILL_SLOT = 32  # Lower numbers in a `Move` are registers.
 
 
 class Location(Struct, frozen=True):
@@ -13,12 +17,27 @@ class Location(Struct, frozen=True):
         return f"{self.file}:{self.line}"
 
 
+class Move(Struct, frozen=True, array_like=True):
+    """A copy of all lanes that takes no time, by which lowered vector code hides our choice of registers."""
+
+    target: int
+    source: int | None  # None leaves a value of which nothing is known.
+
+
 class Word(Struct, frozen=True, omit_defaults=True):
     bits: int
     # The kernel line that issued the word, then the calls that led to it.
     stack: tuple[Location, ...] = ()
     # Says which operand did not fit its field, where the front end saw that happen.
     overflow: str = ""
+    lowered: bool = False  # Made by our model of the vendor's compiler, whose own instructions and cycles may differ.
+    before: tuple[Move, ...] = ()
+    after: tuple[Move, ...] = ()
+
+    @property
+    def effect(self) -> Hashable:
+        """Equal for two words that do the same."""
+        return self.bits, self.before, self.after
 
     @property
     def location(self) -> Location | None:
@@ -51,6 +70,10 @@ class Program(Struct, frozen=True):
     # The same kernel when it is launched as `half_of_call` says, if its code asks which half it has.
     other_half: "Program | None" = None
     debug_bit_11: bool = False  # Whether its tree sets that bit when it fills a 32-bit Dst.
+    assumptions: tuple[str, ...] = ()  # What every verdict on it rests on.
+    # What the vendor's compiler may make of the same vector code instead. A property must hold for each.
+    alternatives: "tuple[Program, ...]" = ()
+    reading: str = ""  # What an alternative supposes of that compiler.
 
     def call(self, chunk: int) -> Stream:
         return self.calls[self.schedule[min(chunk, len(self.schedule) - 1)]]
