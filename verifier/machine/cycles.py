@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from verifier.base.program import Word
 from verifier.chip.decode import Instruction
+from verifier.machine.moves import Mover
 from verifier.machine.operation import Meaning, Operation, Stall, lanewise
 from verifier.machine.ordering import blocked_by, wait_of
 from verifier.machine.records import Hazard, Step
@@ -34,12 +35,15 @@ class Cycles:
         self._results: dict[str, _Result] = {}  # The latest write to each register.
         self._free_at = 0  # The cycle from which the vector unit takes instructions again.
         self._blocked = 0  # The units that a STALLWAIT holds back until no work waits.
+        self._mover = Mover(machine.chip.register_bits)
 
     def _issue(self, instruction: Instruction, word: Word, replay: Word | None = None) -> Operation:
         """Returns the attempt that did not stall."""
         self._serial += 1
+        self._mover.apply(word.before, self.machine.state, word)
         while not self._try_issue(op := Operation(self, instruction, word, self._serial), replay):
             self._run_cycle()
+        self._mover.apply(word.after, self.machine.state, word)
         return op
 
     def _observe(self, scheduled: list[Operation], issued: Operation | None) -> None:

@@ -45,6 +45,7 @@ class Timing(Cycles):
         super().__init__(source.machine.fork())
         self._serial, self._free_at, self._blocked = source._serial, source._free_at, source._blocked
         self._waiting, self._previous, self._results = list(source._waiting), source._previous, dict(source._results)
+        self._mover = source._mover.fork()
         self.machine.steps = []
         self.machine.hazard_counts.clear()
         self.pauses = pauses  # For each idle cycle so far, the word that it came before.
@@ -82,7 +83,8 @@ class Timing(Cycles):
     def state(self) -> Hashable:
         """Dst is left out: the same stores, each finding and leaving the same cells, leave the same Dst."""
         vectors, draws = frozenset(self.machine.state.vectors.items()), self.machine.state.draws
-        return self.in_flight(), vectors, self.machine.control(), draws, self.stores_made
+        spilled = frozenset(self._mover.slots.items())
+        return self.in_flight(), vectors, spilled, self.machine.control(), draws, self.stores_made
 
     @property
     def text(self) -> str:
