@@ -26,6 +26,7 @@ class Build(Struct, frozen=True, kw_only=True):
     whole_dst: bool = False  # Else the math thread and the packer each own one half.
     compiler: str = ""  # The vendor's SFPI compiler: its folder or its g++.
     elf: str = ""  # A ready program, run in place of compiling one.
+    overlay: dict[str, str] = {}  # By absolute path: text that clang reads in place of a file's own.
 
     def path(self, name: str) -> Path:
         return (Path(self.folder) / Path(name).expanduser()).resolve()

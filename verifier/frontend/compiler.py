@@ -70,6 +70,9 @@ def compile_kernel(
         write_harness(folder, build, chip, headers, source)
         if surround:
             surround(folder)
+        for number, (path, text) in enumerate(build.overlay.items()):
+            (folder / f"overlay{number}.h").write_text(text, "utf-8")
+            options += ["-Xclang", "-remap-file", "-Xclang", f"{path};overlay{number}.h"]
         try:
             objects = _compile_in_context(partial(_compile_copy, compiler, folder, headers, source), options)
             elves = []
