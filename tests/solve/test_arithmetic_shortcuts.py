@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from verifier.base.formats import FP32, edge_values
 from verifier.decide.fuzzer.strategies import STYLES, Recipe
-from verifier.solve.algebra import merge_equal_polynomials
 from verifier.solve.bounds import Bounds
-from verifier.solve.exact import apply_float_identities
 from verifier.solve.exhaustion import bits_read, exhaust
+from verifier.solve.floats import apply_float_identities
 from verifier.solve.merging import merge_equal_terms
+from verifier.solve.polynomials import merge_equal_polynomials
 from verifier.solve.prove import find_witness
 from verifier.solve.smt import solve
 from verifier.spec import same

@@ -1,17 +1,13 @@
 """The prover for sorting networks agrees with running every input, and reaches the sizes that kernels have."""
 
-import time
 from itertools import combinations, pairwise
 from random import Random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from verifier.base.formats import BF16
 from verifier.solve import networks
 from verifier.solve.exhaustion import exhaust
-from verifier.solve.states import satisfy
 from verifier.spec import drawn_from, flush, is_subnormal, largest_of, rank
 from verifier.terms import TRUE, all_of, concat, evaluate, ite, var, walk
 from verifier.terms.multisets import merge_exchange
@@ -120,17 +116,6 @@ def test_small_networks_get_the_verdicts_of_exhaustion(no_sampling):
         for condition in networks.impossible_without_ties(differences, values, SECONDS):
             assert exhaust(condition & untied) is None
     assert outcomes.count(True) > 30 and outcomes.count(False) > 5
-
-
-@given(st.data())
-def test_state_tables_agree_with_exhaustion(data):
-    wires = [var(f"x{number}", 1) for number in range(6)]
-    for _ in range(12):
-        a, b, c = (data.draw(st.sampled_from(wires)) for _ in range(3))
-        wires.append(data.draw(st.sampled_from([a & b, a | b, a ^ b, ~a, ite(a, b, c)])))
-    conditions = data.draw(st.lists(st.sampled_from(wires[4:]), min_size=1, max_size=4))
-    witness = satisfy(conditions, time.monotonic() + SECONDS)
-    assert exhaust(all_of(conditions)) is None if witness is None else holds(all_of(conditions), witness)
 
 
 def test_a_stable_network_of_64_is_proved_in_full():

@@ -10,10 +10,10 @@ from verifier.base.options import Options
 from verifier.decide.components import Goal
 from verifier.decide.evidence import SCRATCH, EvidenceByProperty
 from verifier.decide.explain import Failure
-from verifier.solve import networks
-from verifier.solve.prove import Answer, find_witness
+from verifier.solve.prove import Answer, find_witness, joint_methods
+from verifier.solve.smt import Witness
 from verifier.solve.solver import UndecidedError
-from verifier.terms import outline
+from verifier.terms import Term, outline
 
 FIRST_TRY_SECONDS = 2
 _MOOT_SHARE = 1 / 4  # Of the time-out, for parts that can no longer change a verdict.
@@ -41,21 +41,22 @@ class Proving:
         return [goal for goal in goals if not self._evidence.of(goal.claim).failure]
 
     def _prove_together(self, goals: list[Goal]) -> list[Goal]:
-        """The goals on a sorting network share nearly all of their proof. Returns those that this leaves open."""
-        by_property = _by_property(goals)
-        counters = {property: [goal.counter for goal in own] for property, own in by_property.items()}
-        if not any(map(networks.is_network, counters.values())):
-            return goals
-        left = []
-        for property, own in by_property.items():
-            with self._time_for(property) as seconds:
-                answers = networks.decide(counters[property], seconds / 2)
-            for goal, counter in zip(own, counters[property], strict=True):
-                if counter in answers:
-                    self._record(goal, Answer(networks.METHOD, answers[counter]))
-                else:
-                    left.append(goal)
-        return left
+        """Tries the methods that take all of a property's goals at once. Returns the goals that they leave open."""
+        counters = {goal.position: goal.counter for goal in goals}
+
+        def conditions(own: list[Goal]) -> list[Term]:
+            return [counters[goal.position] for goal in own]
+
+        for method in joint_methods([conditions(own) for own in _by_property(goals).values()]):
+            answers: dict[Term, Witness | None] = {}
+            for property, own in _by_property(goals).items():
+                with self._time_for(property) as seconds:
+                    answers |= method.attempt(conditions(own), method.share * seconds)
+            for goal in goals:
+                if counters[goal.position] in answers:
+                    self._record(goal, Answer(method.name, answers[counters[goal.position]]))
+            goals = [goal for goal in goals if counters[goal.position] not in answers]
+        return goals
 
     def _attempt(self, goal: Goal, seconds: float) -> str:
         """Settles a goal, or says why not."""

@@ -7,7 +7,7 @@ from itertools import combinations, islice, permutations
 from typing import NamedTuple
 
 from verifier.solve.lemmas import instance, parameters
-from verifier.solve.windows import Facts, Terms, Windows
+from verifier.solve.wires import Facts, Terms, Wires
 from verifier.terms import FALSE, TRUE, Term, ite, substitute, variables, walk
 from verifier.terms import operators as op
 
@@ -16,13 +16,13 @@ _MOST_OUTCOMES = 8
 
 
 class Key(NamedTuple):
-    """A formula of a record: words that travel together."""
+    """A formula of a record: wires that travel together."""
 
     view: Term
     record: Terms
 
 
-class Step(NamedTuple):
+class Selection(NamedTuple):
     """How a key comes from two others. z3 has proved this for any values of the frontier."""
 
     sources: tuple[Key, Key]
@@ -31,49 +31,49 @@ class Step(NamedTuple):
 
 
 class Network:
-    """The keys traced so far. Those with no step are its inputs."""
+    """The keys traced so far. Those that are no selection are its inputs."""
 
-    def __init__(self, windows: Windows, *, by_order: bool) -> None:
-        self.steps: dict[Key, Step | None] = {}  # Sources come first.
+    def __init__(self, wires: Wires, *, by_order: bool) -> None:
+        self.selections: dict[Key, Selection | None] = {}  # Sources come first.
         self.depth: dict[Key, int] = {}
-        self._windows, self._by_order = windows, by_order
+        self._wires, self._by_order = wires, by_order
         self._views: list[Term] = []
         self._inputs: dict[frozenset[Term], list[Term]] = {}
-        self._shape_step, self._instance = cache(self._find_step), cache(instance)
+        self._shape_selection, self._instance = cache(self._find_selection), cache(instance)
         self.input = cache(self._find_input)
 
     def trace(self, term: Term) -> Key:
-        record = self._windows.words_under([term])
-        start = Key(self._windows.shapes([term], record)[0], record)
-        pending: dict[Key, Step | None] = {}
+        record = self._wires.nearest([term])
+        start = Key(self._wires.shapes([term], record)[0], record)
+        pending: dict[Key, Selection | None] = {}
         stack = [start]
         while stack:
             key = stack[-1]
-            if key in self.steps:
+            if key in self.selections:
                 stack.pop()
             elif key not in pending:
-                pending[key] = step = self._step(key)
-                stack += step.sources if step else ()
+                pending[key] = selection = self._selection(key)
+                stack += selection.sources if selection else ()
             else:
-                self.steps[key] = step = pending[key]
-                self.depth[key] = 1 + max(self.depth[source] for source in step.sources) if step else 0
+                self.selections[key] = selection = pending[key]
+                self.depth[key] = 1 + max(self.depth[source] for source in selection.sources) if selection else 0
         return start
 
     def _formula(self, key: Key, frontier: Terms) -> Term:
-        return self._instance(key.view, self._windows.shapes(key.record, frontier))
+        return self._instance(key.view, self._wires.shapes(key.record, frontier))
 
-    def _step(self, key: Key) -> Step | None:
-        for frontier in self._windows.frontiers(key.record):
-            if len(frontier) > len(key.record) and (
-                step := self._shape_step(self._formula(key, frontier), self._windows.known(frontier))
-            ):
-                word = dict(zip(parameters(frontier), frontier, strict=True))
-                a, b = [Key(view, tuple([word[operand] for operand in record])) for view, record in step.sources]
-                return Step((a, b), frontier, step.larger)
+    def _selection(self, key: Key) -> Selection | None:
+        for frontier in self._wires.frontiers(key.record):
+            if len(frontier) <= len(key.record):
+                continue
+            if selection := self._shape_selection(self._formula(key, frontier), self._wires.known(frontier)):
+                wire = dict(zip(parameters(frontier), frontier, strict=True))
+                a, b = [Key(view, tuple([wire[operand] for operand in record])) for view, record in selection.sources]
+                return Selection((a, b), frontier, selection.larger)
         return None
 
-    def _find_step(self, formula: Term, known: tuple[Facts, ...]) -> Step | None:
-        """The step that a formula of `operand` 0, 1 and so on takes."""
+    def _find_selection(self, formula: Term, known: tuple[Facts, ...]) -> Selection | None:
+        """The selection that a formula of `operand` 0, 1 and so on makes."""
         outcomes = {outcome: variables([outcome]) for outcome in islice(_outcomes(formula), _MOST_OUTCOMES)}
         for a, b in combinations([term for term, read in outcomes.items() if 0 < len(read) <= _LONGEST_RECORD], 2):
             claims: dict[bool | None, Term] = (
@@ -82,48 +82,48 @@ class Network:
                 else {None: formula.eq(a) | formula.eq(b)}
             )
             for larger, claim in claims.items() if set(outcomes[a]).isdisjoint(outcomes[b]) else ():
-                if self._windows.follows(claim, known):
-                    return Step((self._usual_key(a), self._usual_key(b)), (), larger)
+                if self._wires.follows(claim, known):
+                    return Selection((self._usual_key(a), self._usual_key(b)), (), larger)
         return None
 
     def _usual_key(self, formula: Term) -> Key:
         """Formulas that mean the same get one view, so that paths which meet again give the same key."""
         records = permutations(variables([formula]))
-        keys = [Key(self._windows.shapes([formula], record)[0], record) for record in records]
+        keys = [Key(self._wires.shapes([formula], record)[0], record) for record in records]
         for view in self._views:
             for form, record in keys:
                 alike = view.width == form.width and set(variables([view])) == set(variables([form]))
-                if alike and self._windows.follows(view.eq(form), ()):
+                if alike and self._wires.follows(view.eq(form), ()):
                     return Key(view, record)
         self._views.append(keys[0].view)
         return keys[0]
 
     def _find_input(self, key: Key) -> Term:
-        """The value of a key that has no step. Keys that are equal formulas of the same few inputs get one term."""
+        """The value of a key that is no selection. Keys that are equal formulas of the same few inputs get one term."""
         term = instance(key.view, key.record)
-        *_, frontier = (), *self._windows.frontiers([term])
-        if not all(word.name for word in frontier):
+        *_, frontier = (), *self._wires.frontiers([term])
+        if not all(wire.name for wire in frontier):
             return term
         others = self._inputs.setdefault(frozenset(frontier), [])
         for other in others:
-            if other.width == term.width and self._windows.equal(other, term):
+            if other.width == term.width and self._wires.equal(other, term):
                 return other
         others.append(term)
         return term
 
-    def left_out(self, part: Sequence[Key], whole: Sequence[Key]) -> list[Step | Key] | None:
-        """What `whole` holds beside `part`: inputs, and for each step the key that it passes over.
+    def left_out(self, part: Sequence[Key], whole: Sequence[Key]) -> list[Selection | Key] | None:
+        """What `whole` holds beside `part`: inputs, and for each selection the key that it passes over.
 
         The two results of an exchange are its two sources in some order, so they cancel, deepest first.
         None unless that shows `part` to be drawn from `whole`.
         """
-        held, rest = Counter(part), list[Step | Key]()
-        exchanges: dict[frozenset[Key], list[tuple[Key, Step]]] = {}
-        for key, step in sorted(self.steps.items(), key=lambda item: -self.depth[item[0]]):
-            if step:
-                exchanges.setdefault(frozenset(step.sources), []).append((key, step))
+        held, rest = Counter(part), list[Selection | Key]()
+        exchanges: dict[frozenset[Key], list[tuple[Key, Selection]]] = {}
+        for key, selection in sorted(self.selections.items(), key=lambda item: -self.depth[item[0]]):
+            if selection:
+                exchanges.setdefault(frozenset(selection.sources), []).append((key, selection))
         for results in exchanges.values():
-            taken = [(key, step) for key, step in results for _ in range(held.pop(key, 0))]
+            taken = [(key, selection) for key, selection in results for _ in range(held.pop(key, 0))]
             if len(taken) > 2 or (len(taken) == 2 and not self._complementary(*taken[0], *taken[1])):
                 return None
             if taken:
@@ -138,12 +138,13 @@ class Network:
                 rest.append(key)
         return None if inputs.total() else rest
 
-    def _complementary(self, one: Key, step: Step, other: Key, other_step: Step) -> bool:
+    def _complementary(self, one: Key, selection: Selection, other: Key, other_selection: Selection) -> bool:
         if self._by_order:
-            return step.larger != other_step.larger
-        frontier = tuple(dict.fromkeys(step.frontier + other_step.frontier))
-        x, y, a, b = [self._formula(key, frontier) for key in (one, other, *step.sources)]
-        return self._windows.follows((x ^ y).eq(a ^ b), self._windows.known(frontier))
+            return selection.larger != other_selection.larger
+        frontier = tuple(dict.fromkeys(selection.frontier + other_selection.frontier))
+        x, y, a, b = [self._formula(key, frontier) for key in (one, other, *selection.sources)]
+        # Each is known to be a or b, so this says that they are one of each.
+        return self._wires.follows((x ^ y).eq(a ^ b), self._wires.known(frontier))
 
 
 def _outcomes(formula: Term) -> Iterator[Term]:

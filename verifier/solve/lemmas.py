@@ -5,23 +5,28 @@ from contextlib import suppress
 
 from verifier.solve.smt import solve
 from verifier.solve.solver import UndecidedError
-from verifier.terms import Term, substitute, var
+from verifier.terms import Origin, Term, substitute, var
 
 LEMMA_SECONDS = 5
 
 
+def auxiliary(name: str, width: int) -> Term:
+    """A variable of the prover's own. Its origin keeps it apart from every variable of a claim, whatever the name."""
+    return var(name, width, Origin.AUXILIARY)
+
+
 def operand(position: int, width: int) -> Term:
     """Stands for one of the values in a formula."""
-    return var(f"operand {position}", width)
+    return auxiliary(f"operand {position}", width)
 
 
-def parameters(words: Sequence[Term]) -> tuple[Term, ...]:
-    return tuple([operand(position, word.width) for position, word in enumerate(words)])
+def parameters(values: Sequence[Term]) -> tuple[Term, ...]:
+    return tuple([operand(position, value.width) for position, value in enumerate(values)])
 
 
-def instance(formula: Term, words: Sequence[Term]) -> Term:
+def instance(formula: Term, values: Sequence[Term]) -> Term:
     """A formula over `operand` 0, 1 and so on, applied to these."""
-    return substitute([formula], dict(zip(parameters(words), words, strict=True)))[0]
+    return substitute([formula], dict(zip(parameters(values), values, strict=True)))[0]
 
 
 def never(condition: Term, seconds: float = LEMMA_SECONDS) -> bool:

@@ -4,25 +4,27 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
+from itertools import combinations
 
-from verifier.solve.premises import conjuncts
+from verifier.solve.exchanges import Network
+from verifier.solve.lemmas import auxiliary, instance
+from verifier.solve.merging import Equality, merge
+from verifier.solve.premises import by_variable, conjuncts
 from verifier.solve.sampling import plain_samples, witnesses
-from verifier.solve.smt import solve
+from verifier.solve.smt import Witness, solve
 from verifier.solve.solver import UndecidedError
-from verifier.solve.states import satisfy
 from verifier.solve.thresholds import Thresholds
-from verifier.solve.twins import Untied, merge_twins
-from verifier.solve.windows import Windows
-from verifier.terms import FALSE, Function, Term, all_of, any_of, evaluate, var, variables, walk
+from verifier.solve.wires import Wires
+from verifier.terms import FALSE, Function, Term, all_of, any_of, evaluate, variables, walk
 from verifier.terms import operators as op
 from verifier.terms.multisets import Subset
 
-METHOD = "z3 lemmas on exchanges"
-Witness = dict[Term, int]
 Answers = Iterator[tuple[Term, Witness | None]]
 _ARITHMETIC = (op.ADD, op.SUB, op.MUL, op.SHL, op.LSHR, op.ASHR)
-_FEW_EXCHANGES, _MANY_CLAIMS = 4, 8
+_FEWEST_EXCHANGES, _FEWEST_CLAIMS = 4, 8
 _LARGEST_PREMISE = 200  # Nodes.
+_WIRES_OF_ONE_EXCHANGE = 4  # Two values and their indices.
 _WITNESS_SECONDS = 10
 
 
@@ -32,10 +34,10 @@ def is_network(claims: Sequence[Term]) -> bool:
     if any(isinstance(term.op, Subset) for term in order):
         return True
     choices = {term.args for term in order if term.op is op.ITE and term.width > 1}
-    arms = [a for condition, a, b in choices if (condition, b, a) in choices]
-    if any(arm.op in _ARITHMETIC or isinstance(arm.op, Function) for arm in arms):
+    exchanged = [a for condition, a, b in choices if (condition, b, a) in choices]
+    if any(term.op in _ARITHMETIC or isinstance(term.op, Function) for term in exchanged):
         return False
-    return len(claims) >= _MANY_CLAIMS and len(arms) // 2 >= _FEW_EXCHANGES
+    return len(claims) >= _FEWEST_CLAIMS and len(exchanged) // 2 >= _FEWEST_EXCHANGES
 
 
 def decide(conditions: Sequence[Term], seconds: float) -> dict[Term, Witness | None]:
@@ -52,8 +54,8 @@ def impossible_without_ties(conditions: Sequence[Term], keys: Sequence[Term], se
     """Those conditions that are false wherever the keys, each a formula of one input, all differ."""
     with suppress(UndecidedError):
         batch = _Batch(conditions, seconds)
-        merged = merge_twins(list(batch.goals.values()), batch.windows, Untied(batch.windows, keys).equal)
-        return {FALSE, *[condition for condition, goal in zip(batch.goals, merged, strict=True) if goal is FALSE]}
+        goals = batch.merged_goals(_equality_without_ties(batch.wires, keys))
+        return {FALSE, *[condition for condition, goal in goals.items() if goal is FALSE]}
     return set()
 
 
@@ -70,20 +72,28 @@ class _Batch:
         self._deadline = time.monotonic() + seconds
         parts = {condition: conjuncts(condition) for condition in conditions if condition.value is None}
         counts = Counter(term for terms in parts.values() for term in terms)
-        shared = {term: walk([term]) for term, count in counts.items() if count == len(parts)}
-        self._premises = {term: nodes for term, nodes in shared.items() if len(nodes) <= _LARGEST_PREMISE}
-        unary = [term for term, nodes in self._premises.items() if sum(bool(node.name) for node in nodes) == 1]
-        self._relations = [term for term in self._premises if term not in unary]
-        self.windows = Windows(unary, self._deadline)
-        given = self._premises if len(parts) > 1 else unary  # A lone condition shares even its goal.
-        self.goals = {c: all_of(term for term in terms if term not in given) for c, terms in parts.items()}
+        shared = [term for term, count in counts.items() if count == len(parts)]
+        self._premises = [term for term in shared if len(walk([term])) <= _LARGEST_PREMISE]
+        of_each_input = by_variable(self._premises)
+        self.wires = Wires(of_each_input, self._deadline)
+        unary = {premise for premises in of_each_input.values() for premise in premises}
+        self._relations = [premise for premise in self._premises if premise not in unary]
+        given = set(self._premises) if len(parts) > 1 else unary  # A lone condition shares even its goal.
+        self._goals = {c: all_of(term for term in terms if term not in given) for c, terms in parts.items()}
+
+    def merged_goals(self, equal: Equality) -> dict[Term, Term]:
+        """The goals, once two variants of a network have grown together from the inputs on."""
+        goals = list(self._goals.values())
+        # Only whole wires: merging their parts would tangle the two variants.
+        merged = merge(goals, self.wires.all_under(goals), plain_samples(variables(goals), ties=False), equal)
+        return dict(zip(self._goals, merged, strict=True))
 
     def answers(self) -> Answers:
-        goals = list(self.goals.values())
-        if any(term.op is op.NOT and term.args[0].op is op.EQ for goal in goals for term in conjuncts(goal)):
-            goals = merge_twins(goals, self.windows, self.windows.equal)
-        thresholds, hard = Thresholds(self.windows), {}
-        for condition, goal in zip(self.goals, goals, strict=True):
+        goals = self._goals
+        if any(_is_inequality(term) for goal in goals.values() for term in conjuncts(goal)):
+            goals = self.merged_goals(self.wires.equal)
+        thresholds, hard = Thresholds(self.wires), {}
+        for condition, goal in goals.items():
             circuit = thresholds.circuit(goal)
             if circuit.somewhere is FALSE:
                 yield condition, None
@@ -91,7 +101,7 @@ class _Batch:
                 hard[condition] = circuit.somewhere
         if hard:
             given = all_of(thresholds.circuit(term).everywhere for term in self._relations)
-            bits = self._satisfy(given & any_of(hard.values()))
+            bits = solve(given & any_of(hard.values()), self._deadline - time.monotonic())
             if bits is None:
                 yield from dict.fromkeys(hard).items()
             elif (witness := self._keys_that_reach(thresholds, bits)) is not None:
@@ -99,14 +109,38 @@ class _Batch:
                 values = evaluate(walk(hard), witness)
                 yield from ((condition, witness) for condition in hard if values[condition])
 
-    def _satisfy(self, circuit: Term) -> Witness | None:
-        with suppress(UndecidedError):
-            return satisfy(conjuncts(circuit), self._deadline)
-        return solve(circuit, self._deadline - time.monotonic())
-
     def _keys_that_reach(self, thresholds: Thresholds, bits: Witness) -> Witness | None:
         """An input that meets the premises, and whose keys reach some threshold just where the bits say."""
-        wanted = [
-            key.uge(var("threshold", key.width)).eq(bits[bit]) for key, bit in thresholds.inputs.items() if bit in bits
-        ]
+        reaches = {key: bits[bit] for key, bit in thresholds.inputs.items() if bit in bits}
+        wanted = [key.uge(auxiliary("threshold", key.width)).eq(truth) for key, truth in reaches.items()]
         return solve(all_of([*self._premises, *wanted]), min(self._deadline - time.monotonic(), _WITNESS_SECONDS))
+
+
+def _is_inequality(term: Term) -> bool:
+    return term.op is op.NOT and term.args[0].op is op.EQ
+
+
+def _equality_without_ties(wires: Wires, keys: Sequence[Term]) -> Equality:
+    """Given that the keys, each a formula of one input, all differ."""
+    network = Network(wires, by_order=False)
+    inputs = [network.trace(key) for key in keys]
+    views = {(wire.width, key.view) for key in inputs for wire in variables(key.record)}
+
+    @cache
+    def are_different_inputs(*pair: Term) -> bool:
+        return network.left_out([network.trace(key) for key in pair], inputs) is not None
+
+    def equal(a: Term, b: Term) -> bool:
+        for frontier in wires.frontiers([a, b]):
+            same, known = Term.eq(*wires.shapes([a, b], frontier)), wires.known(frontier)
+            if wires.follows(same, known):
+                return True
+            for width, view in views if len(frontier) <= _WIRES_OF_ONE_EXCHANGE else ():
+                compared = [instance(view, [wire]) for wire in frontier if wire.width == width]
+                for pair in combinations(compared, 2):
+                    tie = Term.eq(*wires.shapes(pair, frontier))
+                    if wires.follows(same | tie, known) and are_different_inputs(*pair):
+                        return True
+        return False
+
+    return equal

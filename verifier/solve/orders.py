@@ -16,6 +16,7 @@ from verifier.terms.operators import Batch, dtype, ones
 EXPONENT_BITS = 8
 _REFINEMENTS = 8
 _SOMETIMES_FALSE, _SOMETIMES_TRUE = 1, 2  # A table entry is the union of what was seen; 0 cannot occur.
+_OPEN = _SOMETIMES_FALSE | _SOMETIMES_TRUE
 Tree = int | list[tuple[int, "Tree"]]  # An entry, or the first cell and the subtree of each run of cells.
 
 
@@ -54,31 +55,37 @@ class Order:
 
 
 @cache
+def sign_magnitude(width: int) -> Order:
+    """The order of floats."""
+    top = 1 << (width - 1)
+    least_normal = top >> EXPONENT_BITS if width > EXPONENT_BITS + 2 else 1
+    infinity = top - least_normal
+    magnitudes = {0, 1, least_normal, infinity, infinity + 1}
+    cuts = {0, *[top + sign * size for size in magnitudes for sign in (1, -1)]} - {1 << width}
+    return Order(width, (top, ones(width)), tuple(sorted(cuts)))
+
+
+@cache
 def orders(width: int) -> tuple[Order, ...]:
     """Sign-magnitude, two's complement and unsigned."""
     top = 1 << (width - 1)
-    normal = top >> EXPONENT_BITS if width > EXPONENT_BITS + 2 else 1
-    magnitudes = {0, 1, normal, top - normal, top - normal + 1, top}
-    integer_cuts = tuple(sorted({0, 1, top, top + 1, ones(width)}))
-    float_cuts = tuple(sorted({top + sign * size for size in magnitudes for sign in (1, -1)} - {2 * top}))
-    return (
-        Order(width, (top, ones(width)), float_cuts),
-        Order(width, (top, top), integer_cuts),
-        Order(width, (0, 0), integer_cuts),
-    )
+    cuts = tuple(sorted({0, 1, top, top + 1, ones(width)}))
+    return sign_magnitude(width), Order(width, (top, top), cuts), Order(width, (0, 0), cuts)
 
 
-def sampled(formula: Term, width: int, *operands: Batch) -> Batch:
-    inputs = [operand(position, width) for position in range(len(operands))]
-    return np.broadcast_to(Evaluator(inputs, [formula])(operands)[0], np.broadcast_shapes(*[a.shape for a in operands]))
+def sampled(formula: Term, width: int, *values: list[int]) -> Batch:
+    """The formula at every mix of these values, with an axis for each operand."""
+    inputs = [operand(position, width) for position in range(len(values))]
+    grids = np.meshgrid(*[np.array(axis, dtype(width)) for axis in values], indexing="ij", sparse=True)
+    return np.broadcast_to(Evaluator(inputs, [formula])(grids)[0], [len(axis) for axis in values])
 
 
 def fingerprint(view: Term, width: int) -> bytes:
     """Equal for formulas of one value that mean the same, and seldom for others."""
-    return sampled(view, width, np.array(orders(width)[0].all_samples, dtype(width))).tobytes()
+    return sampled(view, width, sign_magnitude(width).all_samples).tobytes()
 
 
-class Table:
+class TruthTable:
     """A predicate of one or two values, as far as their cells and their order decide it."""
 
     def __init__(self, predicate: Term, order: Order) -> None:
@@ -89,15 +96,14 @@ class Table:
 
     @property
     def open_entries(self) -> int:
-        return int((self._entries == _SOMETIMES_FALSE | _SOMETIMES_TRUE).sum())
+        return int((self._entries == _OPEN).sum())
 
     def _observe(self, values: list[int]) -> None:
         order = self._order
-        points = np.array(values, dtype(order.width))
         ranks = np.array([order.rank_of(value) for value in values], np.uint64)
         cells = np.searchsorted(np.array(order.cuts, np.uint64), ranks, side="right") - 1
         relation = (ranks[:, None] >= ranks).astype(int) + (ranks[:, None] > ranks)
-        outcomes = sampled(self._predicate, order.width, points[:, None], points)
+        outcomes = sampled(self._predicate, order.width, values, values)
         seen = np.where(outcomes, _SOMETIMES_TRUE, _SOMETIMES_FALSE)
         np.bitwise_or.at(self._entries, (relation, cells[:, None], cells), seen.astype(np.uint8))
 
@@ -114,7 +120,7 @@ class Table:
             if miss is None:
                 return
             self._observe([miss.get(value, 0) for value in values])
-        self._entries[:] = _SOMETIMES_FALSE | _SOMETIMES_TRUE
+        self._entries[:] = _OPEN
 
     def formula(self, at_most: Term, at_least: Term, reaches: Callable[[int, int], Term], otherwise: Term) -> Term:
         """The predicate, given how the values compare and which cuts each reaches; `otherwise` fills open entries."""
@@ -157,10 +163,10 @@ def collapse(view: Term, base: Term, width: int) -> list[tuple[Term, Term]] | No
 
     Gives each such cell's test and its replacement, or None if the two formulas are not related so.
     """
-    order, value = orders(width)[0], operand(0, width)
+    order, value = sign_magnitude(width), operand(0, width)
     replaced, collapsed = [], value
     for cell in order.cells:
-        points = np.array(order.samples(*cell), dtype(width))
+        points = order.samples(*cell)
         results = sampled(view, width, points)
         if (results != sampled(base, width, points)).any():
             replacement = example(base.eq(int(results[0])), width) if (results == results[0]).all() else None

@@ -1,48 +1,45 @@
 """The parts of a condition that speak of one variable alone, and the few bits to which they may confine it."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from verifier.solve.smt import solve
-from verifier.terms import TRUE, Term, all_of, walk
+from verifier.base.grouping import grouped
+from verifier.solve.lemmas import never
+from verifier.terms import TRUE, Term, all_of, variables, walk
 from verifier.terms import operators as op
 
 _LARGEST_PREMISE = 64  # Nodes. With more, a lemma about it would cost what the claim does.
 
 
-def conjuncts(condition: Term) -> list[Term]:
-    """Conditions that all hold just when this one does."""
+def conjuncts(condition: Term, *, de_morgan: bool = True) -> list[Term]:
+    """Conditions that all hold just when this one does. With `de_morgan`, "neither a nor b" counts as two."""
+
+    def halves(term: Term) -> list[Term]:
+        if de_morgan and term.op is op.NOT and term.args[0].op is op.OR:
+            return [~arg for arg in term.args[0].args]
+        return list(term.args) if term.op is op.AND else []
+
     found, stack = {}, [condition]
     while stack:
         term = stack.pop()
         if term not in found:
-            found[term] = _halves(term)
+            found[term] = halves(term)
             stack += reversed(found[term])
     return [term for term, parts in found.items() if not parts and term is not TRUE]
 
 
-def _halves(term: Term) -> list[Term]:
-    if term.op is op.NOT and term.args[0].op is op.OR:
-        return [~arg for arg in term.args[0].args]
-    return list(term.args) if term.op is op.AND else []
+def by_variable(premises: Iterable[Term]) -> dict[Term, list[Term]]:
+    """For each variable, those of the premises that speak of it alone."""
+    read = {premise: variables([premise]) for premise in premises}
+    return grouped([premise for premise in read if len(read[premise]) == 1], lambda premise: read[premise][0])
 
 
 def own_premises(condition: Term) -> dict[Term, Term]:
     """For each variable that has one, a small fact about it that the condition implies."""
-    parts: dict[Term, list[Term]] = {}
-    waiting = [condition]
-    while waiting:
-        part = waiting.pop()
-        if part not in parts:
-            parts[part] = [] if part.op is op.AND else walk([part])
-            waiting += part.args if part.op is op.AND else ()
-    facts: dict[Term, list[Term]] = defaultdict(list)
-    for part in sorted(parts, key=lambda part: len(parts[part]))[:-1]:  # The largest is the claim itself.
-        inputs = [node for node in parts[part] if node.name]
-        if len(inputs) == 1 and len(parts[part]) <= _LARGEST_PREMISE:
-            facts[inputs[0]].append(part)
-    return {variable: all_of(known) for variable, known in facts.items()}
+    sizes = {part: len(walk([part])) for part in conjuncts(condition, de_morgan=False)}
+    premises = sorted(sizes, key=sizes.__getitem__)[:-1]  # The largest part is the claim itself.
+    small = by_variable(premise for premise in premises if sizes[premise] <= _LARGEST_PREMISE)
+    return {variable: all_of(facts) for variable, facts in small.items()}
 
 
 def narrowed(variable: Term, premise: Term, seconds: float) -> Term:
@@ -53,10 +50,10 @@ def narrowed(variable: Term, premise: Term, seconds: float) -> Term:
             return extend(variable.bits(bits - 1, 0), variable.width)
 
         def suffice(bits: int) -> bool:
-            return solve(premise & variable.ne(from_low(bits)), seconds) is None
+            return never(premise & variable.ne(from_low(bits)), seconds)
 
         bits = variable.width
-        if bits > 1 and suffice(bits - 1):
+        if bits > 1 and suffice(bits - 1):  # Most premises save no bit, which one query shows.
             bits = 1 + bisect_left(range(1, bits - 1), True, key=suffice)
         return bits, from_low(bits)
 

@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from verifier.base.formats import FORMATS, edge_values
+from verifier.base.formats import BF16, FORMATS, edge_values
+from verifier.solve.smt import Witness
 from verifier.terms import TRUE, Evaluator, Term
 from verifier.terms.operators import Batch, dtype, ones
 
@@ -17,7 +18,7 @@ def outcomes(terms: Sequence[Term], samples: Samples) -> list[Batch]:
     return Evaluator(list(samples), terms)(list(samples.values()))
 
 
-def witnesses(conditions: Sequence[Term], samples: Samples) -> Iterator[tuple[Term, dict[Term, int]]]:
+def witnesses(conditions: Sequence[Term], samples: Samples) -> Iterator[tuple[Term, Witness]]:
     """Each condition that some sample makes true, with the first such sample."""
     for condition, hits in zip(conditions, outcomes(conditions, samples), strict=True):
         if hits.any():
@@ -49,7 +50,9 @@ def plain_samples(inputs: Sequence[Term], *, ties: bool) -> Samples:
     sizes = random.permuted(np.arange(len(inputs), dtype=np.uint64)[:, None].repeat(_PLAIN_SAMPLES, 1), axis=0)
     samples = {}
     for variable, size in zip(inputs, sizes % (1 + numbers // 2) if ties else sizes, strict=True):
-        top, signs = 1 << variable.width - 1, random.integers(2, size=_PLAIN_SAMPLES, dtype=np.uint64)
-        values = top * signs ^ top // 2 ^ size << max(variable.width - 16, 0)
+        sign_bit = 1 << variable.width - 1
+        signs = sign_bit * random.integers(2, size=_PLAIN_SAMPLES, dtype=np.uint64)
+        two = sign_bit // 2  # As a float.
+        values = signs ^ two ^ (size << max(variable.width - BF16.width, 0))  # They still differ as bf16.
         samples[variable] = (values & ones(variable.width)).astype(dtype(variable.width))
     return samples

@@ -7,10 +7,11 @@ from verifier.terms import Function, Term, walk
 from verifier.terms import operators as op
 from verifier.terms.function import expand_functions
 
+Witness = dict[Term, int]  # A value for each variable. Those left out are zero.
 _LOGIC = (None, op.NOT, op.AND, op.OR, op.XOR, op.ITE)
 
 
-def solve(condition: Term, seconds: float = 60, *, opaque_functions: bool = False) -> dict[Term, int] | None:
+def solve(condition: Term, seconds: float = 60, *, opaque_functions: bool = False) -> Witness | None:
     """Values of the variables that make the condition true, or None if there are none.
 
     With `opaque_functions`, each function is only known to be a function: None still holds, but values may not.
@@ -54,7 +55,7 @@ def script(order: list[Term]) -> str:
         else:
             bindings.append(f"(let (({name} {_expression(term.op, term, [names[arg] for arg in term.args])}))")
     if functions:
-        logic, check = "QF_UFBV", "(check-sat)"
+        logic, check = "QF_UFBV", "(check-sat-using (then simplify smt))"  # The default tactic takes ten times as long.
     elif all(term.width == 1 and term.op in _LOGIC for term in order):
         logic, check = "QF_BV", "(check-sat-using sat)"
     else:

@@ -7,11 +7,12 @@ threshold; so a circuit that cannot be true is a proof.
 from functools import cache
 from typing import NamedTuple
 
-from verifier.solve.exchanges import Key, Network, Step
+from verifier.solve.exchanges import Key, Network, Selection
+from verifier.solve.lemmas import auxiliary
 from verifier.solve.orders import orders
 from verifier.solve.premises import conjuncts
-from verifier.solve.windows import Windows
-from verifier.terms import FALSE, TRUE, Term, all_of, any_of, var
+from verifier.solve.wires import Wires
+from verifier.terms import FALSE, TRUE, Term, all_of, any_of
 from verifier.terms import operators as op
 from verifier.terms.multisets import Subset
 
@@ -27,9 +28,9 @@ class Circuit(NamedTuple):
 
 
 class Thresholds:
-    def __init__(self, windows: Windows) -> None:
+    def __init__(self, wires: Wires) -> None:
         self.inputs: dict[Term, Term] = {}  # Each key that the circuit starts from, and its bit.
-        self._ordered, self._chosen = Network(windows, by_order=True), Network(windows, by_order=False)
+        self._ordered, self._chosen = Network(wires, by_order=True), Network(wires, by_order=False)
         self._bits: dict[Key, Term] = {}
         self._numbers: dict[Term, int] = {}
         self.circuit = cache(self._circuit)
@@ -65,17 +66,17 @@ class Thresholds:
 
     def _traced(self, terms: tuple[Term, ...]) -> list[Key]:
         keys = [self._ordered.trace(term) for term in terms]
-        for key, step in list(self._ordered.steps.items())[len(self._bits) :]:
-            if step:
-                self._bits[key] = self._extreme(step, bool(step.larger))
+        for key, selection in list(self._ordered.selections.items())[len(self._bits) :]:
+            if selection:
+                self._bits[key] = self._extreme(selection, bool(selection.larger))
             else:
                 term = self._ordered.input(key)
-                self._bits[key] = self.inputs.setdefault(term, var(f"reaches {len(self.inputs)}", 1))
+                self._bits[key] = self.inputs.setdefault(term, auxiliary(f"reaches {len(self.inputs)}", 1))
         return keys
 
-    def _extreme(self, step: Step, larger: bool) -> Term:
+    def _extreme(self, selection: Selection, larger: bool) -> Term:
         # In one fixed order, so that two networks which differ only in their operands' order are one circuit.
-        bits = [self._bits[source] for source in step.sources]
+        bits = [self._bits[source] for source in selection.sources]
         a, b = sorted(bits, key=lambda bit: self._numbers.setdefault(bit, len(self._numbers)))
         return a | b if larger else a & b
 
@@ -87,6 +88,6 @@ class Thresholds:
         rest = self._ordered.left_out(kept, self._traced(whole))
         if rest is None:
             return Circuit()
-        lost = [self._extreme(item, not item.larger) if isinstance(item, Step) else self._bits[item] for item in rest]
+        lost = [self._bits[each] if isinstance(each, Key) else self._extreme(each, not each.larger) for each in rest]
         depth = 1 + max(self._ordered.depth[key] for key in kept)
         return Circuit(TRUE, any_of(lost) & ~all_of(self._bits[key] for key in kept), depth)

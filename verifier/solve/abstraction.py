@@ -6,9 +6,9 @@ Whatever has no such reading becomes a fresh arbitrary value, which can lose a p
 
 from typing import NamedTuple
 
-from verifier.solve.lemmas import always, example, operand
+from verifier.solve.lemmas import always, auxiliary, example, operand
 from verifier.solve.orders import collapse, fingerprint
-from verifier.terms import Term, const, rebuild, substitute, var, walk
+from verifier.terms import Term, const, rebuild, substitute, walk
 from verifier.terms import operators as op
 from verifier.terms.term import node
 
@@ -22,7 +22,7 @@ class Reading(NamedTuple):
     joined: bool = False
 
 
-class Skeleton:
+class Abstraction:
     """A condition as pure logic (`goal`) over Boolean variables, each of which stands for one of the `tests`."""
 
     def __init__(self, condition: Term) -> None:
@@ -43,14 +43,9 @@ class Skeleton:
                 self._logic[term] = self._as_logic(term, reading)
         self.goal = self._logic[condition]
 
-    def tests_of_one_value(self) -> list[tuple[Term, int]]:
-        """Each distinct one as a view, with the width of its value."""
-        single = [reading for reading in self.tests.values() if len(reading.selectors) == 1]
-        return list(dict.fromkeys((reading.view, reading.selectors[0].width) for reading in single))
-
     def _arbitrary(self, width: int) -> Term:
         self._fresh += 1
-        return var(f"skeleton {self._fresh}", width)
+        return auxiliary(f"abstracted {self._fresh}", width)
 
     def _test(self, reading: Reading) -> Term:
         if reading.view.value is not None:
@@ -84,9 +79,11 @@ class Skeleton:
         """The operator on its operands' views, if they see no more than two selectors of one width in all."""
         parts = [part for arg in term.args if (part := self._readings[arg])]
         selectors = tuple(dict.fromkeys([selector for part in parts for selector in part.selectors]))
-        if len(parts) < len(term.args) or len(selectors) > 2 or len({selector.width for selector in selectors}) > 1:
+        widths = {selector.width for selector in selectors}
+        if len(parts) < len(term.args) or len(selectors) > 2 or len(widths) > 1:
             return None
-        joined = any(part.joined for part in parts) or (len(selectors) == 2 and any(a.width > 1 for a in term.args))
+        bits_meet = len(selectors) == 2 and any(arg.width > 1 for arg in term.args)
+        joined = bits_meet or any(part.joined for part in parts)
         return Reading(rebuild(term, tuple([self._view_over(part, selectors) for part in parts])), selectors, joined)
 
     def _view_over(self, part: Reading, selectors: tuple[Term, ...]) -> Term:
@@ -99,11 +96,8 @@ class Skeleton:
 
     def _choice(self, condition: Term, then: Term, otherwise: Term, *, prefer_view: bool) -> Reading | None:
         """A choice between two views as one view of a choice."""
-        arms = [arm for term in (then, otherwise) if (arm := self._readings[term]) and len(arm.selectors) < 2]
-        arms = [
-            arm._replace(view=self._canonical(arm.view, arm.selectors[0].width)) if arm.selectors else arm
-            for arm in arms
-        ]
+        readings = [self._readings[then], self._readings[otherwise]]
+        arms = [self._canonical(arm) for arm in readings if arm and len(arm.selectors) < 2]
         bases = [arm for arm in arms if arm.selectors]
         if len(arms) < 2 or (prefer_view and not bases):
             return None
@@ -113,14 +107,17 @@ class Skeleton:
                 return Reading(base.view, (_choose(self._logic[condition], a, b),))
         return None
 
-    def _canonical(self, view: Term, width: int) -> Term:
-        """The first view met that means the same. Without this, each flush of a flushed value would be a new view."""
+    def _canonical(self, arm: Reading) -> Reading:
+        """With the first view met that means the same. Otherwise each flush of a flushed value would be a new view."""
+        if not arm.selectors:
+            return arm
+        view, width = arm.view, arm.selectors[0].width
         if view not in self._same_as:
             lookalikes = self._lookalikes.setdefault((width, view.width, fingerprint(view, width)), [])
             self._same_as[view] = next((other for other in lookalikes if always(view.eq(other))), view)
             if self._same_as[view] is view:
                 lookalikes.append(view)
-        return self._same_as[view]
+        return arm._replace(view=self._same_as[view])
 
     def _seen_through(self, view: Term, width: int, arm: Reading) -> Term | None:
         """A selector whose view equals the arm."""

@@ -69,8 +69,8 @@ class _Algebra:
         if term.op is op.EXTRACT:
             above = [self._bits_from(term.args[0], low) for low in (term.low, term.low + term.width)]
             return _sum((1, above[0]), (-1 << term.width, above[1]))
-        if term.op is op.AND and (mask := term.args[1].value) and mask & mask + 1 == 0:
-            return _sum((1, args[0]), (-1 - mask, self._bits_from(term.args[0], mask.bit_length())))
+        if term.op is op.AND and (mask := term.args[1].value) and mask == ones(mask.bit_length()):
+            return _sum((1, args[0]), (-(mask + 1), self._bits_from(term.args[0], mask.bit_length())))
         if term.op in (op.ADD, op.SUB):
             whole = _sum((1, args[0]), (1 if term.op is op.ADD else -1, args[1]))
         elif term.op is op.MUL and _small_product(*args):

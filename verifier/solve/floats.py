@@ -9,11 +9,12 @@ from verifier.base.formats import FP32
 from verifier.solve.bounds import Bounds
 from verifier.terms import TRUE, Term, concat, const, ite, rebuild, rewrite
 from verifier.terms import operators as op
-from verifier.terms.floats.fields import ONE, flush, is_nan, negated
+from verifier.terms.floats.fields import ONE, exponent, flush, is_nan, mantissa, negated
 from verifier.terms.floats.fma import multiply_add, multiply_add_ieee
 from verifier.terms.floats.rounding import integer_to_float, round_float_magnitude
 
-EXACT_BELOW = 1 << 24
+_SIGNIFICAND_BITS = FP32.mantissa_bits + 1
+EXACT_BELOW = 1 << _SIGNIFICAND_BITS
 
 
 def apply_float_identities(root: Term) -> Term:
@@ -39,7 +40,8 @@ class _Rewriter:
             whole, threshold, limit = self._integer(term.args[0]), term.args[1], term.args[2]
             if whole is not None and self._bounds[threshold][0] > 0:  # A threshold of 0 rounds everything up.
                 fits = self._bounds[whole][1] <= self._bounds[limit][0]
-                return whole.bits(15, 0) if fits else ite(whole.ugt(limit.zext(32)), limit, whole.bits(15, 0))
+                low = whole.bits(limit.width - 1, 0)
+                return low if fits else ite(whole.ugt(limit.zext(whole.width)), limit, low)
         return term
 
     def _multiply_add(self, term: Term) -> Term:
@@ -58,9 +60,10 @@ class _Rewriter:
         own = rebuild(term, (a, b, c))
         if b.value == FP32.encode(-1):
             a, b = negated(a), b.like(ONE)
-        if b.value == ONE and (turned := self._first.get((term.op, frozenset((c, b)), a))) is not None and a is not c:
+        turned = self._first.get((term.op, frozenset((c, b)), a)) if b.value == ONE and a is not c else None
+        if turned is not None:
             # A sum is the same either way round, but for the sign and the stray bits of a NaN.
-            nan = concat(own.sign, const(0xFF, 8), own.bits(22, 1), TRUE)
+            nan = concat(own.sign, const(-1, FP32.exponent_bits), own.bits(FP32.mantissa_bits - 1, 1), TRUE)
             return turned if term.op is multiply_add_ieee else ite(is_nan(turned), nan, turned)
         return self._first.setdefault((term.op, frozenset((a, b)), c), own)
 
@@ -73,8 +76,12 @@ class _Rewriter:
     def _float(self, whole: Term) -> Term:
         """Between two neighbouring powers of two, the mantissa is the number itself."""
         least, most = (bound.bit_length() for bound in self._bounds[whole])
-        fields = concat(const(126 + most, 9), (whole << 24 - most).bits(22, 0))
-        result = fields if least == most > 0 else integer_to_float(whole)
+        if least == most > 0:
+            power = const(FP32.encode(1 << most - 1), FP32.width)
+            significand = whole << _SIGNIFICAND_BITS - most
+            result = concat(power.sign, exponent(power), mantissa(significand))
+        else:
+            result = integer_to_float(whole)
         self._integers[result] = whole
         return result
 
