@@ -20,7 +20,8 @@ from msgspec.structs import replace
 
 from verifier.base.options import Options
 from verifier.base.results import Report, Result
-from verifier.checking.execution import Execution, entry_machine
+from verifier.checking.execution import Execution
+from verifier.checking.launcher import entry_machine
 from verifier.decide.components import components
 from verifier.decide.decider import Decider
 from verifier.frontend import build_program

@@ -51,6 +51,7 @@ def max_with_index(
     index = k.input("index", indices, rows=rows, layout=layout, format=k.index_format, counts_from=0)
     best_value = k.output("values", values, rows=1, layout=layout)
     best_index = k.output("indices", indices, rows=1, layout=layout, format=k.index_format)
+    k.scratch(values, indices)
     claim_maximum([(value, index)], best_value, best_index, order)
 
 
@@ -78,6 +79,7 @@ def chunked_max_with_index(
 
     best_value = k.output("values", values, rows=1, layout=layout)
     best_index = k.output("indices", indices, rows=1, layout=layout, format=k.index_format)
+    k.scratch(values, indices)
     claim_maximum(window, best_value, best_index, order)
     kept_value = k.output("running_values", running_values, rows=1, layout=layout)
     kept_index = k.output("running_indices", running_indices, rows=1, layout=layout, format=k.index_format)

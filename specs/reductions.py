@@ -49,6 +49,7 @@ def reduce(
     block = k.input("a", a, rows=32 * down * across, format=format)
     if op == "sum" and block.format.is_float:
         raise InputError("a float sum depends on the order of its additions: check it with `equivalent_to` instead")
+    k.scratch(*range(a, a + down * across))
     tiles = [range(first, down * across, across) for first in range(across)]
     if not by_column:
         tiles = [range(first, first + across) for first in range(0, down * across, across)]

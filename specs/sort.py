@@ -47,6 +47,8 @@ def declare(
     after = [kernel.output("values", values, rows=kept, layout=layout, format=format)]
     if indices is not None:
         after.append(kernel.output("indices", indices, rows=kept, layout=layout, format=index))
+    if kept < rows:  # The rows that lose are of no further use.
+        kernel.scratch(*kernel.tiles)
     return before, after
 
 

@@ -13,6 +13,7 @@ def maximum(column: list[Term]) -> Term:
 def packed_column_max(k: Kernel) -> None:
     """The packer writes a face that has the maximum of each column in its first row, and zeros below."""
     face, packed = k.input("value", 0, rows=16, channels=16), k.packed("packed", rows=16)
+    k.scratch(0)
     for row, channel in packed:
         if row == 0:
             packed.expect("max-value", (row, channel), maximum(face.column(channel)), order="hardware")

@@ -6,8 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from verifier.base.formats import format_named
-from verifier.checking.execution import Execution, entry_machine
+from verifier.checking.execution import Execution
 from verifier.checking.induction import carry_over
+from verifier.checking.launcher import entry_machine
 from verifier.frontend import build_program
 from verifier.run.manifest import Manifest
 from verifier.terms import evaluate, walk

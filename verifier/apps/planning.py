@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from verifier.apps.pool2d import job as pool_job
 from verifier.apps.pool2d.selection import job as selection_job
+from verifier.base.accepted import Pin, load_pins
 from verifier.base.errors import InputError, blaming, require_known, unknown_name
-from verifier.base.saved import regressions
+from verifier.base.saved import Saved, regressions
 from verifier.checking.job import Job
 from verifier.chip.loading import chip_names
 from verifier.run import kernel_jobs, sequence_jobs
@@ -25,15 +26,27 @@ _PLANNERS = {
 
 def manifest_jobs(manifest: Manifest, wanted: Wanted) -> list[Job]:
     """Every table is checked for errors, whether it is selected or not."""
-    saved = regressions(manifest.folder)
+    saved, pins = regressions(manifest.folder), load_pins(manifest.path)
     jobs: list[Job] = []
     for section, tables in manifest.sections.items():
         for name in tables:
             with blaming(manifest.place(name, section)):
                 planned = _PLANNERS[section](manifest, name, wanted)
-            inputs = [case.inputs for case in saved if case.kernel == name]
-            jobs += [replace(job, manifest=str(manifest.path), regressions=inputs) for job in planned]
+            cases = [case for case in saved if case.kernel == name]
+            jobs += [_with_stored(job, manifest, cases, pins) for job in planned]
     return [job for job in jobs if wanted.kernel(job.kernel) and wanted.chip(job.chip)]
+
+
+def _with_stored(job: Job, manifest: Manifest, cases: list[Saved], pins: list[Pin]) -> Job:
+    """With what lies beside its manifest: saved counterexamples and accepted findings."""
+    own = [pin for pin in pins if pin.finding()[:3] == (job.kernel, job.chip, job.format)]
+    return replace(
+        job,
+        manifest=str(manifest.path),
+        regressions=[case.inputs for case in cases],
+        saved_calls=max((case.calls() for case in cases), default=0),
+        accepted={pin.property: pin.fingerprint for pin in own},
+    )
 
 
 def plan(manifests: Sequence[Manifest], wanted: Wanted) -> list[Job]:

@@ -34,7 +34,7 @@ def replay_file(file: Path, runner: Runner, manifest: Path | None = None) -> sav
         if isinstance(jobs[0], KernelJob) and jobs[0].subjects["kernel"].spec:
             names = {place.name for place in declared_places(jobs[0].subjects["kernel"], case)}
             require_known("input", [v.name for v in case.inputs if v.cell], names, "the spec no longer fits it")
-    jobs = [replace(job, regressions=[case.inputs], known={}) for job in jobs]
+    jobs = [replace(job, regressions=[case.inputs], saved_calls=case.calls(), known={}) for job in jobs]
     results = changed(runner, options=replace(runner.options, only="replay")).run(jobs)
     require_known("property", [case.property], {result.property for result in results}, file)
     found = [result for result in results if result.property == case.property]
@@ -48,10 +48,11 @@ def is_for(case: saved.Saved, job: Job) -> bool:
 
 def declared_places(subject: Subject, case: saved.Saved) -> list["Place"]:
     """Where the subject's inputs lie, in the chunk of a saved case."""
-    from verifier.checking.execution import Execution, entry_machine  # Other commands need none of the engine.
+    from verifier.checking.execution import Execution, with_faces  # Other commands need none of the engine.
+    from verifier.checking.launcher import entry_machine
 
     chunk = min(case.chunk or 0, subject.build.chunks - 1)
-    return list(Execution(subject, entry_machine(subject), chunk).kernel.problem.inputs.values())
+    return list(Execution(with_faces(subject), entry_machine(subject), chunk).kernel.problem.inputs.values())
 
 
 def _jobs(case: saved.Saved, file: Path, manifest: Path | None) -> list[Job]:

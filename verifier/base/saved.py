@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -14,6 +14,7 @@ from verifier.base.store import digest
 
 REGRESSIONS = "regressions"
 LARGEST_BYTES = 32 << 20
+Record = TypeVar("Record", bound=Struct)
 
 
 class Saved(Struct, omit_defaults=True, kw_only=True):
@@ -33,6 +34,10 @@ class Saved(Struct, omit_defaults=True, kw_only=True):
     expected: Value | None = None
     actual: Value | None = None
     inputs: list[Value]
+
+    def calls(self) -> int:
+        """How many calls it takes to reach the failure."""
+        return (self.chunk or 0) + 1
 
 
 class Run(Struct):
@@ -74,16 +79,20 @@ class _Version(Struct):
     format: int
 
 
-def load(path: Path) -> Saved:
+def read_record(path: Path, kind: type[Record], format: int, what: str) -> Record:
     try:
         if path.stat().st_size > LARGEST_BYTES:
-            raise InputError(f"a counterexample may have {LARGEST_BYTES:,} bytes at most")
+            raise InputError(f"a {what} may have {LARGEST_BYTES:,} bytes at most")
         text = path.read_text("utf-8-sig")
-        if (version := msgspec.json.decode(text, type=_Version).format) != FORMAT:
-            raise InputError(f"it has format {version}, and this release reads format {FORMAT}")
-        return msgspec.json.decode(text, type=Saved)
+        if (version := msgspec.json.decode(text, type=_Version).format) != format:
+            raise InputError(f"it has format {version}, and this release reads format {format}")
+        return msgspec.json.decode(text, type=kind)
     except (OSError, ValueError, RecursionError, msgspec.MsgspecError, InputError) as error:
-        raise InputError(f"{path}: not a readable counterexample: {error}") from None
+        raise InputError(f"{path}: not a readable {what}: {error}") from None
+
+
+def load(path: Path) -> Saved:
+    return read_record(path, Saved, FORMAT, "counterexample")
 
 
 def regressions(folder: Path) -> list[Saved]:

@@ -36,7 +36,9 @@ def _parts(decider: Decider, property: str, writers: Writers) -> list[Part]:
 
     counted = property != SCRATCH and decider.options.only in (None, "prove")
     ties = Ties(decider.options.timeout / 4)
-    on_ties = {name: counted and ties.explain(evidence) for name, evidence in by_part.items()}
+    on_ties = {
+        name: counted and evidence.has_all_goals and ties.explain(evidence) for name, evidence in by_part.items()
+    }
     for _, run in groupby(enumerate(rows), likeness):
         members = [row for _, row in run]
         if members[0] >= PACKED:

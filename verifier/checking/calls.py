@@ -1,101 +1,181 @@
 """Calls a kernel, in step with those that it is compared with, once from each state that earlier calls can leave."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Set
+from operator import is_
+from typing import NamedTuple
 
-from verifier.checking.execution import Execution, entry_machine, program_of
-from verifier.checking.induction import LATER, as_of_call, carry_exactly, carry_over, distinct_calls, identity
+from msgspec.structs import replace
+
+from verifier.checking.execution import Execution
+from verifier.checking.induction import (
+    Machines,
+    as_of_call,
+    carried_cells,
+    carry_exactly,
+    carry_over,
+    distinct_calls,
+    identity,
+)
 from verifier.checking.job import Subject
-from verifier.machine.dst import Position
-from verifier.machine.machine import Machine
+from verifier.checking.launcher import Launcher, entry_machine, program_of
+from verifier.machine.dst import PACKED, Position
+from verifier.spec.layouts import FACES
 from verifier.terms import Term
+from verifier.terms.inlining import Inliner
 
 Runs = dict[str, Execution]  # By role.
-Machines = dict[str, Machine]
-_EXACT_CALLS = 4
+Cells = frozenset[Position]
+
+
+class _Start(NamedTuple):
+    machines: Machines
+    written: Cells = frozenset()  # The cells in which earlier chunks have left something,
+    apart: Cells = frozenset()  # and those that the two compared kernels may have left differently.
+
+    def likeness(self) -> Hashable:
+        return identity(self.machines), self.written, self.apart
 
 
 class Calls:
     def __init__(self, subjects: dict[str, Subject]) -> None:
-        self._subjects, kernel = subjects, subjects["kernel"]
+        kernel = subjects["kernel"]
         self.numbered = kernel.build.chunks > 1
-        self._count = kernel.build.chunks if self.numbered else kernel.build.repeats
-        streams = [program_of(subject).streams(self._count)[: self._count] for subject in subjects.values()]
-        self._schedule = list(zip(*streams, strict=True))
+        self._chunked_by_spec = self.numbered and kernel.spec is not None
+        # A call that differs from the one before it may read what that one has left in Dst.
+        self._shares_dst = self.numbered or any(len(program_of(each).calls) > 1 for each in subjects.values())
         # Another chip's leftovers are its own; another kernel on this chip starts from the very same state.
         self._entries = {
             role: entry_machine(subject, f"{subject.chip.name} " if role == "chips-agree" else "")
             for role, subject in subjects.items()
         }
+        self._cell_sets: dict[Cells, Cells] = {}  # So that many states hold one copy.
+        self._subjects, self._first = subjects, dict[str, Execution]()
+        if kernel.faces is None:
+            self._settle_faces()
+        self._asks_for_half = any(program_of(subject).other_half for subject in subjects.values())
         self.made = 0
+
+    def _settle_faces(self) -> None:
+        """Most kernels take one call for a tile, and for them this trial is the first call."""
+        self._first = self._run(self._subjects, self._entries, 0)
+        if any(run.handles_one_face for run in self._first.values()):
+            self._first = {}
+            self._subjects = {role: replace(subject, faces=FACES) for role, subject in self._subjects.items()}
 
     @property
     def expected(self) -> int:
         """How many calls there will be, at least."""
-        return 1 + len(set(self._schedule[1:])) if self.numbered else 1
+        return len(set(_schedule(self._subjects))) if self.numbered else 1
 
     @property
-    def bounds(self) -> list[str]:
+    def bounds(self) -> Iterator[str]:
+        kernel = self._subjects["kernel"]
+        count = len(_schedule(self._subjects))
         if self.numbered:
-            return [f"chunks 0 to {self._count - 1} ({self.made} distinct steps, by induction)"]
-        if self._count > 1:
-            return [f"up to {self._count} calls after `init`", "each call gets a new Dst"]
-        return ["one call after `init`"]
+            yield f"chunks 0 to {count - 1} ({self.made} distinct steps, by induction)"
+        else:
+            yield f"up to {count} calls{', each' if kernel.build.init_each_call else ''} after `init`"
+        if kernel.faces == FACES:
+            yield "the launcher makes each call four times, once for each face of a tile"
+        if kernel.build.whole_dst:
+            yield "the math thread has all of Dst"
 
     def __iter__(self) -> Iterator[Runs]:
-        for runs in distinct_calls(self._schedule, self._entries, self._call, _likeness):
-            self.made += 1
-            yield runs
-            if not self.numbered and any(run.unsupported for run in runs.values()):
-                return
-
-    def first_few(self) -> Iterator[Runs]:
-        """The second call and some more, each from just the state that those before it leave. They are not numbered."""
-        start, assumed = self._entries, list[Term]()
-        for number in range(min(self._count, _EXACT_CALLS)):
-            runs = self._run(start, number)
-            own = [term for run in runs.values() for term in run.kernel.problem.assumptions]
-            for run in runs.values():
-                run.kernel.problem.assumptions += assumed
-            if number:
+        for subjects in self._halves():
+            for runs in self._distinct(subjects):
+                self.made += 1
+                self._asks_for_half |= not all(run.machine.movable for run in runs.values())
                 yield runs
-            start = self._with_new_dst(carry_exactly(_machines(runs), number + 1))
-            assumed = [*assumed, *as_of_call(list(dict.fromkeys(own)), number + 1)]
+                if not self.numbered and any(run.unsupported for run in runs.values()):
+                    return
 
-    def _run(self, start: Machines, chunk: int) -> Runs:
+    def first_few(self, count: int) -> Iterator[Runs]:
+        """From the second call on, each from just the state that those before it leave."""
+        for subjects in self._halves():
+            start, assumed, kept, refilled = self._entries, list[Term](), set[Position](), set[Position]()
+            for number in range(min(count, len(_schedule(subjects)))):
+                runs = self._run(subjects, start, number, kept)
+                own = [term for run in runs.values() for term in run.kernel.problem.assumptions]
+                for run in runs.values():
+                    run.kernel.problem.assumptions += assumed
+                if number:
+                    yield runs
+                start = carry_exactly(_machines(runs), number + 1)
+                assumed = [*assumed, *as_of_call(list(dict.fromkeys(own)), number + 1)]
+                if self._chunked_by_spec:  # What only later chunks declare as an input is the running result.
+                    refilled = refilled or runs["kernel"].kernel.input_cells
+                    kept = runs["kernel"].kernel.output_cells - refilled
+                else:
+                    self._renew_dst(start)
+
+    def _halves(self) -> Iterator[dict[str, Subject]]:
+        """A kernel that never asks where it is does the same in the second half of Dst as in the first."""
+        yield self._subjects
+        if self._asks_for_half and not self._subjects["kernel"].build.whole_dst:
+            yield {role: replace(subject, other_half=True) for role, subject in self._subjects.items()}
+
+    def _distinct(self, subjects: dict[str, Subject]) -> Iterator[Runs]:
+        def call(start: _Start, number: int) -> tuple[Runs, _Start]:
+            kept = frozenset() if subjects["kernel"].spec else start.apart
+            runs, self._first = self._first or self._run(subjects, _with_leftovers(start), number, kept), {}
+            return runs, self._following(runs)
+
+        return distinct_calls(_schedule(subjects), _Start(self._entries), call, _Start.likeness)
+
+    def _run(
+        self, subjects: dict[str, Subject], start: Machines, chunk: int, kept: Set[Position] = frozenset()
+    ) -> Runs:
+        name_all_cells = len(start) > 1 or bool(subjects["kernel"].known_inputs)
         return {
-            role: Execution(subject, start[role].fork(), chunk, name_all_cells=len(start) > 1)
-            for role, subject in self._subjects.items()
+            role: Execution(subject, start[role].fork(), chunk, name_all_cells=name_all_cells, kept=kept)
+            for role, subject in subjects.items()
         }
 
-    def _call(self, start: Machines, chunk: int) -> tuple[Runs, Machines]:
-        runs = self._run(start, chunk)
-        following = carry_over(_machines(runs), self._entries)
+    def _following(self, runs: Runs) -> _Start:
+        machines, own, other = carry_over(_machines(runs), self._entries), runs["kernel"], runs.get("equivalent")
         if not self.numbered:
-            runs["kernel"].kernel.problem.unreached = LATER
-            return runs, self._with_new_dst(following)
-        if other := runs.get("equivalent"):
-            # The two start from one Dst again, but for the cells that they may have left differently.
-            apart = {cell: following["equivalent"].dst.read(*cell) for cell in _left_apart(runs["kernel"], other)}
-            following["equivalent"].dst = following["kernel"].dst.fork()
-            following["equivalent"].dst.update(apart)
-        return runs, following
+            self._renew_dst(machines)
+        elif other:
+            machines["equivalent"].dst = machines["kernel"].dst.fork()
+        written = own.machine.dst.cells().keys() if self._chunked_by_spec else set()
+        apart = _left_apart(own, other) if other and self._shares_dst else set()
+        return _Start(machines, self._in_dst(written), self._in_dst(apart))
 
-    def _with_new_dst(self, machines: Machines) -> Machines:
+    def _renew_dst(self, machines: Machines) -> None:
         for role, machine in machines.items():
             machine.dst = self._entries[role].dst.fork()
-        return machines
+
+    def _in_dst(self, cells: Set[Position]) -> Cells:
+        found = frozenset(cell for cell in cells if cell[0] < PACKED)
+        return self._cell_sets.setdefault(found, found)
+
+
+def _schedule(subjects: dict[str, Subject]) -> list[Hashable]:
+    return list(zip(*[Launcher(subject).schedule() for subject in subjects.values()], strict=False))
 
 
 def _machines(runs: Runs) -> Machines:
     return {role: run.machine for role, run in runs.items()}
 
 
+def _with_leftovers(start: _Start) -> Machines:
+    machines = {role: machine.fork() for role, machine in start.machines.items()}
+    for role, machine in machines.items():
+        shared = "kernel" if role == "equivalent" else role
+        machine.dst.update(carried_cells(machine, start.written, f"later {shared} "))
+        machine.dst.update(carried_cells(machine, start.apart, f"later {role} "))
+    return machines
+
+
 def _left_apart(own: Execution, other: Execution) -> set[Position]:
-    """Outputs that fill their cells are not among them: if they differ, the comparison has failed already."""
-    ours = own.machine.dst
-    agreed = {cell for grid in own.kernel.outputs.values() if grid.format.width == ours.bits for cell in grid.cells}
-    return ours.differences(other.machine.dst) - agreed
-
-
-def _likeness(machines: Machines) -> Hashable:
-    return identity(machines), *(frozenset(machine.dst.cells()) for machine in machines.values())
+    """Cells that are compared whole are not among them: if those differ, the comparison has failed already."""
+    ours, theirs, outputs = own.machine.dst, other.machine.dst, own.kernel.outputs.values()
+    if not outputs:
+        return set()
+    apart = ours.differences(theirs) - {
+        cell for grid in outputs if grid.format.width == ours.bits for cell in grid.cells
+    }
+    if own.subject.spec:  # Its inputs replace most of them, so a closer look is not worth its time.
+        return apart
+    inline = Inliner()
+    return {cell for cell in apart if not is_(*inline([ours.read(*cell), theirs.read(*cell)]))}

@@ -11,18 +11,21 @@ from verifier.base.results import Result
 from verifier.checking.calls import Calls, Runs
 from verifier.checking.comparison import Comparison
 from verifier.checking.execution import Execution
-from verifier.checking.induction import EARLIER, LATER
 from verifier.checking.job import Job
+from verifier.checking.old_hazards import has_only_old_hazards
 from verifier.decide.decider import Decider
-from verifier.decide.evidence import SCRATCH, UNREACHED
+from verifier.decide.evidence import SCRATCH
 from verifier.spec.claims import Problem, joined
 from verifier.terms import FALSE
+from verifier.terms.term import forget_nodes
 
 INVARIANT = "chunk-invariant"
 ENTRY_STATE = "the kernel starts as the launch code leaves the chip; Dst and the data registers are arbitrary"
-_LATER_CALL = "only in call {}; set `chunks = 1` if `init` comes before every call"
 _BUILT_IN = ("frame", "hazard-free", "equivalent", "chips-agree")
 _TIMEOUTS_FOR_ALL_CALLS = 4
+_UNTIMED_CALLS = 6  # As many as most kernels need, in both halves of Dst.
+_FEWEST_EXACT_CALLS, _MOST_EXACT_CALLS = 4, 16
+_NODES_KEPT = 50_000  # From one call to the next, once there are many calls.
 
 
 def check_kernel(job: Job, options: Options, is_diff: bool) -> list[Result]:
@@ -30,10 +33,14 @@ def check_kernel(job: Job, options: Options, is_diff: bool) -> list[Result]:
         return _Check(job, options, is_diff).results()
 
 
+def _otherwise(property: str) -> str:
+    """The name under which a property is decided with its known fault left out."""
+    return f"{property}, but for the known fault"
+
+
 class _Check:
     def __init__(self, job: Job, options: Options, is_diff: bool) -> None:
-        self._job, self._subject = job, job.subjects["kernel"]
-        self._is_diff = is_diff
+        self._job, self._subject, self._is_diff = job, job.subjects["kernel"], is_diff
         self._decider = Decider(options, job.regressions)
         self._evidence = self._decider.evidence
         self._comparisons = {
@@ -41,74 +48,109 @@ class _Check:
             for role, other in job.subjects.items()
             if role != "kernel"
         }
+        self._known_inputs = {} if is_diff else self._subject.known_inputs
         self._assumptions = dict.fromkeys([ENTRY_STATE])
         self._spec_properties: set[str] = set()
         self._leaves: dict[str, None] = {}
         self._inherits: dict[str, None] = {}
         self._asked: set[object] = set()
+        self._only_old_hazards = is_diff
 
     def results(self) -> list[Result]:
         self._decide_all_calls()
         self._require_invariant()
         for property, comparison in self._comparisons.items():
-            if doubt := comparison.doubt(self._evidence):
+            if doubt := comparison.doubt():
                 self._evidence.leave_open(doubt, [property])
-        properties = [name for name in self._evidence if name != SCRATCH]
+        hidden = {SCRATCH, *map(_otherwise, self._job.known)}
+        properties = [name for name in self._evidence if name not in hidden]
         require_known("property", self._job.known, {*properties, *self._spec_properties, "chips-agree"}, "`known`")
         return [self._result(name) for name in properties]
 
     def _decide_all_calls(self) -> None:
         options, calls = self._decider.options, Calls(self._job.subjects)
         deadline = time.monotonic() + _TIMEOUTS_FOR_ALL_CALLS * options.timeout
+        cases = -(-options.cases // calls.expected)
         for runs in calls:
-            if calls.made > 3 and options.only != "fuzz" and time.monotonic() > deadline:
+            if calls.made > _UNTIMED_CALLS and options.only != "fuzz" and time.monotonic() > deadline:
                 reason = f"time ran out after {calls.made} calls that differ; lower `chunks`"
                 self._evidence.leave_open(reason, self._evidence)
                 break
-            self._decide(runs, -(-options.cases // calls.expected))
-        doubted = any(account.reason == UNREACHED for parts in self._evidence.values() for account in parts.values())
-        saved = [value.name for inputs in self._job.regressions for value in inputs]
-        if doubted and options.only == "replay" and any(name.startswith(LATER) for name in saved):
-            # Release 0.1.0 saved the registers, not the earlier calls' inputs, so those must be searched for.
-            self._decider.options = structs.replace(options, only=None)
-        if doubted or (any(EARLIER in name for name in saved) and not calls.numbered):
-            for runs in calls.first_few():
-                self._decide(runs, options.cases)
+            self._decide(runs, cases)
+            if calls.made > _UNTIMED_CALLS and forget_nodes(beyond=_NODES_KEPT):
+                self._asked.clear()
+        self._decide_real_runs(calls)
         self._assumptions |= dict.fromkeys([*calls.bounds, *self._subject.chip.assumptions])
+
+    def _decide_real_runs(self, calls: Calls) -> None:
+        """A failure from a state that earlier calls may be unable to leave counts only if a real run shows it."""
+        options, doubted = self._decider.options, self._evidence.first_doubted_call()
+        # With no doubt, only a saved input can fail here. With one, the earlier calls' inputs are searched for.
+        only = "replay" if doubted is None else None if options.only == "replay" else options.only
+        self._decider.options = structs.replace(options, only=only)
+        count = max(self._job.saved_calls, 0 if doubted is None else doubted + _FEWEST_EXACT_CALLS - 1)
+        for runs in calls.first_few(min(count, _MOST_EXACT_CALLS)) if count > 1 else ():
+            self._decide(runs, options.cases)
+            if doubted is not None and self._evidence.first_doubted_call() is None:
+                break
+        self._decider.options = options
 
     def _decide(self, runs: Runs, cases: int) -> None:
         own = runs["kernel"]
-        problems = [self._despite_stops(self._own_problem(own), own.unsupported)]
+        if own.chunk and self._subject.build.chunks == 1:
+            advice = (
+                "" if self._subject.build.init_each_call else "; set `chunks = 1` if `init` comes before every call"
+            )
+            own.kernel.problem.circumstances.append(f"only in call {own.chunk + 1}{advice}")
+        posed = [(self._own_problem(runs), own.unsupported)]
         for role, comparison in self._comparisons.items():
-            stop = own.unsupported or runs[role].unsupported
-            problems.append(self._despite_stops(comparison.problem(own, runs[role]), stop))
-        for problem in joined(problems):
-            # A repeated call mostly asks just what the first did.
-            if (question := problem.question()) not in self._asked or self._subject.build.chunks > 1:
+            posed.append((comparison.problem(own, runs[role]), own.unsupported or runs[role].unsupported))
+        posed += [(other, stop) for problem, stop in posed for other in self._on_other_inputs(problem, own)]
+        for problem in joined(self._despite_stops(problem, stop) for problem, stop in posed):
+            # A repeated call mostly asks just what the first did. Each chunk has its share of the fuzzing, though.
+            has_share = self._subject.build.chunks > 1 and not own.subject.other_half
+            if (question := problem.question()) not in self._asked or has_share:
                 self._asked.add(question)
                 self._decider.decide(problem, cases)
         for role, run in runs.items():
             if hazard := next((hazard for hazard in run.machine.hazards if hazard.blinding), None):
                 affected = self._evidence.keys() - {"hazard-free"} if run is own else [role]
                 self._evidence.leave_open(f"{hazard.word.where}: {hazard.message}; is `init` missing?", affected)
+        self._only_old_hazards = self._only_old_hazards and has_only_old_hazards(own, runs["equivalent"])
         self._assumptions |= dict.fromkeys(own.assumptions)
-        self._leaves |= dict.fromkeys(own.machine.changed())
-        self._inherits |= dict.fromkeys(own.machine.inherited)
+        if not own.subject.other_half:
+            self._leaves |= dict.fromkeys(own.machine.changed())
+            self._inherits |= dict.fromkeys(own.machine.inherited)
 
-    def _own_problem(self, run: Execution) -> Problem:
-        problem = run.kernel.problem
+    def _own_problem(self, runs: Runs) -> Problem:
+        run, spec = runs["kernel"], self._subject.spec
+        kernel, problem = run.kernel, run.kernel.problem
         self._spec_properties.update(claim.property for claim in problem.claims)
         if reserved := self._spec_properties & {*_BUILT_IN, SCRATCH}:
             raise InputError(f"a spec may not claim '{min(reserved)}', which is checked for it")
-        spec = self._subject.spec
         if self._is_diff:
             problem.claims.clear()
         elif spec and spec.chunked and all(claim.property != INVARIANT for claim in problem.claims):
             raise InputError(f"the chunked spec '{spec.name}' must claim '{INVARIANT}' for every chunk")
         if spec:
-            run.claim_frame()
+            trespassed = kernel.guarded(kernel.changed)
+            kernel.claim_unchanged("frame", trespassed)
+            if self._is_diff and "frame" in self._job.known:  # What is known is what the old version changes.
+                kernel.claim_unchanged(
+                    _otherwise("frame"), sorted({*trespassed} - {*runs["equivalent"].kernel.changed})
+                )
         problem.claims += run.hazard_claims()
         return problem
+
+    def _on_other_inputs(self, problem: Problem, run: Execution) -> list[Problem]:
+        """For each known fault that names its inputs: the same claims, where no element is such an input."""
+        others = []
+        for property, text in self._known_inputs.items():
+            if claims := [c._replace(property=_otherwise(property)) for c in problem.claims if c.property == property]:
+                excluded = [~condition for condition in run.conditions(text, f"known.{property}.inputs")]
+                sides = {_otherwise(name): pair for name, pair in problem.sides.items()}
+                others.append(replace(problem, claims=claims, assumptions=problem.assumptions + excluded, sides=sides))
+        return others
 
     def _despite_stops(self, problem: Problem, reason: str) -> Problem:
         """A run that stopped short, for that reason, shows only the hazards that it had certainly hit by then."""
@@ -120,24 +162,33 @@ class _Check:
 
     def _require_invariant(self) -> None:
         """A chunked spec's steps assume its invariant, so they prove nothing without it."""
-        spec, accounts = self._subject.spec, self._evidence
+        spec, evidence = self._subject.spec, self._evidence
         if not (spec and spec.chunked) or self._is_diff:
             return
-        if (verdict := accounts[INVARIANT][""].verdict) != "proved":
-            proved = [name for name in self._spec_properties if accounts[name][""].verdict == "proved"]
-            accounts.leave_open(f"its induction rests on {INVARIANT}, which is {verdict}", proved)
+        if (verdict := evidence[INVARIANT][""].verdict) != "proved":
+            names = {*self._spec_properties, *map(_otherwise, self._spec_properties)} & evidence.keys()
+            proved = [name for name in names if evidence[name][""].verdict == "proved"]
+            evidence.leave_open(f"its induction rests on {INVARIANT}, which is {verdict}", proved)
 
     def _result(self, property: str) -> Result:
         details, assumptions = self._evidence.summary(property), self._assumptions
         if comparison := self._comparisons.get(property):
             details, assumptions = details | comparison.details(self._decider), assumptions | comparison.assumptions
-        result = self._job.result(property, assumptions=list(assumptions), **details)
-        if (example := result.counterexample) and example.chunk and self._subject.build.chunks == 1:
-            example.summary = f"{example.summary} ({_LATER_CALL.format(example.chunk + 1)})"
-        if property == "frame" and not self._spec_properties and not self._comparisons:
-            result.notes = ["the spec claims nothing, so no result is checked"]
+        confined = _otherwise(property) in self._evidence
+        result = self._job.result(property, assumptions=list(assumptions), confined=confined, **details)
+        if confined and result.verdict == "refuted":
+            return self._beyond_known_fault(result)
         if property == "hazard-free":
             result.leaves, result.inherits = list(self._leaves), list(self._inherits)
-            if example and self._is_diff and self._comparisons["equivalent"].adds_no_hazard:
-                result.known = result.known or "the old version breaks the same rules as often"
+            if result.counterexample and self._only_old_hazards:
+                result.known = "the old version has the same hazards, to the same effect"
         return result
+
+    def _beyond_known_fault(self, result: Result) -> Result:
+        rest = self._evidence.summary(_otherwise(result.property))
+        inputs = self._known_inputs.get(result.property)
+        scope = f"where no element has `{inputs}`" if inputs else "in the cells that the old version leaves alone"
+        if rest["verdict"] in ("proved", "tested"):
+            return structs.replace(result, notes=[*result.notes, f"{result.property}: {rest['verdict']} {scope}"])
+        note = f"{result.property}: the known finding does not excuse this, since it is {rest['verdict']} {scope}"
+        return structs.replace(result, known=None, parts=[], notes=[*result.notes, note], **rest)

@@ -1,53 +1,80 @@
-"""Runs a kernel's instruction streams on its chip's model, under its spec."""
+"""One call of a kernel on its chip's model, under its spec."""
 
 import traceback
+from collections.abc import Set
+
+from msgspec.structs import replace
 
 from verifier.base.errors import InputError, UnsupportedError, require_known
-from verifier.base.formats import format_named
-from verifier.base.program import Program
+from verifier.base.formats import BF16, format_named
 from verifier.base.results import WHOLE_DST
 from verifier.checking.job import Subject
+from verifier.checking.launcher import Launcher, entry_machine
 from verifier.checking.watchdog import cpu_limit
-from verifier.machine.columns import run_folded
+from verifier.machine.dst import Position
 from verifier.machine.machine import Machine
 from verifier.spec import Kernel
-from verifier.spec.assumptions import Assumption, assumption_from
+from verifier.spec.assumptions import assumption_from
 from verifier.spec.claims import Claim
-from verifier.spec.layouts import TILE_ROWS
-from verifier.terms import TRUE
+from verifier.spec.layouts import FACE, FACE_ROWS, FACES, TILE_ROWS
+from verifier.terms import TRUE, Term
 
 SPEC_SECONDS = 20
 
 
 class Execution:
-    """One call of a kernel, on a machine that it takes over. `init` runs before chunk 0."""
+    """Takes the machine over. No input replaces the `kept` cells, which hold what an earlier call has left."""
 
-    def __init__(self, subject: Subject, machine: Machine, chunk: int = 0, *, name_all_cells: bool = False) -> None:
+    def __init__(
+        self,
+        subject: Subject,
+        machine: Machine,
+        chunk: int = 0,
+        *,
+        name_all_cells: bool = False,
+        kept: Set[Position] = frozenset(),
+    ) -> None:
         self.subject, self.machine, self.unsupported = subject, machine, subject.unsupported
-        program = program_of(subject)
-        self._streams = program.init if chunk == 0 else None, program.call(chunk)
+        self.start, self.chunk, self.kept = machine.fork(), chunk, kept
+        self._launcher = Launcher(subject)
+        self._later_claims: list[Claim] = []
         numbered = chunk if chunk or subject.build.chunks > 1 else None
-        self.kernel = Kernel(machine, self._run, format_named(subject.format), numbered)
-        if subject.spec:
-            self._apply_spec()
-        else:
-            if name_all_cells or subject.assume:
-                self.kernel.input(WHOLE_DST, 0, rows=self.machine.dst.rows, layout="dst")
-            for name, output in subject.outputs.items():
-                self.kernel.output(name, output.tile, rows=output.rows, layout=output.layout, format=output.format)
-        self.kernel.run()
+        self.kernel = Kernel(machine, self._launch, format_named(subject.format), numbered, kept)
+        if not subject.spec and (name_all_cells or subject.assume):
+            self.kernel.name_all_cells(WHOLE_DST, machine.dst.rows // (1 if subject.build.whole_dst else 2))
+        if (subject.faces or 1) > 1 and (subject.spec or subject.outputs):
+            self.kernel.declare_next_face = self._declare_next_face
+        self._declare()
+        self.kernel.problem.claims += self._later_claims
+        if self._launcher.half(chunk):
+            self.kernel.problem.circumstances.append("in the second half of Dst")
         for text in subject.assume:
-            self._assume(assumption_from(text))
+            for condition in self.conditions(text, "assume"):
+                self.kernel.assume(condition, text)
+
+    def _declare(self) -> None:
+        """The first output launches the kernel."""
+        if self.subject.spec:
+            self._apply_spec()
+        for name, output in self.subject.outputs.items():
+            self.kernel.output(name, output.tile, rows=output.rows, layout=output.layout, format=output.format)
+        self.kernel.run()
+
+    def _declare_next_face(self) -> None:
+        """A later face's spec finishes first. Its claims wait, so that the first face's faults are the ones shown."""
+        claims = self.kernel.problem.claims
+        count = len(claims)
+        self._declare()
+        self._later_claims[:0] = claims[count:]
+        del claims[count:]
 
     @cpu_limit(None)  # The kernel's time is not the spec's.
-    def _run(self) -> None:
-        init, call = self._streams
+    def _launch(self) -> None:
+        formats = {grid.format for grid in self.kernel.inputs.values()}
         try:
-            if init is not None:
-                run_folded(self.machine, init)
-                self.machine.launch()
+            self._launcher.prepare(self.machine, self.chunk, bf16_inputs=formats == {BF16})
             before_call = self.machine.cost
-            run_folded(self.machine, call)
+            self._launcher.call(self.machine, self.chunk)
             self.cost = self.machine.cost - before_call
         except UnsupportedError as error:
             self.unsupported = str(error)
@@ -55,6 +82,7 @@ class Execution:
     def _apply_spec(self) -> None:
         spec = self.subject.spec
         assert spec
+        own_claims = self._own_claims()
         try:
             with cpu_limit(SPEC_SECONDS):
                 if spec.load()(self.kernel, **self.subject.arguments) is not None:
@@ -65,28 +93,47 @@ class Execution:
             raise InputError(f"spec '{spec.name}' ({spec.file}:{lines[-1] if lines else 1}): {cause}") from None
         if not self.kernel.outputs:
             raise InputError(f"spec '{spec.name}' ({spec.file}) declares no output")
+        if self._own_claims() == own_claims:
+            raise InputError(
+                f"spec '{spec.name}' ({spec.file}) claims nothing about its outputs: use `claim` or `expect`,"
+                " or name them with the key `outputs` in place of a spec"
+            )
 
-    def _assume(self, assumption: Assumption) -> None:
-        inputs = self.kernel.inputs
+    def _own_claims(self) -> int:
+        return len(self.kernel.problem.claims) + len(self._later_claims) - self.kernel.unchanged_claims
+
+    def conditions(self, text: str, key: str) -> list[Term]:
+        """A manifest's condition, for each element of the inputs that it names."""
+        line, inputs = assumption_from(text), self.kernel.inputs
         more_inputs_later = self.subject.spec and self.subject.spec.chunked and self.kernel.first_chunk
-        if more_inputs_later and not inputs.keys() >= set(assumption.names):
-            return  # It may be about what earlier chunks leave. The next chunk finds a misspelt name.
-        require_known("input", assumption.names, inputs, f"assume {assumption.text!r}")
-        grids = [inputs[name] for name in assumption.names]
+        if more_inputs_later and not inputs.keys() >= set(line.names):
+            return []  # It may be about what earlier chunks leave. The next chunk finds a misspelt name.
+        require_known("input", line.names, inputs, f"{key} {text!r}")
+        grids = [inputs[name] for name in line.names]
         if len({(grid.rows, grid.channels) for grid in grids}) > 1:
-            raise InputError(f"assume {assumption.text!r}: its inputs differ in shape")
-        condition = assumption.over(*[grid.format for grid in grids])
-        for at in grids[0]:
-            self.kernel.assume(condition([grid[at] for grid in grids]), assumption.text)
+            raise InputError(f"{key} {text!r}: its inputs differ in shape")
+        condition = line.over(*[grid.format for grid in grids])
+        return [condition([grid[at] for grid in grids]) for at in grids[0]]
 
     @property
     def assumptions(self) -> list[str]:
         return [*self.kernel.notes, *self.machine.assumptions]
 
-    def claim_frame(self) -> None:
-        kernel = self.kernel
-        kernel.problem.claims.append(Claim("frame", TRUE))
-        kernel.claim_unchanged("frame", [cell for cell in kernel.changed if cell[0] // TILE_ROWS not in kernel.tiles])
+    @property
+    def written(self) -> set[Position]:
+        return {cell for step in self.machine.steps for cell in step.cells}
+
+    @property
+    def keeps_to_first_faces(self) -> bool:
+        return self.kernel.declares_first_faces and all(row % TILE_ROWS < FACE_ROWS for row, _ in self.written)
+
+    @property
+    def handles_one_face(self) -> bool:
+        """Whether it is a routine for the vendor's launcher to call once for each face."""
+        if not self.keeps_to_first_faces:
+            return False
+        filled = self.kernel.output_cells if self.subject.spec else self.written
+        return {(row % TILE_ROWS, column) for row, column in filled if row < self.machine.dst.rows} == FACE
 
     def hazard_claims(self) -> list[Claim]:
         found = [
@@ -96,12 +143,8 @@ class Execution:
         return [Claim("hazard-free", TRUE), *found]
 
 
-def program_of(subject: Subject) -> Program:
-    """An empty one if the kernel could not be built, so that its spec still names its properties."""
-    if subject.program and not any(subject.program.calls):
-        raise InputError(f"the call of '{subject.kernel}' issues no instruction, so there is nothing to check")
-    return subject.program or Program((), ((),), (0,) * subject.build.chunks)
-
-
-def entry_machine(subject: Subject, prefix: str = "") -> Machine:
-    return Machine(subject.chip, format_named(subject.format).width, prefix)
+def with_faces(subject: Subject) -> Subject:
+    """Settles how often the launcher calls it for one tile, unless its entry says so."""
+    if subject.faces:
+        return subject
+    return replace(subject, faces=FACES if Execution(subject, entry_machine(subject)).handles_one_face else 1)

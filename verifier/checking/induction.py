@@ -4,13 +4,13 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from operator import is_
 from typing import TypeVar
 
+from verifier.machine.dst import Position, cell_name
 from verifier.machine.machine import Machine
 from verifier.machine.state import Vector
-from verifier.terms import Term, substitute, var, variables
+from verifier.terms import Origin, Term, substitute, var, variables
 from verifier.terms.inlining import Inliner
 
-LATER = "later "  # Begins the name of a value that stands for whatever earlier calls have left.
-EARLIER = " in call "  # In the name of an earlier call's own input.
+Machines = dict[str, Machine]  # By the kernel's role in a comparison.
 Between = TypeVar("Between")
 Outcome = TypeVar("Outcome")
 
@@ -21,17 +21,17 @@ def distinct_calls(
     call: Callable[[Between, int], tuple[Outcome, Between]],
     identity: Callable[[Between], Hashable],
 ) -> Iterator[Outcome]:
-    """Goes through all chunks, but issues no stream that has been issued from the same state before."""
+    """Goes through all calls, but makes none that has been made from the same state before."""
     states, numbers, number = [start], dict[Hashable, int](), 0
     successors: dict[tuple[int, Hashable], int] = {}
-    for chunk, stream in enumerate(schedule):
-        if (number, stream) not in successors:
+    for chunk, launch in enumerate(schedule):
+        if (number, launch) not in successors:
             outcome, following = call(states[number], chunk)
             yield outcome
-            successors[number, stream] = numbers.setdefault(identity(following), len(states))
-            if successors[number, stream] == len(states):
+            successors[number, launch] = numbers.setdefault(identity(following), len(states))
+            if successors[number, launch] == len(states):
                 states.append(following)
-        number = successors[number, stream]
+        number = successors[number, launch]
 
 
 def calls_alone(
@@ -39,67 +39,81 @@ def calls_alone(
 ) -> Iterator[Outcome]:
     """`distinct_calls` of a kernel that is compared with none. `call` runs a chunk on the machine that it is given."""
 
-    def step(start: dict[str, Machine], chunk: int) -> tuple[Outcome, dict[str, Machine]]:
+    def step(start: Machines, chunk: int) -> tuple[Outcome, Machines]:
         machine = start["kernel"].fork()
         return call(machine, chunk), carry_over({"kernel": machine}, {"kernel": entry})
 
     return distinct_calls(schedule, {"kernel": entry}, step, identity)
 
 
-def carry_over(
-    finished: Mapping[str, Machine], entries: Mapping[str, Machine], prefix: str = LATER
-) -> dict[str, Machine]:
-    """Where each of some compared kernels starts its next call.
+def carry_over(finished: Mapping[str, Machine], entries: Mapping[str, Machine], prefix: str = "later ") -> Machines:
+    """Where each of some compared kernels starts its next call, on a new Dst.
 
-    Counters, settings and constants carry over exactly. Dst and all other data that a kernel has written become
-    arbitrary, and two kernels share such a value only if they left the very same one.
+    Counters, settings and constants carry over exactly. All other data that a kernel has written becomes arbitrary,
+    and two registers share such a value only if they hold the very same one.
     """
-    first = next(iter(finished.values())).data()
-    following, inline = {}, Inliner()
-    for role in finished:
-        following[role] = later = _launched_again(finished, role)
+    following, inline = _ended(finished), Inliner()
+    seen: list[tuple[Vector, list[Term]]] = []  # What was left, and what stands for it.
+    for position, (role, later) in enumerate(following.items()):
         later.dst.forget(f"{prefix}{role} ")
         entry = entries[role].data()
         for name, terms in later.data().items():
-            if terms != entry.get(name):
-                owner = "" if _same(terms, first.get(name, ()), inline) else f"{role} "
-                later.set_data(name, _arbitrary(f"{prefix}{owner}{name}", terms))
+            if terms == entry.get(name):
+                continue
+            general = next((general for left, general in seen if _same(terms, left, inline)), None)
+            if general is None:
+                general = _carried(f"{prefix}{role} {name}" if position else f"{prefix}{name}", terms)
+                seen.append((terms, general))
+            later.set_data(name, general)
     return following
 
 
-def carry_exactly(finished: Mapping[str, Machine], call: int) -> dict[str, Machine]:
-    """As `carry_over`, but the registers stay what that call has made of its inputs."""
-    following = {role: _launched_again(finished, role) for role in finished}
+def carried_cells(machine: Machine, cells: Iterable[Position], prefix: str) -> dict[Position, Term]:
+    return {cell: var(prefix + cell_name(*cell), machine.dst.bits, Origin.CARRIED) for cell in cells}
+
+
+def carry_exactly(finished: Mapping[str, Machine], call: int) -> Machines:
+    """As `carry_over`, but the registers and Dst stay what that call has made of its inputs."""
+    following = _ended(finished)
     for later in following.values():
         for name, terms in later.data().items():
             later.set_data(name, as_of_call(terms, call))
+        cells = later.dst.cells()
+        later.dst.update(dict(zip(cells, as_of_call(list(cells.values()), call), strict=True)))
     return following
 
 
 def as_of_call(terms: Sequence[Term], call: int) -> list[Term]:
     """With their variables renamed, so that the next call's are others."""
-    own = [variable for variable in variables(terms) if EARLIER not in variable.name]
-    return substitute(terms, {variable: var(f"{variable.name}{EARLIER}{call}", variable.width) for variable in own})
-
-
-def _launched_again(finished: Mapping[str, Machine], role: str) -> Machine:
-    later = finished[role].fork()
-    later.launch()
-    later.steps = []
-    in_step = len({(machine.state.draws, machine.state.skipped_draws) for machine in finished.values()}) == 1
-    later.state.restart_draws(later.state.prefix, "" if in_step else f"{role} ")
-    return later
-
-
-def _same(ours: Vector, theirs: Vector, inline: Inliner) -> bool:
-    """Stamps that differ may still be the same when they are written out."""
-    pairs = zip(ours, theirs, strict=False)
-    return len(ours) == len(theirs) and all(a is b or is_(*inline([a, b])) for a, b in pairs)
-
-
-def _arbitrary(name: str, terms: Vector) -> list[Term]:
-    return [var(f"{name}[{lane}]", term.width) if term.value is None else term for lane, term in enumerate(terms)]
+    own = [variable for variable in variables(terms) if Origin.EARLIER_CALL not in variable.origin]
+    renamed = {v: var(f"{v.name} in call {call}", v.width, v.origin | Origin.EARLIER_CALL) for v in own}
+    return substitute(terms, renamed)
 
 
 def identity(machines: Mapping[str, Machine]) -> Hashable:
     return tuple((machine.control(), *machine.data().items()) for machine in machines.values())
+
+
+def _ended(finished: Mapping[str, Machine]) -> Machines:
+    in_step = len({(machine.state.draws, machine.state.skipped_draws) for machine in finished.values()}) == 1
+    following = {role: machine.fork() for role, machine in finished.items()}
+    for role, later in following.items():
+        later.end_call()
+        later.state.restart_draws(later.state.prefix, "" if in_step else f"{role} ")
+    return following
+
+
+def _same(ours: Vector, theirs: Vector, inline: Inliner) -> bool:
+    """Column functions that differ may still be the same when they are written out."""
+    if ours == theirs:
+        return True
+    if len(ours) != len(theirs) or set(variables(ours[:1])) != set(variables(theirs[:1])):
+        return False
+    return all(a is b or is_(*inline([a, b])) for a, b in zip(ours, theirs, strict=True))
+
+
+def _carried(name: str, terms: Vector) -> list[Term]:
+    return [
+        var(f"{name}[{lane}]", term.width, Origin.CARRIED) if term.value is None else term
+        for lane, term in enumerate(terms)
+    ]

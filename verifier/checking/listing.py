@@ -1,15 +1,15 @@
 """One call of a kernel, instruction by instruction, with what it costs, needs and leaves behind."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from verifier.base.errors import InputError, UnsupportedError, blaming
-from verifier.base.program import Program, Stream
 from verifier.base.text import shorten
-from verifier.checking.execution import entry_machine, program_of
+from verifier.checking.execution import with_faces
 from verifier.checking.induction import calls_alone
 from verifier.checking.job import Subject
+from verifier.checking.launcher import Launcher, entry_machine
 from verifier.machine.machine import Machine
 from verifier.machine.records import Step
 from verifier.terms import FALSE, TRUE
@@ -22,22 +22,23 @@ class Listing:
         with blaming(subject.build.origin):
             if not 0 <= chunk < subject.build.chunks:
                 raise InputError(f"--chunk must be from 0 to {subject.build.chunks - 1}, not {chunk}")
-            program = program_of(subject)
-        self._machine = _machine_before(subject, program, chunk)
+            self._subject = subject = with_faces(subject)
+        launcher = Launcher(subject)
+        self._machine = _machine_before(subject, launcher, chunk)
         self._body: list[str] = []
-        if chunk == 0 and program.init:
-            self._run("init", program.init)
-            self._machine.launch()
-        self._run("call", program.call(chunk))
+        self._run("init", launcher.prepare)
+        self._run("call", launcher.call)
 
-    def _run(self, name: str, stream: Stream) -> None:
+    def _run(self, name: str, launch: Callable[[Machine, int], None]) -> None:
         if self.unsupported:
             return
         machine, before, first = self._machine, self._machine.cost, len(self._machine.steps)
         try:
-            machine.run(stream)
+            launch(machine, self._chunk)
         except UnsupportedError as error:
             self.unsupported = str(error)
+        if name == "init" and len(machine.steps) == first and not self.unsupported:
+            return
         rows = [("cycle", "word", "instruction", "line", "source")]
         rows += [_row(step, before.cycles) for step in machine.steps[first:]]
         wide, long = (max(len(row[column]) for row in rows) for column in (2, 3))
@@ -67,18 +68,16 @@ class Listing:
         yield from (f"  {name}, at {shorten(word.where)}" for name, word in machine.inherited.items())
 
 
-def _machine_before(subject: Subject, program: Program, chunk: int) -> Machine:
+def _machine_before(subject: Subject, launcher: Launcher, chunk: int) -> Machine:
     def call(machine: Machine, number: int) -> Machine:
         before = machine.fork()
         with suppress(UnsupportedError):  # The listing of that chunk says so.
-            if number == 0:
-                machine.run(program.init)
-                machine.launch()
-            machine.run(program.call(number))
+            launcher.prepare(machine, number)
+            launcher.call(machine, number)
         return before
 
     # None is unlike any stream, so the wanted chunk is never skipped as a repeat.
-    *_, machine = calls_alone([*program.schedule[:chunk], None], entry_machine(subject), call)
+    *_, machine = calls_alone([*launcher.schedule()[:chunk], None], entry_machine(subject), call)
     return machine
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from verifier.base.errors import InputError
+from verifier.base.grouping import grouped
 from verifier.base.options import Options
 from verifier.base.results import Value
 from verifier.decide.components import Component, Goal, components
@@ -29,15 +30,18 @@ class Decider:
         parts = components(problem)
         legal = [self._legal_input(component) for component in parts]
         goals = [Goal(problem, component, position) for component in parts for position in range(len(component.claims))]
-        for goal in goals:
-            self.evidence.of(goal.claim).goals.append(goal)
         for component in parts:
             self._replay(problem, component)
         if self.options.only in (None, "fuzz"):
             self._fuzz(problem, parts, legal, cases or self.options.cases)
         if self.options.only in (None, "prove"):
             self._proving.prove(goals)
-            return
+        else:
+            self._conclude_tests(goals)
+        for own in grouped(goals, lambda goal: (goal.claim.property, goal.claim.part)).values():
+            self.evidence.of(own[0].claim).keep_goals(own)
+
+    def _conclude_tests(self, goals: list[Goal]) -> None:
         for part in (self.evidence.of(goal.claim) for goal in goals):
             if part.cases or self.options.only == "replay":
                 part.verdicts.append("tested")

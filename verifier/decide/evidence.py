@@ -13,7 +13,7 @@ from verifier.decide.explain import Failure
 from verifier.spec.claims import Claim
 
 SCRATCH = "scratch"  # Not a property: its claims are shown as parts of `equivalent`, and do not count.
-UNREACHED = "it fails for some contents of the registers that calls hand on, but no run was found that leaves those"
+_MOST_PROBLEMS = 8  # Those whose goals are kept for one part, so that memory stays flat over many calls.
 
 
 @dataclass
@@ -25,7 +25,9 @@ class Evidence:
     reason: str = ""
     cases: int = 0
     failure: Failure | None = None
-    goals: list[Goal] = field(default_factory=list)
+    goals: list[Goal] = field(default_factory=list)  # Those that may fail,
+    has_all_goals: bool = True  # unless they were too many to keep.
+    doubted_call: int | None = None  # The first that fails from a state which earlier calls may be unable to leave.
     example: Counterexample | None = None  # Of a refutation that has no goal.
 
     @property
@@ -35,13 +37,26 @@ class Evidence:
     def refute(self, failure: Failure, method: str) -> None:
         if self.failure:
             return
-        if failure.may_be_unreachable():
-            self.leave_open(UNREACHED)
+        if carried := failure.carried_variable():
+            self.leave_open(
+                f"it fails for some values of `{carried}`, which earlier calls hand on, but no run was found that"
+                " leaves those. A Dst row that one call hands to the next belongs in the spec or in `outputs`"
+            )
+            self.doubted_call = self.doubted_call or failure.goal.problem.chunk or 0
         elif failure.rests_on_the_unspecified():
             self.leave_open("it fails only for some results that the chip's sources leave unspecified")
         else:
             self.verdicts.append("refuted")
             self.failure, self.methods = failure, {method: None}
+
+    def keep_goals(self, goals: list[Goal]) -> None:
+        """Of one problem, once it is decided."""
+        self.verdicts = [self.verdict]
+        if self.verdict in ("proved", "tested"):
+            return
+        self.has_all_goals &= len({id(goal.problem) for goal in self.goals}) < _MOST_PROBLEMS
+        if self.has_all_goals:
+            self.goals += goals
 
     def record(self, verdict: Verdict, method: str = "", example: Counterexample | None = None) -> None:
         """Adds a verdict on something that is no goal, such as a lemma or a whole run. The first refutation stands."""
@@ -71,6 +86,15 @@ class EvidenceByProperty(defaultdict[str, dict[str, Evidence]]):
         for property in properties:
             for part in self[property].values():
                 part.leave_open(reason)
+
+    def first_doubted_call(self) -> int | None:
+        """Among the properties that are not refuted."""
+        undecided = [
+            parts.values()
+            for property, parts in self.items()
+            if property != SCRATCH and not any(part.failure for part in parts.values())
+        ]
+        return min((p.doubted_call for parts in undecided for p in parts if p.doubted_call is not None), default=None)
 
     @contextmanager
     def timed(self, *properties: str) -> Iterator[None]:

@@ -24,9 +24,9 @@ class Failure:
     witness: dict[Term, int]
     deciding: set[Term] | None = None  # Set if the input needs no shrinking.
 
-    def may_be_unreachable(self) -> bool:
-        prefix = self.goal.problem.unreached
-        return bool(prefix) and any(variable.name.startswith(prefix) for variable in variables([self.goal.counter]))
+    def carried_variable(self) -> str:
+        """The name of one that the claim reads and that stands for more values than may be able to occur."""
+        return next((v.name for v in variables([self.goal.counter]) if Origin.CARRIED in v.origin), "")
 
     def rests_on_the_unspecified(self) -> bool:
         """Whether this input would pass, had the chip chosen otherwise where nobody knows what it does."""
@@ -66,6 +66,7 @@ class Failure:
                 provenance = Provenance(list(real_steps(problem.machine.steps, values)), values)
                 word, example.path = provenance.blame(sides[1], sides[0], claim.place.cell)
             example.summary = _summary(example)
+        example.summary += "".join(f" ({text})" for text in problem.circumstances)
         if word and word.stack:
             example.location, *example.callers = word.stack
         return example

@@ -2,7 +2,7 @@
 
 from verifier.chip.description import Chip
 from verifier.machine.operation import Instructions, Operation
-from verifier.terms.operators import signed
+from verifier.machine.records import Hazard
 
 INSTRUCTIONS = Instructions()
 
@@ -29,39 +29,44 @@ def _banked(chip: Chip) -> bool:
     return 2 << high - low < chip.modifiers
 
 
-def call_settings(chip: Chip) -> dict[str, int]:
+def call_settings(chip: Chip, base: int = 0) -> dict[str, int]:
     """What the launch code sets before each call."""
-    return {COUNTER: 0, SAVED: 0, OFFSET: 0} | ({BANK: 1} if _banked(chip) else {})
+    return {OFFSET: base} | ({BANK: 1} if _banked(chip) else {})
+
+
+def idle_settings(chip: Chip) -> dict[str, int]:
+    """What the launch code sets after each call."""
+    return {COUNTER: 0, SAVED: 0} | ({BANK: 0} if _banked(chip) else {})
 
 
 def kernel_settings(chip: Chip) -> dict[str, int]:
-    """What the launch code sets before each kernel."""
-    return call_settings(chip) | {name(number): 0 for number in chip.zero_modifiers for name in (modifier, _bias)}
+    """What the launch code sets for a kernel, as its call finds it."""
+    modifiers = {name(number): 0 for number in chip.zero_modifiers for name in (modifier, _bias)}
+    return idle_settings(chip) | call_settings(chip) | modifiers
 
 
 def address(op: Operation, *, counter_mask: int = -1) -> int:
-    """The address that the instruction asks for. Counters do not wrap here, so that running off Dst is seen."""
-    high, low = op.chip.instructions[op.name].fields["address"]
-    total: int = signed(op["address"], high - low + 1) + op.setting(OFFSET) + (op.setting(COUNTER) & counter_mask)
-    return total
+    """The address that the instruction asks for: a sum that wraps around Dst."""
+    total: int = op["address"] + op.needed(OFFSET) + (op.setting(COUNTER) & counter_mask)
+    return total % op.chip.dst_rows
 
 
 def first_row(op: Operation, address: int, bits: int) -> int:
-    """The first of the four rows that an address selects in the view of that width."""
+    """The first of the four rows that an address selects in the view of that width, counted from the kernel's half."""
+    machine, dst = op.machine, op.machine.dst
     if bits == 32:
         op.require("dst32")
-    elif op.machine.dst.bits == 32:
-        op.assume("debug bit 11 is clear, so a 16-bit load or store does not follow the rows of the 32-bit Dst")
-    op.machine.movable &= bits == op.machine.dst.bits  # The offset moves the two views by different distances.
+    elif dst.bits == 32:
+        op.assume(f"debug bit 11 is {'set' if dst.debug_bit_11 else 'clear'}, which steers 16-bit loads and stores")
+    bits = 32 if dst.debug_bit_11 else bits
+    machine.movable &= bits == dst.bits  # The offset moves the two views by different distances.
     rows, row = op.chip.dst_rows * 16 // bits, address % op.chip.dst_rows & ~3
-    # An operand of 1024 - n is also how kernels write -n, to go back to rows that they have used.
-    # A store that a load macro schedules has the whole sum as its operand.
-    steps_back = op["address"] >= 512 and address >= op.chip.dst_rows and row in op.machine.dst.visited
-    op.machine.dst.visited.add(row)
-    if not (0 <= address < rows or steps_back):
-        op.hazard("dst-range", f"{op.name} addresses row {address & ~3}, but Dst has {rows} rows of {bits}-bit cells")
-    # The 32-bit rows past the end all fall on the upper half of Dst.
-    return row if row < rows else rows // 2 + row % (rows // 2)
+    if row >= rows:  # The 32-bit rows past the end all fall on the upper half of Dst.
+        row = rows // 2 + row % (rows // 2)
+    if machine.half:
+        row = (row + rows // 2) % rows
+    dst.visited.setdefault(row * bits // dst.bits, op.word)
+    return row
 
 
 def apply_modifier(op: Operation) -> None:
@@ -73,11 +78,12 @@ def apply_modifier(op: Operation) -> None:
             op.settings[BIAS] = int(bool(bias & 3) and not op.setting(BIAS))
     value = op.setting(modifier(number))
     if value is None:
-        value = dict(op.chip.usual_steps).get(number, 0)
-        setter = f"addr_mod_t{{.dest = {{.incr = {value}}}}}.set(ADDR_MOD_{number});"
+        usual_step = dict(op.chip.usual_steps).get(number, 0)
+        setter = f"addr_mod_t{{.dest = {{.incr = {usual_step}}}}}.set(ADDR_MOD_{number});"
         advice = f"if its launcher does, start `init` with, say, {setter}"
-        op.hazard("unset-state", f"{op.name} uses {modifier(number)}, which nothing has set; {advice}")
-        op.assume(f"{modifier(number)}, which nothing has set, steps by {value} rows")
+        message = f"{op.name} uses {modifier(number)}, which nothing has set; {advice}"
+        op.hazards.append(Hazard("unset-state", message, op.word, blinding=True))
+        return
     if value & _CLEAR:
         op.settings |= {COUNTER: 0, SAVED: 0}
     elif value:

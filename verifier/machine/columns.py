@@ -103,7 +103,8 @@ class _FoldedDst(Dst):
 
     def __init__(self, chip: Chip, real: Dst, columns: Columns) -> None:
         super().__init__(chip, real.bits)
-        self.visited, self._real, self._folding = real.visited, real, columns
+        self.visited, self.garbled, self.debug_bit_11 = real.visited, real.garbled, real.debug_bit_11
+        self._real, self._folding = real, columns
 
     def read(self, row: int, column: int) -> Term:
         cell = self._cells.get((row, column))

@@ -1,7 +1,9 @@
 """Dst: one storage, seen as rows of 16-bit or of 32-bit cells."""
 
+from collections import Counter
 from copy import copy
 
+from verifier.base.program import Word
 from verifier.chip.description import Chip
 from verifier.terms import Term, concat, const, var
 
@@ -44,18 +46,21 @@ class Dst:
         self.bits = bits
         self.rows = chip.dst_rows * 16 // bits
         self.columns = chip.dst_columns
-        self.visited: set[int] = set()  # The first row of each load and store so far.
+        self.visited: dict[int, Word] = {}  # The first row of each load and store so far.
+        # With this set, a 16-bit access takes the upper half of a 32-bit cell, and a store garbles the lower half.
+        self.debug_bit_11 = False
         self._zeroed = zeroed
         self.forget(prefix)
 
     def forget(self, prefix: str) -> None:
         """Makes every cell arbitrary again, under new names."""
         self._prefix = prefix
+        self.garbled: Counter[Position] = Counter()  # How often each cell has been.
         self._cells: dict[Position, Term] = {}
 
     def fork(self) -> "Dst":
         twin = copy(self)
-        twin._cells, twin.visited = self.cells(), set(self.visited)
+        twin._cells, twin.visited, twin.garbled = self.cells(), dict(self.visited), self.garbled.copy()
         return twin
 
     def cells(self) -> dict[Position, Term]:
@@ -93,6 +98,8 @@ class Dst:
             return self.read(row, column)
         if bits == 32:
             return concat(self.read(_upper_row(row), column), raw(self.read(_upper_row(row) + 8, column)))
+        if self.debug_bit_11:
+            return self.read(row, column).bits(31, 16)
         whole = self.read(_whole_row(row), column)
         return unraw(whole.bits(15, 0)) if row & 8 else whole.bits(31, 16)
 
@@ -103,6 +110,10 @@ class Dst:
         if cell.width == 32:
             upper = _upper_row(row)
             return {(upper, column): cell.bits(31, 16), (upper + 8, column): unraw(cell.bits(15, 0))}
+        if self.debug_bit_11:
+            self.garbled[row, column] += 1
+            garbage = var(f"garbage {self.garbled[row, column]} in {cell_name(row, column)}", 16)
+            return {(row, column): concat(cell, garbage)}
         whole = self.read(_whole_row(row), column)
         halves = (whole.bits(31, 16), raw(cell)) if row & 8 else (cell, whole.bits(15, 0))
         return {(_whole_row(row), column): concat(*halves)}

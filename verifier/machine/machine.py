@@ -24,7 +24,7 @@ _COMMON = addressing.INSTRUCTIONS | matrix.INSTRUCTIONS | packer.INSTRUCTIONS
 
 
 class Machine:
-    """Starts as the vendor's launch code leaves the chip. `prefix` begins the name of every arbitrary value.
+    """Starts as a call finds the chip under the vendor's launch code. `prefix` begins each arbitrary value's name.
 
     The chip's `semantics` module supplies `INSTRUCTIONS`, and `enter(chip, state)` to add state of its own.
     """
@@ -41,6 +41,8 @@ class Machine:
         self.decoder = Decoder(chip)
         self.steps: list[Step] = []
         self.cycle = 0
+        self.half = 0  # The half of Dst that the kernel is launched in. `dst` holds it first, whichever it is.
+        self.after_execute: Meaning | None = None  # May change what each instruction is about to write.
         self.movable = True  # Whether all that has run would do the same at another Dst offset.
         self.folded = False  # Whether its terms mean something else in each column: see columns.py.
         self.features_used = {"dst32"} if dst_bits == 32 else set()
@@ -49,15 +51,23 @@ class Machine:
         self._meanings: dict[str, Meaning] = _COMMON | semantics.INSTRUCTIONS
         self.state.settings |= packer.AFTER_RESET
         semantics.enter(chip, self.state)
-        self.next_kernel()
+        self.state.begin(addressing.kernel_settings(chip))
 
-    def next_kernel(self) -> None:
+    def begin_kernel(self) -> None:
         """What the launch code does before a kernel's `init`. `changed` and `inherited` count from here."""
         self.state.begin(addressing.kernel_settings(self.chip))
+        self.state.settings |= addressing.idle_settings(self.chip)
+        del self.state.settings[addressing.OFFSET]  # It points at whichever tile was worked on last.
 
-    def launch(self) -> None:
-        """What the launch code does before each call."""
-        self.state.settings |= addressing.call_settings(self.chip)
+    def begin_call(self, half: int = 0) -> None:
+        self.half = half
+        self.state.settings |= addressing.call_settings(self.chip, half * self.chip.dst_rows // 2)
+
+    def end_call(self) -> None:
+        """What the launch code does after a call. The records of that call go too."""
+        self.state.settings |= addressing.idle_settings(self.chip) | {addressing.OFFSET: 0}
+        self.steps, self.hazard_counts, self.dst.visited = [], Counter(), {}
+        self.state.digests = {}
 
     def run(self, stream: Iterable[Word]) -> None:
         """Runs the words, then whatever they have scheduled."""
@@ -144,6 +154,8 @@ class Machine:
                 op.undefined()
             op.mode &= rule.bits | sum(offered)
         self._meanings[op.name](op)
+        if self.after_execute:
+            self.after_execute(op)
 
 
 def needs(chip: Chip, stream: Iterable[Word], dst_bits: int = 16) -> set[str]:

@@ -6,6 +6,7 @@ from verifier.base.errors import InputError
 from verifier.base.options import Options
 from verifier.base.results import Result
 from verifier.checking.job import Job, Subject
+from verifier.frontend import Build
 from verifier.run.manifest import Manifest
 from verifier.run.wanted import Wanted
 
@@ -41,7 +42,7 @@ def jobs(manifest: Manifest, name: str, wanted: Wanted) -> list[Job]:
                     kernel=name,
                     chip=subject.chip.name,
                     format=format,
-                    known=entry.known,
+                    known={name: why if isinstance(why, str) else why.why for name, why in entry.known.items()},
                     subjects=same_chunks(subjects),
                 )
             )
@@ -50,14 +51,20 @@ def jobs(manifest: Manifest, name: str, wanted: Wanted) -> list[Job]:
 
 def as_reference(other: Subject, subject: Subject) -> Subject:
     """The other kernel in the subject's place: the same inputs, outputs and assumptions."""
-    return replace(subject, kernel=other.kernel, build=other.build)
+    return replace(subject, kernel=other.kernel, build=other.build, debug_bit_11=other.debug_bit_11)
 
 
 def same_chunks(subjects: dict[str, Subject]) -> dict[str, Subject]:
     """Compared kernels run for as many chunks as any of them does, and never less often than the checked one."""
-    chunks, repeats = max(s.build.chunks for s in subjects.values()), subjects["kernel"].build.repeats
-    calls = {"chunks": max(chunks, repeats) if chunks > 1 else 1, "repeats": repeats}
-    return {role: replace(subject, build=replace(subject.build, **calls)) for role, subject in subjects.items()}
+    kernel = subjects["kernel"].build
+    chunks = max(subject.build.chunks for subject in subjects.values())
+    chunks = max(chunks, kernel.repeats) if chunks > 1 else 1
+
+    def in_step(build: Build) -> Build:
+        init_each_call = chunks == 1 and (build.init_each_call or kernel.init_each_call)
+        return replace(build, chunks=chunks, repeats=kernel.repeats, init_each_call=init_each_call)
+
+    return {role: replace(subject, build=in_step(subject.build)) for role, subject in subjects.items()}
 
 
 def _refuse_cycle(manifest: Manifest, chain: list[str], chip: str) -> None:

@@ -4,7 +4,7 @@ import re
 import tomllib
 from functools import cache, partial
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -25,6 +25,13 @@ SECTIONS = ("kernel", "sequence", "pool", "selection")
 Keys = TypeVar("Keys", bound=Struct)
 
 
+class KnownInputs(Struct, frozen=True, forbid_unknown_fields=True):
+    """A known finding that names the inputs on which it shows."""
+
+    why: str
+    inputs: str
+
+
 class Entry(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """A `[kernel.NAME]` table as it applies to one chip."""
 
@@ -39,10 +46,13 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     compiler: str = ""
     elf: str = ""
     chunks: Annotated[int, Meta(ge=1, le=MOST_CHUNKS)] = DEFAULT_CHUNKS
+    faces: Literal[1, 4] | None = None
+    dst: Literal["half", "full"] | None = None
+    debug_bit_11: bool | None = None
     spec: dict[str, Any] | None = None
     outputs: dict[str, Output] = {}
     assume: tuple[str, ...] = ()
-    known: dict[str, str] = {}
+    known: dict[str, str | KnownInputs] = {}
     equivalent_to: str = ""
     chips_agree: bool = True
 
@@ -109,6 +119,9 @@ class Manifest:
         numbered = (spec and spec.chunked) or entry.elf or re.search(r"\bchunk\b", f"{entry.call} {entry.defines}")
         if numbered and entry.chunks == 1 and not entry.elf:
             raise InputError("`chunks` must be at least 2 for a kernel that is called for chunk after chunk")
+        if entry.debug_bit_11 and width != 32:
+            raise InputError(f"`debug_bit_11` needs a 32-bit Dst, which {format} does not select")
+        defines = _defines(entry.defines)
         build = Build(
             origin=self.place(name),
             folder=str(self.folder),
@@ -116,11 +129,13 @@ class Manifest:
             call=entry.call,
             init=entry.init,
             tree=entry.tree,
-            defines=_defines(entry.defines),
+            defines=defines,
             includes=entry.includes,
             dst_bits=width,
             chunks=entry.chunks if numbered else 1,
-            repeats=entry.chunks,
+            repeats=DEFAULT_CHUNKS if entry.chunks == 1 else entry.chunks,
+            init_each_call=entry.chunks == 1,
+            whole_dst=entry.dst == "full" if entry.dst else "SyncFull" in defines.get("DST_SYNC_MODE", ""),
             compiler=entry.compiler,
             elf=entry.elf,
         )
@@ -133,6 +148,9 @@ class Manifest:
             arguments=arguments,
             outputs=entry.outputs,
             assume=entry.assume,
+            known_inputs={name: known.inputs for name, known in entry.known.items() if isinstance(known, KnownInputs)},
+            faces=entry.faces,
+            debug_bit_11=entry.debug_bit_11,
         )
 
     def _spec(self, name: object, arguments: dict[str, Any]) -> Spec:

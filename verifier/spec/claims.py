@@ -46,7 +46,7 @@ class Problem:
     chunk: int | None = None
     # What `expected` and `actual` are called in a property, if not those words.
     sides: dict[str, tuple[str, str]] = field(default_factory=dict)
-    unreached: str = ""  # If set, a variable whose name begins so stands for more values than can occur.
+    circumstances: list[str] = field(default_factory=list)  # What a counterexample says of the call that fails.
 
     def format_of(self, variable: Term) -> Format:
         if variable in self.inputs:

@@ -7,11 +7,14 @@ from verifier.base.errors import choose
 from verifier.base.formats import FORMATS, Format
 from verifier.chip.description import Chip
 from verifier.machine.dst import raw, unraw
+from verifier.spec.numbers import is_finite
 from verifier.terms import Term, concat, const
 from verifier.terms.floats.fields import flip_representation
 
 TILE_ROWS = 64  # Dst rows from one tile to the next, in either view.
 COLUMNS = 16
+FACES, FACE_ROWS = 4, 16
+FACE = {(row, column) for row in range(FACE_ROWS) for column in range(COLUMNS)}  # A tile's first one.
 # A spec sees these as two's complement. Dst holds a sign and a magnitude, and -0 stands for -2^31.
 SIGN_MAGNITUDE = Format("sign_magnitude", 32, signed=True)
 _ELEMENT_FORMATS = FORMATS | {SIGN_MAGNITUDE.name: SIGN_MAGNITUDE}
@@ -20,6 +23,12 @@ _ELEMENT_FORMATS = FORMATS | {SIGN_MAGNITUDE.name: SIGN_MAGNITUDE}
 class Layout(NamedTuple):
     channels: int
     dst_row: Callable[[int, int], int]  # (row, channel // 16) -> Dst row within the tile
+
+    def face_origin(self, face: int) -> tuple[int, int]:
+        """The row and channel of a face's first element."""
+        starts = ((row, half) for row in range(TILE_ROWS) for half in range(self.channels // COLUMNS))
+        row, half = next(start for start in starts if self.dst_row(*start) == face * FACE_ROWS)
+        return row, half * COLUMNS
 
 
 LAYOUTS = {
@@ -44,10 +53,12 @@ def to_cell(value: Term, format: Format, old: Term, chip: Chip) -> Term:
 
 
 def from_cell(cell: Term, format: Format, chip: Chip) -> Term:
-    """The output that a cell holds. The packer takes a narrow format, float or integer, from the high half."""
+    """The output that a cell holds. The packer takes a narrow format from the high half, and rounds a float."""
     if format is SIGN_MAGNITUDE:
         return flip_representation(cell)
     high = cell.bits(cell.width - 1, cell.width - format.width)
+    if format.is_float and format.width < cell.width:  # To nearest, with halves away from zero.
+        return high + (cell.bit(cell.width - format.width - 1) & is_finite(high, format)).zext(format.width)
     return raw(high) if _reordered(format, chip) else high
 
 

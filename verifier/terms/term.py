@@ -201,6 +201,16 @@ def forget(*, beyond: int = 0) -> None:
     simplify.results.clear()
 
 
+def forget_nodes(*, beyond: int) -> bool:
+    """As `forget`, within a job: variables and constants stay what they are. Says whether it did."""
+    if len(simplify.results) <= beyond:
+        return False
+    for key in [key for key, term in _interned.items() if term.op]:
+        del _interned[key]
+    simplify.results.clear()
+    return True
+
+
 def ite(condition: Term, then: Term | int, otherwise: Term | int) -> Term:
     """`then` where the condition holds, else `otherwise`. At least one of the two must be a term."""
     if type(condition) is not Term:

@@ -18,7 +18,7 @@ from verifier.apps.pool2d.shape import Shape, ShapeText
 from verifier.apps.pool2d.strategies import edges, shapes
 from verifier.apps.pool2d.variant import Pooling, Variant
 from verifier.base.formats import BF16
-from verifier.checking.execution import entry_machine
+from verifier.checking.launcher import entry_machine
 from verifier.decide.fuzzer.strategies import Recipe, recipes
 from verifier.machine.addressing import OFFSET
 from verifier.machine.dst import raw, unraw

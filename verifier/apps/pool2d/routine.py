@@ -9,9 +9,10 @@ import numpy as np
 from verifier.apps.pool2d.arithmetic import Number
 from verifier.base.errors import UnsupportedError
 from verifier.base.formats import format_named
-from verifier.checking.execution import Execution, entry_machine, program_of
+from verifier.checking.execution import Execution
 from verifier.checking.induction import calls_alone
 from verifier.checking.job import Subject
+from verifier.checking.launcher import entry_machine, program_of
 from verifier.machine.machine import Machine, needs
 from verifier.spec.layouts import TILE_ROWS
 from verifier.terms import Evaluator

@@ -3,8 +3,8 @@
 from verifier.base.errors import UnsupportedError
 from verifier.base.program import Word
 from verifier.base.results import Fault
-from verifier.checking.sequences.earlier import Origin
-from verifier.checking.sequences.later import Twins
+from verifier.checking.sequences.earlier import Writer
+from verifier.checking.sequences.later import CallPair
 from verifier.decide.explain import Failure
 from verifier.machine.columns import real_steps
 from verifier.machine.machine import Machine
@@ -13,15 +13,15 @@ from verifier.spec.claims import Claim
 from verifier.terms import Term, evaluate, walk
 
 
-def explain(failure: Failure, failing: Twins, origins: dict[str, Origin]) -> None:
+def explain(failure: Failure, failing: CallPair, writers: dict[str, Writer]) -> None:
     """Adds each leak to the counterexample as two faults: the line that left the state, and the line that read it."""
     example, kernel, leaks = failure.counterexample, failing.dirty.subject.kernel, _leaks(failing, failure)
     faults = []
     for name, reader in leaks.items():
         change = _change(name, failing.start.clean, failing.start.dirty)
-        if origin := origins.get(name):
-            calls = f" after {origin.calls} calls" if origin.calls > 1 else ""
-            faults.append(_fault(f"{origin.kernel} leaves {change}{calls}", origin.word))
+        if writer := writers.get(name):
+            calls = f" after {writer.calls} calls" if writer.calls > 1 else ""
+            faults.append(_fault(f"{writer.kernel} leaves {change}{calls}", writer.word))
         else:
             faults.append(Fault(f"an earlier call of {kernel} leaves {change}", None))
         faults.append(_fault(f"{kernel} reads {name} without setting it", reader))
@@ -31,7 +31,7 @@ def explain(failure: Failure, failing: Twins, origins: dict[str, Origin]) -> Non
     example.summary = f"{' and '.join(leaks) or 'state'} leaks into {kernel}: {example.summary}"
 
 
-def _leaks(failing: Twins, failure: Failure) -> dict[str, Word | None]:
+def _leaks(failing: CallPair, failure: Failure) -> dict[str, Word | None]:
     """The parts that the failure needs, each with the word that reads it."""
     inputs = {value.label: int(value.bits, 16) for value in failure.counterexample.inputs}
     clean, dirty = _parts(failing.start.clean), _parts(failing.start.dirty)
@@ -63,16 +63,16 @@ def _restored(dirty: Machine, clean: Machine, name: str) -> Machine:
     return mixed
 
 
-def _fails(twins: Twins, failed: Claim, inputs: dict[str, int]) -> bool:
+def _fails(pair: CallPair, failed: Claim, inputs: dict[str, int]) -> bool:
     """Only the same output or hazard counts, since another leak may spoil another."""
     same = failed.place, failed.word, failed.message
-    conditions = [claim.holds for claim in twins.problem().claims if (claim.place, claim.word, claim.message) == same]
+    conditions = [claim.holds for claim in pair.problem().claims if (claim.place, claim.word, claim.message) == same]
     order = walk(conditions)
     values = evaluate(order, {term: inputs.get(term.name, 0) for term in order if term.name})
     return not all(values[condition] for condition in conditions)
 
 
-def _reader(name: str, failing: Twins, mended: Twins) -> Word | None:
+def _reader(name: str, failing: CallPair, mended: CallPair) -> Word | None:
     """The first instruction whose effect the leak changes. Most instructions look at the lane configuration."""
     ours, theirs = failing.dirty.machine, mended.dirty.machine
     for step, other in zip(real_steps(ours.steps), real_steps(theirs.steps), strict=False):

@@ -7,18 +7,14 @@ from itertools import pairwise
 from verifier.base.errors import UnsupportedError, blaming
 from verifier.base.options import Options
 from verifier.base.results import ISOLATED, Result
-from verifier.checking.execution import entry_machine
+from verifier.checking.execution import with_faces
 from verifier.checking.job import Job
+from verifier.checking.launcher import entry_machine
 from verifier.checking.sequences.blame import explain
-from verifier.checking.sequences.calls import FORGOTTEN
 from verifier.checking.sequences.earlier import Leftovers, leftovers
-from verifier.checking.sequences.later import Twins, twins
+from verifier.checking.sequences.later import CallPair, call_pairs
 from verifier.decide.decider import Decider
-from verifier.decide.evidence import Evidence
 from verifier.machine import addressing
-from verifier.terms import variables
-
-_ROUGH = "rough"  # The part of `isolated` whose claims cover more states than can occur.
 
 
 def check_sequence(job: Job, options: Options) -> Result:
@@ -49,10 +45,6 @@ class _Check:
             self._search(started + 4 * self._decider.options.timeout)
         except UnsupportedError as error:
             self._exact.leave_open(str(error), "unsupported")
-        parts = self._decider.evidence[ISOLATED]
-        if _ROUGH in parts and parts[_ROUGH].failure:
-            parts[_ROUGH] = Evidence()
-            parts[_ROUGH].leave_open("the output may depend on data that a kernel carries through repeated calls")
         details = self._decider.evidence.summary(ISOLATED)
         details["seconds"] = time.monotonic() - started
         against = ", ".join(subject.kernel for subject in self._subjects)
@@ -65,28 +57,27 @@ class _Check:
                 return
             self._decide(call)
             if self._exact.failure:
-                explain(self._exact.failure, call, left.origins)
+                explain(self._exact.failure, call, left.writers)
                 return
 
-    def _calls(self) -> Iterator[tuple[Leftovers, Twins]]:
+    def _calls(self) -> Iterator[tuple[Leftovers, CallPair]]:
         """Each later kernel's calls, after each state that the kernels before it can leave."""
+        if reason := next((subject.unsupported for subject in self._subjects if subject.unsupported), ""):
+            raise UnsupportedError(reason)
         reset = entry_machine(self._subjects[0])
         entries = [Leftovers(reset, {})]
-        for position, (earlier, later) in enumerate(pairwise(self._subjects), 1):
+        for position, (earlier, later) in enumerate(pairwise(map(with_faces, self._subjects)), 1):
             found: dict[object, Leftovers] = {}
             for entry in entries:
                 for left in leftovers(earlier, entry, f"{earlier.kernel} (kernel {position}) "):
                     if found.setdefault(left.likeness(), left) is left:
                         self._assumptions |= left.machine.assumptions
-                        yield from ((left, call) for call in twins(later, reset, left.machine))
+                        yield from ((left, call) for call in call_pairs(later, reset, left.machine))
             entries = list(found.values())
 
-    def _decide(self, call: Twins) -> None:
+    def _decide(self, call: CallPair) -> None:
         problem = call.problem()
         self._assumptions |= dict.fromkeys(call.dirty.assumptions)
         if (question := problem.question()) not in self._decided:
             self._decided.add(question)
-            conditions = [*(claim.holds for claim in problem.claims), *problem.assumptions]
-            if any(FORGOTTEN in variable.name for variable in variables(conditions)):
-                problem.claims = [claim._replace(part=_ROUGH) for claim in problem.claims]
             self._decider.decide(problem)

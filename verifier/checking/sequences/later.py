@@ -4,23 +4,23 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from verifier.base.errors import UnsupportedError
 from verifier.base.program import Word
 from verifier.base.results import ISOLATED
 from verifier.checking.comparison import equalities
 from verifier.checking.execution import Execution
-from verifier.checking.induction import carry_over, distinct_calls, identity
+from verifier.checking.induction import carried_cells, carry_over, distinct_calls, identity
 from verifier.checking.job import Subject
-from verifier.checking.sequences.calls import FORGOTTEN, machine_for, repeated
-from verifier.machine.dst import PACKED, Position, cell_name
+from verifier.checking.launcher import Launcher
+from verifier.checking.sequences.earlier import machine_for
+from verifier.machine.dst import PACKED, Position
 from verifier.machine.machine import Machine
 from verifier.machine.state import State
 from verifier.spec.claims import Claim, Problem
-from verifier.terms import FALSE, Term, var
+from verifier.spec.layouts import TILE_ROWS
+from verifier.terms import FALSE, Term
 
-_SIDES = FORGOTTEN + "clean", FORGOTTEN + "dirty"
+_SIDES = "clean", "dirty"
 
 
 class Start(NamedTuple):
@@ -34,7 +34,7 @@ class Start(NamedTuple):
         return identity(_sides(self.clean, self.dirty)), self.apart
 
 
-class Twins(NamedTuple):
+class CallPair(NamedTuple):
     """One call, made twice on the same input."""
 
     start: Start
@@ -42,16 +42,18 @@ class Twins(NamedTuple):
     clean: Execution
     dirty: Execution
 
-    def with_dirty(self, machine: Machine) -> "Twins":
+    def with_dirty(self, machine: Machine) -> "CallPair":
         start = self.start._replace(dirty=machine)
         return self._replace(start=start, dirty=_execute(self.clean.subject, machine.state, self.chunk, start.apart))
 
     def problem(self) -> Problem:
         """The outputs are the same, and so are the hazards, since the model's result means little after one."""
         kernel, has_frame = self.dirty.kernel, bool(self.dirty.subject.spec)
+        changed = {*kernel.changed, *self.clean.kernel.changed}
+        guarded = set(kernel.guarded(changed) if has_frame else ())
 
-        def rest(tile: int) -> str:
-            return ISOLATED if tile in kernel.kept_tiles or (has_frame and tile not in kernel.tiles) else ""
+        def rest(cell: Position) -> str:
+            return ISOLATED if cell in guarded or cell[0] // TILE_ROWS in kernel.kept_tiles else ""
 
         problem = equalities(ISOLATED, self.dirty, self.clean, ("after reset", "in the sequence"), rest)
         problem.chunk = self.chunk if self.chunk or self.dirty.subject.build.chunks > 1 else None
@@ -65,18 +67,16 @@ class Twins(NamedTuple):
         return problem
 
 
-def twins(subject: Subject, reset: Machine, left: Machine) -> Iterator[Twins]:
+def call_pairs(subject: Subject, reset: Machine, left: Machine) -> Iterator[CallPair]:
     """Each call that starts from another pair of states. The first pair is exact."""
-    program = repeated(subject)
-    subject = replace(subject, program=program)
 
-    def call(start: Start, chunk: int) -> tuple[Twins, Start]:
+    def call(start: Start, chunk: int) -> tuple[CallPair, Start]:
         clean = _execute(subject, start.clean.state, chunk)
         dirty = _execute(subject, start.dirty.state, chunk, start.apart)
         ours, theirs = carry_over(_sides(clean.machine, dirty.machine), _sides(reset, left)).values()
-        return Twins(start, chunk, clean, dirty), Start(ours, theirs, _apart(clean, dirty))
+        return CallPair(start, chunk, clean, dirty), Start(ours, theirs, _apart(clean, dirty))
 
-    return distinct_calls(program.schedule, Start(reset, left), call, Start.likeness)
+    return distinct_calls(Launcher(subject).schedule(), Start(reset, left), call, Start.likeness)
 
 
 def _sides(*machines: Machine) -> dict[str, Machine]:
@@ -84,10 +84,9 @@ def _sides(*machines: Machine) -> dict[str, Machine]:
 
 
 def _execute(subject: Subject, state: State, chunk: int, apart: frozenset[Position] = frozenset()) -> Execution:
-    machine = machine_for(subject, state, chunk)
-    for cell in apart:
-        machine.dst.write(*cell, var(FORGOTTEN + cell_name(*cell), machine.dst.bits))
-    run = Execution(subject, machine, chunk)
+    machine = machine_for(subject, state)
+    machine.dst.update(carried_cells(machine, apart, "later dirty "))
+    run = Execution(subject, machine, chunk, kept=frozenset() if subject.spec else apart)
     if run.unsupported:
         raise UnsupportedError(run.unsupported)
     return run
