@@ -25,8 +25,7 @@ def test_each_fault_is_found_and_each_mended_twin_is_proved(cli):
     for result in outcome.results(property="isolated"):
         chips.setdefault((result["kernel"], result["verdict"]), set()).add(result["chip"])
     assert chips == {
-        ("pool_then_reduce", "refuted"): {"wormhole", "grayskull"},
-        ("pool_then_reduce_immune", "proved"): {"blackhole"},
+        ("pool_then_reduce", "refuted"): THREE,
         ("pool_then_reduce_workaround", "proved"): THREE,
         ("pool_then_reduce_fixed", "proved"): THREE,
         ("arg_max_then_clamp", "refuted"): TWO,
@@ -34,8 +33,6 @@ def test_each_fault_is_found_and_each_mended_twin_is_proved(cli):
         ("halve_then_subtract", "refuted"): TWO,
         ("halve_then_subtract_fixed", "proved"): TWO,
     }
-    immune = outcome.result("isolated", kernel="pool_then_reduce_immune")
-    assert any("immune" in text for text in immune["assumptions"])
 
     packer = outcome.result("isolated", kernel="pool_then_reduce", chip="grayskull")
     left, left_text, read, read_text = leak(packer)
