@@ -57,6 +57,10 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     chips_agree: bool = True
 
 
+class DiffTable(Struct, frozen=True, forbid_unknown_fields=True):
+    waive: tuple[str, ...] = ()  # Paths or globs whose changes `diff` need not account for.
+
+
 def convert(table: dict[str, Any], kind: type[Keys]) -> Keys:
     require_known("key", table, kind.__struct_fields__)
     return msgspec.convert(table, kind)
@@ -71,7 +75,9 @@ class Manifest:
         with blaming(path):
             tables = _read(path) if tables is None else dict(tables)
             self._defaults = msgspec.convert(tables.pop("defaults", {}), dict[str, Any])
-            require_known("table", tables, [*SECTIONS, "defaults"])
+            with blaming("[diff]"):
+                self.diff = convert(msgspec.convert(tables.pop("diff", {}), dict[str, Any]), DiffTable)
+            require_known("table", tables, [*SECTIONS, "defaults", "diff"])
             self.sections = msgspec.convert(tables, dict[str, dict[str, dict[str, Any]]])
             if not any(self.sections.values()):
                 raise InputError("it has no [kernel.NAME] table")
