@@ -50,7 +50,7 @@ class Runner:
 
     @classmethod
     def of(cls, given: Mapping[str, Any], progress: Progress = _silent) -> "Runner":
-        settings = checked({name: value for name, value in given.items() if name != "out"})
+        settings = checked(given)
         return cls(
             options=settings.options,
             workers=settings.jobs,

@@ -3,26 +3,13 @@
 from argparse import Namespace
 from collections.abc import Callable, Mapping
 from functools import cache
-from os import PathLike
-from typing import Annotated, Any, NamedTuple, TypedDict
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, inspect
 
 from verifier.base.errors import InputError, blaming, unknown_name
 from verifier.base.options import Options
-
-
-class Settings(TypedDict, total=False):
-    only: str | None
-    cases: int
-    seed: int
-    timeout: float
-    exhaust: int
-    jobs: int | None
-    scheduler: str | None
-    cache: bool
-    out: str | PathLike[str] | None
 
 
 class RunSettings(Options, frozen=True, kw_only=True):

@@ -3,42 +3,37 @@
 from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any, Unpack
-
-from msgspec import convert
+from typing import Any
 
 from verifier.apps.diff.base import diff_base
 from verifier.apps.diff.pairs import diff_files, file_pair
 from verifier.apps.replaying import replay_file
-from verifier.base.errors import InputError, blaming, unknown_name
+from verifier.base.errors import InputError
 from verifier.base.results import Report, Result
 from verifier.base.saved import Run
 from verifier.run.runner import Runner
-from verifier.run.settings import RunSettings, Settings
 from verifier.run.wanted import Wanted
 from verifier.ui.gate import check_paths, paths_to_search, publish
 
-__all__ = ["InputError", "Report", "Result", "Settings", "check", "diff", "diff_headers", "replay"]
+__all__ = ["InputError", "Report", "Result", "check", "diff", "diff_headers", "replay"]
 
 AnyPath = str | PathLike[str]
 Names = str | Iterable[str]
 
 
-def check(
-    *paths: AnyPath, bundled: bool = False, chips: Names = (), kernels: Names = (), **settings: Unpack[Settings]
-) -> Report:
+def check(*paths: AnyPath, bundled: bool = False, chips: Names = (), kernels: Names = (), **settings: Any) -> Report:
     """Fuzzes and proves the kernels of some manifests, or of those below some folders."""
     chosen = paths_to_search(map(Path, paths), bundled=bundled)
     return _publish(lambda runner: check_paths(chosen, _wanted(chips, kernels), runner), settings)
 
 
-def diff(base: str, *paths: AnyPath, chips: Names = (), kernels: Names = (), **settings: Unpack[Settings]) -> Report:
+def diff(base: str, *paths: AnyPath, chips: Names = (), kernels: Names = (), **settings: Any) -> Report:
     """Compares each kernel of the manifests with itself at a git revision."""
     chosen = paths_to_search(map(Path, paths))
     return _publish(lambda runner: diff_base(base, chosen, _wanted(chips, kernels), runner), settings)
 
 
-def diff_headers(old: AnyPath, new: AnyPath, entry: dict[str, Any], **settings: Unpack[Settings]) -> Report:
+def diff_headers(old: AnyPath, new: AnyPath, entry: dict[str, Any], **settings: Any) -> Report:
     """Compares two headers. `entry` has the keys of a manifest's table: `chips` and `call` at least."""
     return _publish(lambda runner: diff_files(file_pair(Path(old), Path(new), entry, {}), runner), settings)
 
@@ -56,12 +51,6 @@ def _path(given: AnyPath | None) -> Path | None:
     return None if given is None else Path(given)
 
 
-def _publish(produce: Callable[[Runner], Run], settings: Settings) -> Report:
-    def run() -> Run:
-        if misspelt := settings.keys() - Settings.__optional_keys__:
-            raise TypeError(unknown_name("argument", min(misspelt), Settings.__optional_keys__))
-        with blaming("settings"):
-            convert(settings, RunSettings)
-        return produce(Runner.of(settings))
-
-    return publish(run, _path(settings.get("out")))
+def _publish(produce: Callable[[Runner], Run], settings: dict[str, Any]) -> Report:
+    out = _path(settings.pop("out", None))
+    return publish(lambda: produce(Runner.of(settings)), out)

@@ -57,12 +57,9 @@ def _withdraw(argv: Sequence[str] | None, reason: str) -> int:
     lenient.add_argument("--out", type=Path, nargs="?")
     out = lenient.parse_known_args(argv)[0].out
     if out and (out / "report.json").exists():
-        from verifier.ui.reports.files import write_error
-        from verifier.ui.reports.folder import remove_counterexamples
+        from verifier.ui.reports.files import withdraw
 
-        with suppress(InputError):
-            write_error(reason, out)
-            remove_counterexamples(out)
+        withdraw(out, reason)
     return 0
 
 

@@ -51,13 +51,3 @@ def publish(produce: Callable[[], Run], out: Path | None, *, keep_counterexample
             write_error(str(error) if explained else f"{_UNFINISHED}: {error!r}", out)
         raise
     return run.report
-
-
-def withdraw(out: Path, message: str) -> None:
-    """For a run that cannot even start: replaces what an earlier one left in `out`, as far as that can be done."""
-
-    def fail() -> Run:
-        raise InputError(message)
-
-    with suppress(InputError):
-        publish(fail, out)

@@ -9,7 +9,8 @@ from verifier.base import saved
 from verifier.base.errors import InputError
 from verifier.base.results import FORMAT, Report
 from verifier.base.saved import Run
-from verifier.ui.gate import publish, withdraw
+from verifier.ui.gate import publish
+from verifier.ui.reports.files import withdraw
 
 REPORTS = ["junit.xml", "report.html", "report.json", "report.sarif", "summary.md"]
 

@@ -9,7 +9,7 @@ import msgspec
 from verifier.base.errors import InputError
 from verifier.base.results import FORMAT, Report
 from verifier.ui.reports import html, junit, markdown, sarif
-from verifier.ui.reports.folder import drafts_for
+from verifier.ui.reports.folder import drafts_for, remove_counterexamples
 
 
 def _json(report: Report) -> str:
@@ -43,3 +43,10 @@ def write_error(message: str, out: Path) -> None:
             with suppress(OSError):
                 (out / name).write_text(render(report), "utf-8")
         raise
+
+
+def withdraw(out: Path, message: str) -> None:
+    """For a run that cannot even start: replaces what an earlier one left in `out`, as far as that can be done."""
+    with suppress(InputError):
+        write_error(message, out)
+        remove_counterexamples(out)
