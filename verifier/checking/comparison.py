@@ -79,7 +79,7 @@ class Comparison:
         self.assumptions |= dict.fromkeys(other.assumptions)
         self._stores_a_result |= _stores_a_result(own) or _stores_a_result(other)
         if not own.subject.other_half:
-            self._costs = [None if run.unsupported else run.cost for run in (own, other)]
+            self._costs = [run.cost if run.has_real_cost else None for run in (own, other)]
         return problem
 
     def doubt(self) -> str:

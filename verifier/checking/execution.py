@@ -9,7 +9,7 @@ from verifier.base.errors import InputError, UnsupportedError, require_known
 from verifier.base.formats import BF16, format_named
 from verifier.base.results import WHOLE_DST
 from verifier.checking.job import Subject
-from verifier.checking.launcher import Launcher, entry_machine
+from verifier.checking.launcher import Launcher, entry_machine, program_of
 from verifier.checking.watchdog import cpu_limit
 from verifier.machine.dst import Position
 from verifier.machine.machine import Machine
@@ -117,7 +117,12 @@ class Execution:
 
     @property
     def assumptions(self) -> list[str]:
-        return [*self.kernel.notes, *self.machine.assumptions]
+        return [*self.kernel.notes, *self.machine.assumptions, *program_of(self.subject).assumptions]
+
+    @property
+    def has_real_cost(self) -> bool:
+        """The instructions of lowered vector code are ours, and not the vendor's."""
+        return not self.unsupported and not any(step.word.lowered for step in self.machine.steps)
 
     @property
     def written(self) -> set[Position]:

@@ -60,8 +60,9 @@ class Subject(Struct, frozen=True, kw_only=True):
 
 def instructions(program: Program) -> object:
     """What it issues, whichever lines that comes from."""
-    streams = [[replace(word, stack=()) for word in stream] for stream in (program.init, *program.calls)]
-    return streams, program.schedule, program.debug_bit_11, program.other_half and instructions(program.other_half)
+    streams = [[word.effect for word in stream] for stream in (program.init, *program.calls)]
+    others = [instructions(other) for other in (program.other_half, *program.alternatives) if other]
+    return streams, program.schedule, program.debug_bit_11, others
 
 
 class Job(Struct, frozen=True, kw_only=True, tag=True):

@@ -45,6 +45,8 @@ class Listing:
         self._body += [f"{a:>5}  {b:8}  {c:{wide}}  {d:{long}}  {e}".rstrip() for a, b, c, d, e in rows]
         cost = machine.cost - before
         totals = f"{cost.instructions} instructions, {cost.loads} loads, {cost.stores} stores, {cost.cycles} cycles"
+        if any(step.word.lowered for step in machine.steps[first:]):
+            totals = "lowered by our model of the compiler, so the vendor's instructions and cycles may differ"
         self._body += [f"{name}{', until it stopped' if self.unsupported else ''}: {totals}", ""]
 
     def lines(self) -> Iterator[str]:

@@ -6,6 +6,7 @@ from verifier.base.errors import InputError
 from verifier.base.options import Options
 from verifier.base.results import Result
 from verifier.checking.job import Job, Subject
+from verifier.checking.readings import under_each_reading
 from verifier.frontend import Build
 from verifier.run.manifest import Manifest
 from verifier.run.wanted import Wanted
@@ -19,7 +20,7 @@ class KernelJob(Job, frozen=True, kw_only=True):
     def run(self, options: Options) -> list[Result]:
         from verifier.checking.checker import check_kernel  # A cached run needs none of the engine.
 
-        return check_kernel(self, options, self.comparison_only)
+        return under_each_reading(self, lambda job: check_kernel(job, options, self.comparison_only))
 
 
 def jobs(manifest: Manifest, name: str, wanted: Wanted) -> list[Job]:

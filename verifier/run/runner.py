@@ -156,4 +156,5 @@ class Runner:
 def _covers(job: Job, lemma: Job) -> bool:
     """Whether the job is the lemma, perhaps with more comparisons."""
     subjects = {role: job.subjects.get(role) for role in lemma.subjects}
-    return replace(job, subjects=subjects, manifest=lemma.manifest, known=lemma.known, regressions=[]) == lemma
+    bare = replace(job, subjects=subjects, manifest=lemma.manifest, known=lemma.known)
+    return replace(bare, accepted={}, regressions=[], saved_calls=0) == lemma

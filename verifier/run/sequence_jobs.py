@@ -9,6 +9,7 @@ from verifier.base.errors import InputError, blaming, require_known
 from verifier.base.options import Options
 from verifier.base.results import ISOLATED, Result
 from verifier.checking.job import Job, Subject
+from verifier.checking.readings import under_each_reading
 from verifier.run.manifest import DEFAULT_CHUNKS, Manifest, convert
 from verifier.run.wanted import Wanted
 
@@ -27,7 +28,7 @@ class SequenceJob(Job, frozen=True, kw_only=True):
     def run(self, options: Options) -> list[Result]:
         from verifier.checking.sequences.isolation import check_sequence  # A cached run needs none of the engine.
 
-        return [check_sequence(self, options)]
+        return under_each_reading(self, lambda job: [check_sequence(job, options)])
 
 
 def jobs(manifest: Manifest, name: str, _: Wanted) -> list[Job]:

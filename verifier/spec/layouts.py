@@ -8,7 +8,7 @@ from verifier.base.formats import FORMATS, Format
 from verifier.chip.description import Chip
 from verifier.machine.dst import raw, unraw
 from verifier.spec.numbers import is_finite
-from verifier.terms import Term, concat, const
+from verifier.terms import Term, concat, const, ite
 from verifier.terms.floats.fields import flip_representation
 
 TILE_ROWS = 64  # Dst rows from one tile to the next, in either view.
@@ -58,7 +58,7 @@ def from_cell(cell: Term, format: Format, chip: Chip) -> Term:
         return flip_representation(cell)
     high = cell.bits(cell.width - 1, cell.width - format.width)
     if format.is_float and format.width < cell.width:  # To nearest, with halves away from zero.
-        return high + (cell.bit(cell.width - format.width - 1) & is_finite(high, format)).zext(format.width)
+        return ite(is_finite(high, format), high + cell.bit(cell.width - format.width - 1).zext(format.width), high)
     return raw(high) if _reordered(format, chip) else high
 
 

@@ -92,7 +92,10 @@ def load_into(op: Operation, vd: int) -> None:
         op.write(vd, _loaded(op, mode, op.load(bits, positions), vd), where)
         if vd < 4 and any(captures := op.lane_bit(lane.INDEX_TRACKING | lane.LOAD_POSITION)):
             op.machine.movable = False
-            op.write(vd + 4, [const(row << 4 | column, 32) for row, column in positions], _only(where, captures))
+            base = op.machine.half * op.chip.dst_rows // 2
+            op.write(
+                vd + 4, [const((base + row) << 4 | column, 32) for row, column in positions], _only(where, captures)
+            )
     addressing.apply_modifier(op)
 
 
