@@ -75,8 +75,10 @@ def tally(report: Report) -> str:
     counts = Counter(standing(result).lower() for result in report.results)
     plural = {_KNOWN: f"{_KNOWN}s"} if counts[_KNOWN] > 1 else {}
     listed = ", ".join(f"{count} {plural.get(name, name)}" for name, count in counts.most_common())
-    kernels = grouped(report.results, lambda result: (result.manifest, result.kernel)).values()
-    if bare := sum(all(result.property == "hazard-free" for result in own) for own in kernels):
+    kernels = grouped(report.results, lambda result: (result.manifest, result.kernel))
+    compared = {(result.manifest, name) for result in report.results for name in result.against.split(", ")}
+    alone = [own for kernel, own in kernels.items() if kernel not in compared]
+    if bare := sum(all(result.property == "hazard-free" for result in own) for own in alone):
         which = "" if bare == len(kernels) else f" for {bare} of {len(kernels)} kernels"
         listed += f"; only hazards were checked{which}, not results"
     return f"{_OUTCOMES[report.status()]}: {listed or 'nothing was checked'}"
