@@ -1,0 +1,54 @@
+"""Circular buffers, with stand-ins for the kernels that fill and drain them."""
+
+from collections.abc import Iterator, Sequence
+
+from verifier.machine.core.ordering import Moment, Races, Timeline, WatchedParts
+from verifier.machine.core.records import LINE, Buffer, Site, Unfinished
+from verifier.machine.core.semaphores import Counter
+
+
+def _lines(buffer: Buffer, first_page: int, end_page: int) -> range:
+    start, end = (buffer.address + min(page, buffer.pages) * buffer.page_bytes for page in (first_page, end_page))
+    return range(start - start % LINE, end, LINE)
+
+
+class CircularBuffer:
+    def __init__(self, number: int, races: Races, l1: WatchedParts) -> None:
+        self.pushed = Counter(races, f"the count of pages pushed into buffer {number}")
+        self.popped = Counter(races, f"the count of pages popped from buffer {number}")
+        self._l1, self._outside = l1, Timeline()
+        self._buffer: Buffer | None = None
+
+    def attach(self, buffer: Buffer, start: Moment) -> None:
+        """Pages may arrive as late as the waits allow."""
+        self._buffer = buffer
+        self._outside.follow(start)
+        for page in range(buffer.pages if buffer.role == "input" else 0):
+            moment = self._outside.step(Site("reader", f"the filling of buffer {buffer.number}"))
+            for line in _lines(buffer, page, page + 1):
+                self._l1[line].write(moment)
+            self.pushed.store(moment, page + 1)
+
+    def store(self, counter: Counter, moment: Moment, value: int) -> None:
+        """Pages may be taken or reused as early as the counts allow."""
+        buffer, before = self._buffer, counter.value
+        counter.store(moment, value)
+        if buffer and buffer.role == ("output" if counter is self.pushed else "input"):
+            self._outside.follow(moment)
+            agent, action = ("writer", "draining") if buffer.role == "output" else ("reader", "refilling")
+            taken = self._outside.step(Site(agent, f"the {action} of buffer {buffer.number}", moment.site.stack))
+            for line in _lines(buffer, before, value):
+                (self._l1[line].read if buffer.role == "output" else self._l1[line].write)(taken)
+
+    @property
+    def last_outside(self) -> Moment | None:
+        return self._outside.last
+
+    def unpushed(self, written: dict[int, Site]) -> Iterator[Unfinished]:
+        if (buffer := self._buffer) and buffer.role == "output":
+            lines: Sequence[int] = [line for line in _lines(buffer, self.pushed.value, buffer.pages) if line in written]
+            if lines:
+                page = (lines[0] - buffer.address) // buffer.page_bytes
+                yield Unfinished(
+                    written[lines[0]], f"writes page {page} of buffer {buffer.number}, which is never pushed"
+                )

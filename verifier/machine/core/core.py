@@ -1,0 +1,106 @@
+"""Runs the three threads of a compute kernel on one core."""
+
+from collections.abc import Iterator, Sequence
+
+from verifier.base.events import THREADS, Event
+from verifier.chip.description import Chip
+from verifier.machine.core import packer
+from verifier.machine.core.backend import Backend
+from verifier.machine.core.ordering import Moment, Timeline
+from verifier.machine.core.records import Buffer, Outcome, Site, Unfinished
+from verifier.machine.core.riscv import RiscV
+from verifier.machine.core.thread import Haste, Thread
+from verifier.machine.core.vector import VectorUnit
+
+_AT_REST = "the kernel finds the state that the vendor's routines never set as it is after reset: see docs/core.md"
+
+
+class Core:
+    """Starts as the firmware leaves it, or with `reset` as recorded cases do. `prefix` begins each variable's name.
+
+    The threads run in one order. `Outcome.races` says whether any other could give another result.
+    """
+
+    def __init__(self, chip: Chip, prefix: str = "", *, reset: bool = False) -> None:
+        self._backend = Backend(chip, prefix, zeroed=reset)
+        self._vector_unit = VectorUnit(self._backend, prefix)
+        self._cores = [RiscV(Thread(number, self._backend, self._vector_unit)) for number in range(len(THREADS))]
+        self._firmware = Timeline()
+        self.l1 = self._backend.l1
+
+    def run(self, threads: Sequence[Sequence[Event]], buffers: Sequence[Buffer] = ()) -> Outcome:
+        """All state carries over to the next run, but for the counts of the circular buffers."""
+        backend, start = self._backend, self._launch()
+        for buffer in buffers:
+            backend.buffer(buffer.number).attach(buffer, start)
+        for core, events in zip(self._cores, threads, strict=True):
+            core.begin(events, start)
+        while any(self._advance(haste) for haste in Haste):
+            pass
+        obstacles = [obstacle for core in self._cores if (obstacle := core.obstacle())]
+        stuck = [Unfinished(site, f"waits for ever for {reason}") for site, reason in obstacles]
+        return Outcome(
+            unfinished=stuck or list(self._left_undone()),
+            deadlocked=bool(stuck),
+            races=list(backend.races.found.values()),
+            hazards=list(backend.hazards),
+            written=backend.written,
+            pushed={number: buffer.pushed.value for number, buffer in backend.buffers.items()},
+            popped={number: buffer.popped.value for number, buffer in backend.buffers.items()},
+            left_changed=list(self._left_changed()),
+            assumptions=[*([] if backend.zeroed else [_AT_REST]), *backend.assumptions],
+            instructions=backend.instructions,
+        )
+
+    def _launch(self) -> Moment:
+        """The firmware waits for all that the last kernel has started."""
+        backend = self._backend
+        ends = [end for core in self._cores for end in core.latest()]
+        for end in [*ends, *(buffer.last_outside for buffer in backend.buffers.values())]:
+            self._firmware.follow(end)
+        backend.begin_run()
+        return self._firmware.step(Site("firmware", "the launch"))
+
+    def _advance(self, haste: Haste) -> bool:
+        """Lets each thread go as far as it can in step, or else the first that can take one hasty step."""
+        moved = False
+        for core in self._cores:
+            if core.advance(haste):
+                moved = True
+                while core.advance(Haste.IN_STEP):
+                    pass
+                self._vector_unit.finish()
+                if haste > Haste.IN_STEP:
+                    break
+        return moved
+
+    def _left_changed(self) -> Iterator[str]:
+        backend = self._backend
+        fields = [
+            field for (name, _), field in backend.configuration.fields[0].items() if name in backend.description.at_rest
+        ]
+        positions = [backend.unit_register(packer.position_name(each)) for each in range(backend.description.packers)]
+        yield from (register.what for register in (*fields, *positions) if register.value != 0)
+        for thread in (core.thread for core in self._cores):
+            yield from (f"the {thread.name} thread's {name}" for name in thread.at_rest if thread.settings[name] != 0)
+
+    def _left_undone(self) -> Iterator[Unfinished]:
+        """Whatever would hang or corrupt the next kernel, or never reach the writer."""
+        backend = self._backend
+        for buffer in backend.buffers.values():
+            yield from buffer.unpushed(backend.written)
+        for number in range(backend.description.packers):
+            output = backend.unit_register(packer.stream_names(number)[0])
+            if output.value and output.changed_by:
+                yield Unfinished(output.changed_by.site, f"leaves {output.what} open")
+        for number, site in backend.mutexes.items():
+            yield Unfinished(site, f"takes mutex {number}, which is never freed")
+        for semaphore in backend.semaphores:
+            if semaphore.value and semaphore.last_post:
+                yield Unfinished(semaphore.last_post.site, f"raises {semaphore.what}, which is never lowered again")
+        for bank in (bank for source in backend.sources for bank in source.banks):
+            if bank.is_given and bank.handed:
+                yield Unfinished(bank.handed.site, f"gives {bank.name} to the matrix unit, which never hands it back")
+        for core in self._cores:
+            if word := core.replay.recording:
+                yield Unfinished(Site(core.thread.name, "REPLAY", word.stack), "records more instructions than follow")

@@ -1,0 +1,55 @@
+"""SrcA and SrcB: two banks each, which an unpacker and the matrix unit hand back and forth."""
+
+from verifier.machine.core.formats import SOURCE_BITS
+from verifier.machine.core.ordering import Moment, Races, Watched
+from verifier.terms import Term, const, var
+
+A, B = 0, 1
+NAMES = ("SrcA", "SrcB")
+ROWS, COLUMNS = 64, 16
+
+
+def chosen(mask: int) -> list[int]:
+    """The sources that an operand's two bits name."""
+    return [source for source in (A, B) if mask >> source & 1]
+
+
+class Bank:
+    def __init__(self, races: Races, name: str, prefix: str, *, zeroed: bool) -> None:
+        self.name, self._prefix = name, prefix
+        self.is_given = False  # To the matrix unit.
+        self.handed: Moment | None = None  # When it last changed hands.
+        self.format = Watched(races, f"the format of {name}", 0 if zeroed else None)
+        self.watch = Watched(races, name)
+        self._rows: dict[int, list[Term]] = {}
+        self._filling: int | None = 0 if zeroed else None
+
+    def fill(self, bits: int) -> None:
+        self._rows, self._filling = {}, bits
+
+    def row(self, row: int) -> list[Term]:
+        """Changing the list changes the bank."""
+        if row not in self._rows:
+            if self._filling is None:
+                names = [f"{self._prefix}{self.name}[{row}][{column}]" for column in range(COLUMNS)]
+                self._rows[row] = [var(name, SOURCE_BITS) for name in names]
+            else:
+                self._rows[row] = [const(self._filling, SOURCE_BITS)] * COLUMNS
+        return self._rows[row]
+
+
+class Source:
+    def __init__(self, races: Races, name: str, prefix: str, *, zeroed: bool) -> None:
+        self.banks = [Bank(races, f"{name} bank {number}", prefix, zeroed=zeroed) for number in range(2)]
+        self.unpacker_choice = Watched(races, f"the unpacker's choice of a bank of {name}", 0)
+        self.matrix_choice = Watched(races, f"the matrix unit's choice of a bank of {name}", 0)
+
+    @property
+    def unpacker_bank(self) -> Bank:
+        bank: Bank = self.banks[self.unpacker_choice.value]
+        return bank
+
+    @property
+    def matrix_bank(self) -> Bank:
+        bank: Bank = self.banks[self.matrix_choice.value]
+        return bank
