@@ -62,26 +62,13 @@ def test_bad_kernel(make, body, cause):
         ("TT_INSN(*(volatile int*)0x20000);", "reads L1 memory"),
         ('int now; asm volatile("csrr %0, 0xc00" : "=r"(now)); TT_INSN(now);', "status registers"),
         ('asm volatile("li tp, 0");', "register tp"),
-        ("sfpi::vFloat x = sfpi::dst_reg[0];", "set `compiler`"),
-        ("sfpi::dst_reg[0] = sfpi::vConst1;", "set `compiler`"),
-        ("sfpi::vInt x; v_if (x < 0) { TTI_NOP; } v_endif;", "set `compiler`"),
-        ("sfpi::vConstFloatPrgm0 = sfpi::vConst1;", "set `compiler`"),
-        ("sfpi::l_reg[sfpi::LRegs::LReg0] = 1.0f;", "set `compiler`"),
-        ("sfpi::l_reg[sfpi::LRegs::LReg0] = sfpi::l_reg[sfpi::LRegs::LReg1];", "set `compiler`"),
-        ("sfpi::function_of_a_later_release(1);", "set `compiler`"),
+        ("__builtin_rvtt_of_a_later_release(1);", "set `compiler`"),
     ],
 )
 def test_what_is_not_modelled_is_refused(make, body, cause):
     with pytest.raises(UnsupportedError, match=cause) as caught:
         make(header=on_line_two(body))
     assert "kernel.h:2" in str(caught.value)
-
-
-def test_vector_code_counts_only_where_it_is_reached(make):
-    header = on_line_two("if (chunk == 2) sfpi::dst_reg[0] = sfpi::abs(sfpi::vFloat(sfpi::dst_reg[0])) * 2.0f;")
-    assert len(make(header=header, chunks=2).calls[0]) == 1
-    with pytest.raises(UnsupportedError, match="in chunk 2"):
-        make(header=header, chunks=3)
 
 
 @pytest.mark.parametrize(

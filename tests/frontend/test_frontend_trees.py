@@ -111,7 +111,6 @@ def test_our_support_headers_agree_with_the_vendors(make, chip):
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        ("calculate_abs<false>();", r"ckernel_sfpu_abs\.h:\d+: .*set `compiler`"),
         ("cfg_write(0, 1);", "<call>:1: .*configuration registers"),
         ("tensix_sync();", "<call>:1: .*synchronisation registers"),
     ],

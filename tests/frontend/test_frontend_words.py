@@ -68,7 +68,7 @@ def test_replay_and_constants(make):
         sfpi::vConstFloatPrgm1 = 1.5f; asm volatile(".ttinsn 0x70000000 + 2");"""
     assert bits(make(call).calls[0]) == [
         *(0x04004023, 0x8F000000, 0x02000000, 0x0400C041, 0x04004020),
-        *(0x71020000, 0x71083FC0, 0x910000D0, 0x70000002),
+        *(0x71003FC0, 0x910000D0, 0x70000002),
     ]
 
 

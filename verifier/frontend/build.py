@@ -4,11 +4,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-NEEDS_COMPILER = (
-    "this code uses SFPI's vector types, which only the vendor's compiler can translate: "
-    "set `compiler` to that compiler's folder, or `elf` to a program built with it"
-)
-
 
 class Build(Struct, frozen=True, kw_only=True):
     origin: str  # Opens every message, e.g. "/x/verify.toml: [kernel.pool32]".

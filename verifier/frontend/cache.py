@@ -48,6 +48,7 @@ class _Packed(msgspec.Struct):
     words: list[tuple[int, Word]]  # Each one's stack, and the rest of it.
     streams: list[list[int]]  # That of `init` first.
     other_half: "_Packed | None"
+    alternatives: "list[_Packed]"
 
 
 class _Entry(msgspec.Struct):
@@ -99,16 +100,16 @@ def _pack(program: Program) -> _Packed:
     words: dict[Word, int] = {}
     streams = [[words.setdefault(word, len(words)) for word in stream] for stream in (program.init, *program.calls)]
     rows = [(stacks.setdefault(word.stack, len(stacks)), replace(word, stack=())) for word in words]
-    bare = replace(program, init=(), calls=(), other_half=None)
-    return _Packed(bare, list(stacks), rows, streams, _pack(program.other_half) if program.other_half else None)
+    bare = replace(program, init=(), calls=(), other_half=None, alternatives=())
+    other_half = _pack(program.other_half) if program.other_half else None
+    return _Packed(bare, list(stacks), rows, streams, other_half, list(map(_pack, program.alternatives)))
 
 
 def _unpack(packed: _Packed) -> Program:
     words = [replace(word, stack=packed.stacks[stack]) for stack, word in packed.words]
     init, *calls = (tuple(map(words.__getitem__, stream)) for stream in packed.streams)
-    return replace(
-        packed.bare, init=init, calls=tuple(calls), other_half=packed.other_half and _unpack(packed.other_half)
-    )
+    other_half, alternatives = packed.other_half and _unpack(packed.other_half), map(_unpack, packed.alternatives)
+    return replace(packed.bare, init=init, calls=tuple(calls), other_half=other_half, alternatives=tuple(alternatives))
 
 
 def _content(path: Path) -> bytes:

@@ -4,15 +4,14 @@ import os
 import re
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from verifier.base.errors import InputError, UnsupportedError
 from verifier.chip.description import Chip
 from verifier.frontend import limits
-from verifier.frontend.build import NEEDS_COMPILER, Build
+from verifier.frontend.build import Build
+from verifier.frontend.dialect import for_clang
 from verifier.frontend.harness import define_options, include, write_harness
 from verifier.frontend.sfpi import Sfpi
 from verifier.frontend.tools import ToolError
@@ -24,12 +23,11 @@ Compiler = Zig | Sfpi
 _OPTIONS = """-std=c++17 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector -ffunction-sections
     -fdata-sections -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-optimize-sibling-calls -Werror=date-time"""
 _LINK = ["--gc-sections", "-T", str(COMMON / "harness/link.ld"), "-o", "kernel.elf"]
-# Parts of SFPI that our stand-ins lack. Names in capitals are constants, and more likely misspelt.
-_VECTOR_NAMES = re.compile(r"named '[a-z]\w*' in namespace 'sfpi'|sfpi::stub|'(sfpi::)?v[A-Z]\w+'|__builtin_rvtt")
+_BUILTIN = re.compile(r"undeclared identifier '(__builtin_rvtt\w+)'")
 _REDEFINITION = re.compile(r"^(/.*?):\d+:\d+: (?:error: (?:.* )?redefin|note: previous )", re.MULTILINE)
 _MISSING = re.compile(r"file not found|undeclared identifier|unknown type name|no member named")
 _TREE_HINT = f'\nIf that is one of the vendor\'s names, set `tree`, such as "{LENDER}".'
-_STAND_IN = "tensix_verify_copy.h"
+_FAULTY_FILE = re.compile(r"(/.*?):\d+:\d+: error: ")
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,9 @@ class Compiled:
 
 
 def choose_compiler(build: Build, chip: Chip, headers: Headers) -> Compiler:
-    return Sfpi(build.path(build.compiler), headers.target, chip.name) if build.compiler else Zig(headers.target)
+    if build.compiler:
+        return Sfpi(build.path(build.compiler), headers.target, chip.name, headers.release.math_options)
+    return Zig(headers.target)
 
 
 def read_elf(path: Path) -> Compiled:
@@ -70,51 +70,83 @@ def compile_kernel(
         write_harness(folder, build, chip, headers, source)
         if surround:
             surround(folder)
-        for number, (path, text) in enumerate(build.overlay.items()):
-            (folder / f"overlay{number}.h").write_text(text, "utf-8")
-            options += ["-Xclang", "-remap-file", "-Xclang", f"{path};overlay{number}.h"]
+        attempts = _Attempts(
+            compiler, folder, headers, source, {Path(path): text for path, text in build.overlay.items()}
+        )
         try:
-            objects = _compile_in_context(partial(_compile_copy, compiler, folder, headers, source), options)
+            objects = attempts.in_context(options)
             elves = []
             for object_file in objects:
                 compiler.link(folder, object_file, _LINK)
                 elves.append((folder / "kernel.elf").read_bytes())
         except ToolError as error:
-            if isinstance(compiler, Zig) and _VECTOR_NAMES.search(str(error).partition("\n")[0]):
-                raise UnsupportedError(f"{NEEDS_COMPILER}\n{error}") from None
+            if isinstance(compiler, Zig) and (builtin := _BUILTIN.search(str(error))):
+                advice = "set `compiler` to that compiler's folder, or `elf` to a program built with it"
+                raise UnsupportedError(f"only the vendor's compiler has {builtin[1]}: {advice}\n{error}") from None
             hint = "" if build.tree or not _MISSING.search(str(error)) else _TREE_HINT
             raise InputError(f"cannot compile {source or 'the call'} for {chip.name}:\n{error}{hint}") from None
         return Compiled(elves[0], _included(folder / "kernel.d"), elves[-1] if isinstance(compiler, Zig) else None)
 
 
-def _compile_copy(
-    compiler: Compiler, folder: Path, headers: Headers, source: Path | None, options: list[str]
-) -> list[str]:
-    """A user's copy of a header takes the place of its original, if the tree's other headers include that too."""
-    try:
-        return compiler.compile(folder, options)
-    except ToolError as error:
-        clashing = {Path(name).resolve() for name in _REDEFINITION.findall(str(error))}
-        originals = {path for path in clashing - {source} if any(map(path.is_relative_to, headers.library))}
-        if isinstance(compiler, Zig) and len(clashing) == 2 and len(originals) == 1:
-            (copy,), (original,) = clashing - originals, originals
-            (folder / _STAND_IN).write_text(include(copy) + "\n", "utf-8", "surrogateescape")
-            with suppress(ToolError):
-                remap = ["-Xclang", "-remap-file", "-Xclang", f"{original};{_STAND_IN}"]
-                return compiler.compile(folder, [*options, *remap])
-        raise
+@dataclass
+class _Attempts:
+    """Compiles, and tries again where an error is one of the known ways in which our build is not the vendor's."""
 
+    compiler: Compiler
+    folder: Path
+    headers: Headers
+    source: Path | None
+    overlay: dict[Path, str]  # Text that clang reads in place of a file's own.
 
-def _compile_in_context(build: Callable[[list[str]], list[str]], options: list[str]) -> list[str]:
-    """Some headers lean on what the vendor's build includes before them, which is slow and can clash."""
-    try:
-        return build(options)
-    except ToolError as alone:
+    def in_context(self, options: list[str]) -> list[str]:
+        """Some headers lean on what the vendor's build includes before them, which is slow and can clash."""
         try:
-            return build([*options, "-DTENSIX_VERIFY_WHOLE_PRELUDE"])
-        except ToolError as in_context:
-            prelude_at_fault = re.search("redefinition|file not found", str(in_context))
-            raise alone if prelude_at_fault else in_context from None
+            return self._with_replacements(options)
+        except ToolError as alone:
+            try:
+                return self._with_replacements([*options, "-DTENSIX_VERIFY_WHOLE_PRELUDE"])
+            except ToolError as in_context:
+                own_places = ("<init>", "<call>", *([str(self.source)] if self.source else []))
+                got_further = any(place in str(in_context) for place in own_places)
+                clashes = re.search("redefinition|file not found", str(in_context))
+                raise in_context if got_further and not clashes else alone from None
+
+    def _with_replacements(self, options: list[str]) -> list[str]:
+        overlay, clash = dict(self.overlay), None
+        while True:
+            remaps = []
+            for number, (path, text) in enumerate(overlay.items()):
+                (self.folder / f"overlay{number}.h").write_text(text, "utf-8", "surrogateescape")
+                remaps += ["-Xclang", "-remap-file", "-Xclang", f"{path};overlay{number}.h"]
+            try:
+                return self.compiler.compile(self.folder, [*options, *remaps])
+            except ToolError as error:
+                if not isinstance(self.compiler, Zig):
+                    raise
+                if translated := _translated(str(error), overlay):
+                    overlay |= translated
+                elif not clash and (copied := self._copy_for_original(str(error))):
+                    overlay, clash = overlay | copied, error
+                else:
+                    raise clash or error from None
+
+    def _copy_for_original(self, error: str) -> dict[Path, str]:
+        """A user's copy of a header takes the place of its original, if the tree's other headers include that too."""
+        clashing = {Path(name).resolve() for name in _REDEFINITION.findall(error)}
+        originals = {path for path in clashing - {self.source} if any(map(path.is_relative_to, self.headers.library))}
+        if len(clashing) != 2 or len(originals) != 1:
+            return {}
+        (copy,), (original,) = clashing - originals, originals
+        return {original: include(copy) + "\n"}
+
+
+def _translated(error: str, overlay: dict[Path, str]) -> dict[Path, str]:
+    """The file that has the error, if it holds something that only GCC accepts."""
+    found = _FAULTY_FILE.match(error)
+    if not found or not (path := Path(found[1]).resolve()).is_file():
+        return {}
+    text = overlay.get(path) or path.read_text("utf-8", "surrogateescape")
+    return {} if for_clang(text) == text else {path: for_clang(text)}
 
 
 def _included(makefile: Path) -> list[Path]:

@@ -39,20 +39,22 @@ def _build(build: Build, chip: Chip, use_cache: bool) -> Program:
     compiler = choose_compiler(build, chip, headers)
     binary = compiler.program.stat()
     elf = build.path(build.elf) if build.elf else None
-    key = program_key(
-        replace(build, origin=""), chip.instructions, headers, source, elf, compiler.program, binary.st_mtime_ns
-    )
+    key = program_key(replace(build, origin=""), chip, headers, source, elf, compiler.program, binary.st_mtime_ns)
     if use_cache and (program := load_program(key)):
         return program
     from verifier.frontend.streams import run_compiled  # The emulator and the ELF reader are slow to import.
 
     compiled = read_elf(elf) if elf else compile_kernel(build, chip, headers, source, compiler)
     stacks = Stacks(snippets(build), (*headers.library, COMMON, compiler.home, compiler.headers), source)
-    program = run_compiled(compiled, str(elf or "the compiled program"), stacks, build)
+    program = run_compiled(compiled, str(elf or "the compiled program"), stacks, build, chip, headers.modelled_release)
     fixed = compiler.home, compiler.headers, ARCH, trees_folder()
     files = [path for path in compiled.included if not any(map(path.is_relative_to, fixed))]
-    program = replace(program, files=tuple(sorted({str(path.resolve()) for path in files})))
-    program = replace(program, debug_bit_11=headers.sets_debug_bit_11())
+    shared = {
+        "files": tuple(sorted({str(path.resolve()) for path in files})),
+        "debug_bit_11": headers.sets_debug_bit_11(),
+    }
+    alternatives = tuple(replace(each, assumptions=program.assumptions, **shared) for each in program.alternatives)
+    program = replace(program, alternatives=alternatives, **shared)
     if source and build.tree and not elf:
         refuse_stand_ins(program, source, headers.library)
     if use_cache:

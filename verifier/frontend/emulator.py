@@ -1,6 +1,7 @@
 """Runs a program on an emulated RISC-V core that has memory, the instruction buffer and nothing else."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 
 import unicorn
@@ -8,7 +9,6 @@ from unicorn import riscv_const
 
 from verifier.base.errors import InputError, UnsupportedError
 from verifier.frontend import limits
-from verifier.frontend.build import NEEDS_COMPILER
 from verifier.frontend.image import Image, Section
 from verifier.frontend.instrument import RECORD_BYTES, STUB_BYTES, Stubs, needs_stub, refusal
 from verifier.frontend.lockstep import Lockstep
@@ -22,7 +22,7 @@ _PAGE = 0x1000
 _STACK, _LOG, _EXIT = 0x51230000, 0x62340000, 0x73450000
 _LOG_BYTES = 3 * limits.WORDS_PER_CALL * RECORD_BYTES // _PAGE * _PAGE  # Room for a call around each word.
 # Shared with arch/common/harness/probes.h.
-_OVERFLOW_PROBE, _VECTOR_PROBE = 0x74560000, 0x75670000
+_OVERFLOW_PROBE, _RECORD_COUNTER = 0x74560000, 0x75670000
 _HARDWARE = {
     0x00000100: "L1 memory",
     0x00180000: "",
@@ -65,6 +65,7 @@ class Emulator:
         self._error: tuple[InputError | UnsupportedError, int] | None = None
         self._overflows: list[tuple[int, str]] = []
         self._half_variable = image.half_variable
+        self.is_recorder, self.text_at = image.recorder.__contains__, cache(image.text_at)
         self._writable = [part for part in image.sections if part.writable]
         sections = [
             Section(part.start, self._stubs.rewrite(part), executable=True) if part.executable else part
@@ -73,6 +74,7 @@ class Emulator:
         self._map([*sections, Section(self._stubs.start, bytes(self._stubs.code), executable=True)])
         core.mem_map(_STACK, limits.STACK_BYTES, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
         core.mem_map(_LOG, _LOG_BYTES, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
+        core.mem_map(_RECORD_COUNTER, _PAGE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
         core.mem_map(_EXIT, _PAGE, unicorn.UC_PROT_EXEC)
         core.mmio_map(_OVERFLOW_PROBE, _PAGE, None, None, self._on_overflow, None)
         core.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._on_bad_access)
@@ -91,6 +93,7 @@ class Emulator:
     def run(self, function: int, argument: int = 0) -> Log:
         core = self._core
         self._overflows.clear()
+        core.mem_write(_RECORD_COUNTER, bytes(4))
         core.reg_write(riscv_const.UC_RISCV_REG_A0, argument)
         core.reg_write(riscv_const.UC_RISCV_REG_RA, _EXIT)
         core.reg_write(riscv_const.UC_RISCV_REG_TP, _LOG)
@@ -186,8 +189,6 @@ def _explain(access: int, address: int) -> InputError | UnsupportedError:
     if access in (unicorn.UC_MEM_FETCH_UNMAPPED, unicorn.UC_MEM_FETCH_PROT):
         return InputError(f"wild pointer: the program jumps to {address:#010x}")
     verb = "writes" if access in (unicorn.UC_MEM_WRITE_UNMAPPED, unicorn.UC_MEM_WRITE_PROT) else "reads"
-    if address == _VECTOR_PROBE:
-        return UnsupportedError(NEEDS_COMPILER)
     if 0 <= address - _LOG - _LOG_BYTES < RECORD_BYTES:
         return InputError(TOO_MANY_WORDS)
     if 0 < _STACK - address <= 1 << 24:

@@ -46,7 +46,7 @@ def define_options(build: Build, headers: Headers) -> list[str]:
             raise InputError(f"the define {name!r} needs a macro's name and a value on one line")
     own = (f"{name}={value}" for name, value in build.defines.items())
     sync = [_FULL_SYNC] if build.whole_dst and "DST_SYNC_MODE" not in build.defines else []
-    return [f"-D{define}" for define in (*headers.target.defines, *_DEFINES, *sync, *own)]
+    return [f"-D{define}" for define in (*headers.target.defines, *_DEFINES, headers.release.define, *sync, *own)]
 
 
 def _includes(build: Build, headers: Headers, source: Path | None) -> Iterator[str]:

@@ -13,6 +13,8 @@ from verifier.frontend.harness import CALL, INIT
 
 # The emulator's own stack, log and probes; the coprocessor's registers.
 _RESERVED = (range(0x50000000, 0x80000000), range(0xFFB10000, 1 << 33))
+# Around the function through which our sfpi.h records vector operations.
+_RECORDER_START, _RECORDER_END = "tensix_verify_recorder_start", "tensix_verify_recorder_end"
 _HALF_VARIABLE = "_ZN7ckernel14dest_offset_idE"  # In which the firmware keeps the math thread's half of Dst.
 
 
@@ -65,11 +67,17 @@ class Image:
         if CALL not in symbols:
             raise InputError(f'it has no symbol {CALL}: define `extern "C" void {CALL}(uint32_t chunk)`')
         self.call = symbols[CALL]
+        self.recorder = range(symbols.get(_RECORDER_START, 0), symbols.get(_RECORDER_END, 0))
         self.global_pointer = symbols.get("__global_pointer$", 0)
         self.half_variable = symbols.get(_HALF_VARIABLE)  # Its address, if the program uses it.
         self.init = symbols.get(INIT)
         if self.init is None and any(INIT.encode() in names.data() for names in self.elf.iter_sections("SHT_STRTAB")):
             raise InputError(f'its {INIT} is hidden or has a C++ name: make it a global `extern "C"` function')
+
+    def text_at(self, address: int) -> str:
+        part = next(part for part in self.sections if part.start <= address < part.end)
+        start = address - part.start
+        return part.data[start : part.data.index(0, start)].decode()
 
     def _symbols(self) -> dict[str, int]:
         """The defined global symbols. The local ones, which come first, are many and slow to read."""

@@ -15,12 +15,12 @@ from verifier.frontend.tools import run_tool
 from verifier.frontend.trees import Target
 
 # The optimisation options are those of the vendor's own builds.
-_OPTIONS = """-quiet -O3 -ffast-math -g1 -gdwarf-4 -mno-relax -fno-crossjumping -fno-tree-tail-merge -w -fmax-errors=1
+_OPTIONS = """-quiet -O3 -g1 -gdwarf-4 -mno-relax -fno-crossjumping -fno-tree-tail-merge -w -fmax-errors=1
     -ftemplate-backtrace-limit=4 -MD kernel.d"""
 
 
 class Sfpi:
-    def __init__(self, path: Path, target: Target, chip: str) -> None:
+    def __init__(self, path: Path, target: Target, chip: str, math_options: tuple[str, ...]) -> None:
         if not target.sfpi_cpus:
             raise InputError(f"the vendor's compiler cannot be used for {chip}")
         roots = [path, path / "sfpi"] if path.is_dir() else path.parents[:3] if path.is_file() else []
@@ -33,12 +33,13 @@ class Sfpi:
         self.headers = self.home.parent / "include"
         self._triple, version = self.program.parts[-3:-1]
         self._library = self.home / "lib/gcc" / self._triple / version
-        self._target = target
+        self._target, self._math_options = target, math_options
 
     def compile(self, folder: Path, options: list[str]) -> list[str]:
         machine, variant = self._machine
         places = ["-iprefix", f"{self._library}/", "-imultilib", variant]
-        run_tool([self.program, *machine, *places, *_OPTIONS.split(), *options, MAIN, "-o", "kernel.s"], folder)
+        own = [*_OPTIONS.split(), *self._math_options]
+        run_tool([self.program, *machine, *places, *own, *options, MAIN, "-o", "kernel.s"], folder)
         encoding = [option for option in machine if option.startswith(("-march", "-mabi"))]
         run_tool([self._tool("as"), *encoding, "-mno-relax", "kernel.s", "-o", "kernel.o"], folder)
         return ["kernel.o"]

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from verifier.base.errors import InputError, require_known
 from verifier.base.paths import ARCH
 from verifier.chip.description import Chip
 from verifier.frontend.build import Build
+from verifier.frontend.vectors.release import Release, find_release
 from verifier.frontend.wheels import wheel_headers
 
 COMMON = ARCH / "common"
@@ -36,6 +37,12 @@ class Headers:
     own: tuple[Path, ...]  # The user's folders.
     library: tuple[Path, ...]  # The tree's, or ours.
     vendor: bool  # Whether ckernel.h is the vendor's.
+    release: Release = field(default_factory=Release)  # Of the vendor's compiler. With no tree, the newest.
+
+    @property
+    def modelled_release(self) -> Release | None:
+        """None for a chip whose vector code we cannot translate."""
+        return self.release if self.target.sfpi_cpus else None
 
     @property
     def folders(self) -> tuple[Path, ...]:
@@ -64,7 +71,8 @@ def find_headers(build: Build, chip: Chip) -> Headers:
     if not target.llk_folder and (root / "common/inc/sfpu").is_dir():
         # Grayskull's repository needs firmware headers that were never released, so only its kernels are used.
         return Headers(target, own, (*ours, root / "common/inc", root / "common/inc/sfpu"), vendor=False)
-    return Headers(target, own, _vendor_folders(root, target, chip, build.tree), vendor=True)
+    folders, release = _vendor_tree(root, target, chip, build.tree)
+    return Headers(target, own, folders, vendor=True, release=release)
 
 
 def resolve_source(build: Build, chip: Chip) -> Path:
@@ -102,7 +110,7 @@ def _folder(build: Build, name: str) -> Path:
     return build.path(name)
 
 
-def _vendor_folders(root: Path, target: Target, chip: Chip, tree: str) -> tuple[Path, ...]:
+def _vendor_tree(root: Path, target: Target, chip: Chip, tree: str) -> tuple[tuple[Path, ...], Release]:
     metal = _first(root / name for name in ("tt_metal", "ttnn/tt_metal", ".") if (root / name / "hw/inc").is_dir())
     places = [metal / "tt-llk", metal / "third_party/tt_llk"] if metal else [root]
     llk = _first(place / target.llk_folder for place in places if (place / target.llk_folder / "common/inc").is_dir())
@@ -120,7 +128,7 @@ def _vendor_folders(root: Path, target: Target, chip: Chip, tree: str) -> tuple[
         llk / "common/inc/sfpu",
         *([metal] if metal else [root / "tests/helpers/include", root / "tests/firmware/riscv/common"]),
     ]
-    return tuple(folder.resolve() for folder in folders if folder.is_dir())
+    return tuple(folder.resolve() for folder in folders if folder.is_dir()), find_release(metal, llk.parent)
 
 
 def _first(paths: Iterable[Path]) -> Path | None:

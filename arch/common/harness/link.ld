@@ -21,6 +21,11 @@ SECTIONS {
         *(.data .data.* .sdata .sdata.*)
     } :data
     .bss : { *(.sbss .sbss.* .bss .bss.*) }
-    .text 0x4C000000 : { *(.text .text.*) } :text
+    .text 0x4C000000 : {
+        tensix_verify_recorder_start = .;
+        *(.text.tensix_verify_recorder)
+        tensix_verify_recorder_end = .;
+        *(.text .text.*)
+    } :text
     /DISCARD/ : { *(.eh_frame .comment) }
 }

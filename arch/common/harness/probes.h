@@ -23,6 +23,7 @@ TENSIX_VERIFY_INLINE T operand(T value, unsigned position, unsigned width) {
     return value;
 }
 
-TENSIX_VERIFY_INLINE void refuse_vector_code() { *reinterpret_cast<volatile uint32_t*>(0x75670000) = 0; }
+// Counts the vector operations of one run of `init` or `call`, outside the program's own variables.
+TENSIX_VERIFY_INLINE uint32_t next_record() { return ++*reinterpret_cast<uint32_t*>(0x75670000); }
 
 }  // namespace tensix_verify

@@ -1,4 +1,4 @@
 // Older trees include this part of SFPI by name.
 #pragma once
 
-#include "sfpi_vectors.h"
+#include "sfpi.h"

@@ -1,0 +1,80 @@
+"""Lowers traces under each reading of what is in doubt."""
+
+from collections.abc import Sequence
+
+from verifier.base.errors import UnsupportedError
+from verifier.base.program import Stream, Word
+from verifier.chip.decode import Decoder
+from verifier.chip.description import Chip
+from verifier.frontend.vectors.allocation import allocate
+from verifier.frontend.vectors.emission import Emitter
+from verifier.frontend.vectors.flag_stack import with_flag_stack
+from verifier.frontend.vectors.fusing import fuse
+from verifier.frontend.vectors.lanes import with_unknown_lanes
+from verifier.frontend.vectors.operations import without_dead_code
+from verifier.frontend.vectors.records import Record, Trace
+from verifier.frontend.vectors.release import NEWEST, Release
+from verifier.frontend.vectors.rules import DROPS_DEAD_CODE, Rules
+from verifier.frontend.vectors.translation import translate
+
+# Kernels of raw instructions use these too, to set constants. They leave the compiler no choice.
+_PLAIN_RECORDS = ("constant", "operand", "SFPCONFIG", "read", "write")
+
+
+def lower(traces: Sequence[Trace], chip: Chip, release: Release | None) -> dict[str, tuple[Stream, ...]]:
+    """The streams that the vendor's compiler may make of the traces, by what each reading supposes of it.
+
+    The first reading supposes nothing, and its key is empty. The others differ from it and from each other.
+    `release` is None for a chip whose compiler is not modelled.
+    """
+    readings: dict[tuple[Stream, ...], str] = {}
+    queue: list[frozenset[str]] = [frozenset()]
+    for supposed in queue:
+        rules = Rules(release, supposed) if release else None
+        streams = tuple(_lower(trace, chip, rules) for trace in traces)
+        readings.setdefault(streams, "the compiler " + " and ".join(sorted(supposed)) if supposed else "")
+        queue += [more for doubt in sorted(rules.doubts if rules else ()) if (more := supposed | {doubt}) not in queue]
+    return {reading: streams for streams, reading in readings.items()}
+
+
+def assumptions(traces: Sequence[Trace], release: Release | None) -> tuple[str, ...]:
+    if release is None or not any(map(_is_modelled, traces)):
+        return ()
+    rules = f", with the rules of {Release()}" if release.pinned > NEWEST else ""
+    return (f"the vector code is translated by our model of the vendor's compiler ({release}{rules}), not by itself",)
+
+
+def _is_modelled(trace: Trace) -> bool:
+    return any(isinstance(item, Record) and item.name not in _PLAIN_RECORDS for item in trace)
+
+
+def _lower(trace: Trace, chip: Chip, rules: Rules | None) -> Stream:
+    first = next((item for item in trace if isinstance(item, Record)), None)
+    if first is None:
+        return tuple(item for item in trace if isinstance(item, Word))
+    if rules is None:
+        where = "".join(f"{line}: " for line in first.stack[:1])
+        raise UnsupportedError(f"{where}SFPI's vector types are not modelled for {chip.name}")
+    operations = translate(trace, chip, rules)
+    if rules.has(DROPS_DEAD_CODE):
+        operations = without_dead_code(operations)
+    fuse(operations, chip, rules)
+    operations = with_flag_stack(with_unknown_lanes(without_dead_code(operations), chip), chip)
+    stream = allocate(operations, chip, Emitter(chip, _is_modelled(trace)))
+    _check_recordings(stream, chip)
+    return stream
+
+
+def _check_recordings(stream: Stream, chip: Chip) -> None:
+    """A kernel that records vector code counts on the vendor's number of instructions, which ours must then match."""
+    decode = Decoder(chip)
+    for index, word in enumerate(stream):
+        instruction = None if word.lowered else decode(word.bits)
+        if instruction and instruction.name == "REPLAY" and instruction.fields["record"]:
+            end = index + 1 + (instruction.fields["length"] or chip.replay_slots)
+            recorded, following = stream[index + 1 : end], stream[end : end + 1]
+            if any(each.lowered for each in recorded) and (end > len(stream) or any(w.lowered for w in following)):
+                raise UnsupportedError(
+                    f"{word.where}: the recording does not end where our translation of its vector code does, and "
+                    "only the vendor's compiler can tell which is right: set `compiler` or `elf`"
+                )
