@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 from msgspec.structs import replace
 
-from verifier.apps.pool2d.routine import inner_kernel
+from verifier.apps.pool2d.inner_kernel import inner_kernel
 from verifier.base.paths import KERNELS
 from verifier.frontend import build_program
 from verifier.run.manifest import Manifest

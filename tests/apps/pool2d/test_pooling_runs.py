@@ -105,14 +105,15 @@ def test_a_block_in_one_dst_gives_what_the_driver_gives(compiled, inner):
         machine.dst.write(*cell(channel, 0, row), const(int(bits), 16))
         machine.dst.write(*cell(channel, 2, row), unraw(const(row, 16)))
     for place in range(schedule.block_size):
-        machine.launch()
+        machine.begin_call()
         machine.state.settings[OFFSET] = 64 * schedule.first_tile(place)
         machine.run(subject.program.calls[0])
+        assert not machine.hazards
+        machine.end_call()
     values, indices = pool(kernel, shape, input)
     assert [machine.dst.read(*cell(c, 0, 0)).value for c in range(shape.channels)] == values[0].tolist()
     assert [raw(machine.dst.read(*cell(c, 2, 0))).value for c in range(shape.channels)] == indices[0].tolist()
     assert schedule.block_size == 2
-    assert not machine.hazards
 
 
 def test_the_kernels_spec_covers_repeated_indices():

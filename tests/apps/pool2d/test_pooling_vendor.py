@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from verifier.apps.pool2d.checker import schedule_of
 from verifier.apps.pool2d.driver import Driver
+from verifier.apps.pool2d.inner_kernel import inner_kernel
 from verifier.apps.pool2d.inputs import Domain
 from verifier.apps.pool2d.reference import PROPERTIES
-from verifier.apps.pool2d.routine import inner_kernel
 from verifier.apps.pool2d.runs import Runs
 from verifier.apps.pool2d.shape import ShapeText
 from verifier.apps.pool2d.variant import Pooling, Variant

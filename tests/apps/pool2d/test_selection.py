@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from verifier.apps.pool2d.routine import inner_kernel
+from verifier.apps.pool2d.inner_kernel import inner_kernel
 from verifier.apps.pool2d.selection.choice import NONE, Candidate, cheapest
 from verifier.apps.pool2d.shape import Shape
 from verifier.apps.pool2d.variant import Variant, subject_on
@@ -56,8 +56,11 @@ call = "max_pool<1, false>(0, 2);"
 spec = {{ name = "max_with_index", rows = 2, layout = "row_major" }}
 
 [kernel.leaky]
-call = "TTI_SETC16(1, 0); max_pool<2, false>(0, 2); TTI_SFPSETCC(0, 0, 0, 0);"
-chunks = 1
+call = "if (chunk) TTI_SFPENCC(3, 0, 0, 10); general(chunk); if (chunk) TTI_SFPSETCC(0, 0, 0, 0);"
+spec = {{ name = "chunked_max_with_index", rows = 2, layout = "lanes" }}
+
+[kernel.placed]
+call = "TT_SETC16(1, get_dest_buffer_base()); max_pool<2, false>(0, 2);"
 spec = {{ name = "max_with_index", rows = 2, layout = "row_major" }}
 
 [kernel.spilling]
@@ -184,7 +187,7 @@ def test_a_chip_that_can_run_no_variant_is_told_what_it_lacks(selection, check, 
 def test_what_a_kernel_needs_comes_from_its_instructions(selection):
     folder = selection()
     assert candidate(folder, "general").needs() == "index_tracking, swap, 4 tiles of Dst"
-    assert candidate(folder, "leaky").kernel.movable is False  # It sets the Dst offset, so it cannot share Dst.
+    assert candidate(folder, "placed").kernel.movable is False  # It sets the Dst offset, so it cannot share Dst.
     assert candidate(folder, "spilling").kernel.movable is False  # Its 32-bit store would move twice as far.
     with pytest.raises(UnsupportedError, match="no multiple of 4"):
         candidate(folder, "unaligned", "grayskull")

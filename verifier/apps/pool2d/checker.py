@@ -9,10 +9,10 @@ from functools import lru_cache
 from verifier.apps.pool2d import reference, strategies
 from verifier.apps.pool2d.arithmetic import Truth, divide_up
 from verifier.apps.pool2d.counterexamples import BACKGROUND, saved_cases, saved_input
+from verifier.apps.pool2d.inner_kernel import InnerKernel
 from verifier.apps.pool2d.inputs import Domain, lifted
 from verifier.apps.pool2d.obligations import OBLIGATIONS
 from verifier.apps.pool2d.prover import METHOD, ShapeProver
-from verifier.apps.pool2d.routine import InnerKernel
 from verifier.apps.pool2d.runs import Runs
 from verifier.apps.pool2d.schedule import Schedule, TtnnSchedule
 from verifier.apps.pool2d.shape import BOUNDS, LARGEST_16_BIT_IMAGE, Shape
@@ -39,7 +39,7 @@ def schedule_of(pooling: Pooling, kernel: InnerKernel) -> Schedule:
     kind = TtnnSchedule if pooling.schedule == "ttnn" else Schedule
     return kind(
         rows=kernel.rows,
-        most_chunks=len(kernel.steps),
+        most_chunks=kernel.most_chunks,
         lanes=kernel.lanes,
         footprint=kernel.footprint,
         dst_tiles=kernel.dst_tiles,

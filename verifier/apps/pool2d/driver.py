@@ -6,8 +6,8 @@ from math import inf
 import numpy as np
 
 from verifier.apps.pool2d.arithmetic import within
+from verifier.apps.pool2d.inner_kernel import InnerKernel, junk
 from verifier.apps.pool2d.reference import PADDING, Load, Reference, locate, pixel_at
-from verifier.apps.pool2d.routine import InnerKernel, junk
 from verifier.apps.pool2d.schedule import Schedule
 from verifier.apps.pool2d.shape import Shape
 from verifier.terms.operators import Batch

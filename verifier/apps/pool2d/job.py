@@ -37,7 +37,7 @@ class PoolJob(Job, frozen=True, kw_only=True):
 
     def run(self, options: Options) -> list[Result]:
         from verifier.apps.pool2d.checker import check_pooling  # A cached run needs none of the engine.
-        from verifier.apps.pool2d.routine import inner_kernel
+        from verifier.apps.pool2d.inner_kernel import inner_kernel
 
         with blaming(self.origin):
             try:

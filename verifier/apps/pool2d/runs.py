@@ -11,8 +11,8 @@ from hypothesis.errors import Unsatisfiable
 
 from verifier.apps.pool2d.counterexamples import WrongOutput
 from verifier.apps.pool2d.driver import Driver
+from verifier.apps.pool2d.inner_kernel import InnerKernel
 from verifier.apps.pool2d.inputs import Domain
-from verifier.apps.pool2d.routine import InnerKernel
 from verifier.apps.pool2d.schedule import Schedule
 from verifier.apps.pool2d.shape import Shape
 from verifier.apps.pool2d.strategies import Admits, smaller

@@ -141,12 +141,14 @@ def subject_on(kernels: Manifest, name: str, chip: Chip, format: str) -> Subject
         model = min(alike, key=lambda listed: kernels.chip(listed) != chip, default="")
         if not model or format not in kernels.entry(name, model).formats:
             raise UnsupportedError(f"it has no source for {format} on the headers of {chip.support}")
-        subject = replace(kernels.subject(name, model, format), chip=chip)
+        subject = replace(kernels.subject(name, model, format), chip=chip, known_inputs={})  # A pooling meets them.
         spec = subject.spec
         if not (spec and spec.name in _SPECS and Path(spec.file).parent == SPECS):
             raise InputError(f"a pooling's kernel needs the bundled spec {' or '.join(_SPECS)}")
         if subject.assume or subject.arguments.get("order", "hardware") != "hardware":
             raise InputError("a pooling's kernel must hold for all inputs, in the hardware's order")
+        if subject.faces not in (None, 1):
+            raise InputError("a pooling launches its kernel once for a tile, not once for each face")
     return subject
 
 

@@ -41,7 +41,7 @@ def check_selection(job: Job, selection: Selection, options: Options) -> list[Re
         supported.leave_open(f"'{name}': {off[name]}", "unsupported")
     with evidence.timed("supported"):
         for name, (variant, kernel) in candidates.items():
-            results = check_pooling(job, Pooling(variant, draws_shapes=False), kernel, options)
+            results = check_pooling(replace(job, known={}), Pooling(variant, draws_shapes=False), kernel, options)
             worst[name] = max(results, key=lambda result: SEVERITY.index(result.verdict))
             _adopt(supported, name, worst[name])
             supported.cases += min(result.cases for result in results if result.property in reference.PROPERTIES)

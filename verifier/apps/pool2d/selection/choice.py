@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from verifier.apps.pool2d.arithmetic import Number, choose, divide_up
-from verifier.apps.pool2d.routine import InnerKernel, MissingFeatureError, inner_kernel
+from verifier.apps.pool2d.inner_kernel import InnerKernel, MissingFeatureError, inner_kernel
 from verifier.apps.pool2d.shape import Shape
 from verifier.apps.pool2d.variant import Selection, Variant
 from verifier.base.errors import UnsupportedError
