@@ -42,14 +42,14 @@ def test_scratch_that_a_later_chunk_reads_must_be_equal(negate, cli, kept, verdi
     call = "load(0, chunk ? 64 : 0); load(1, 4); store(0, 0);"
     negate(files=pair(call + "store(1, 64);", call + kept, "outputs = { best = { tile = 0, rows = 1 } }"))
     found, reason = equivalence(cli)
-    assert (found, "Dst row 64" in reason) == (verdict, verdict == "unknown")
+    assert (found, "dst[64]" in reason) == (verdict, verdict == "unknown")
 
 
 def test_scratch_that_reaches_the_output_through_a_register_must_be_equal(negate, cli):
     call = "if (chunk >= 2) store(3, 0); if (chunk) load(3, 128); load(0, 64); load(1, 68);"
     negate(files=pair(call + "store(0, 128);", call + "store(1, 128);", "outputs = { best = { tile = 0, rows = 1 } }"))
     verdict, reason = equivalence(cli)
-    assert (verdict, "Dst row 128" in reason) == ("unknown", True)
+    assert (verdict, "hand on" in reason) == ("unknown", True)
 
 
 def test_scratch_that_a_static_flag_makes_a_later_call_read_must_be_equal(negate, cli):
@@ -67,10 +67,19 @@ def test_an_induction_needs_both_its_base_and_its_step(negate, cli, when):
     assert (run.status, "for every chunk" in run.err) == (2, True)
 
 
-def test_a_spec_that_claims_nothing_says_so(negate, cli):
-    spec = negate() / "my.py"
-    spec.write_text(spec.read_text().partition("    for at")[0])
-    assert "the spec claims nothing" in cli("check").out
+@pytest.mark.parametrize("rest", ["", "    k.keep_rest('rest', y)"])
+def test_a_spec_that_claims_nothing_is_an_error(negate, cli, rest):
+    spec = negate("store(0, 8);") / "my.py"
+    spec.write_text(spec.read_text().partition("    for at")[0] + rest)
+    run = cli("check")
+    assert (run.status, "claims nothing" in run.err) == (2, True)
+
+
+def test_a_run_that_checks_hazards_alone_says_so_last(negate, cli):
+    manifest = negate() / "verify.toml"
+    assert "only hazards" not in cli("check").out
+    manifest.write_text(manifest.read_text().replace("spec =", "# spec ="))
+    assert cli("check").out.endswith("PASSED: 1 proved; only hazards were checked, not results\n")
 
 
 @pytest.mark.parametrize(

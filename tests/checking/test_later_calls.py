@@ -1,5 +1,9 @@
 """A kernel is called again and again after one `init`, so a right first call is not enough."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 NEGATIVE_LANES_ONLY = "TTI_SFPSETCC(0, 0, 0, 0);"
@@ -48,10 +52,17 @@ def test_state_may_change_if_every_call_is_right(negate, cli):
     assert (run.status, "up to 4096 calls after `init`" in run.result("negated")["assumptions"]) == (0, True)
 
 
-def test_the_claim_can_be_narrowed_to_one_call(negate, cli):
-    negate(files={"verify.toml": table("k", f"negate(); {NEGATIVE_LANES_ONLY}") + "chunks = 1"})
+@pytest.mark.parametrize(("init", "status"), [("TTI_SFPENCC(3, 0, 0, 10);", 0), ("", 1)])
+def test_an_init_before_each_call_must_undo_what_the_call_leaves(negate, cli, init, status):
+    negate(files={"verify.toml": table("k", f"negate(); {NEGATIVE_LANES_ONLY}", init) + "chunks = 1"})
     run = cli("check", "--only", "prove")
-    assert (run.status, "one call after `init`" in run.result("negated")["assumptions"]) == (0, True)
+    assert (run.status, "up to 4096 calls, each after `init`" in run.result("negated")["assumptions"]) == (status, True)
+
+
+def test_an_init_that_works_only_once_cannot_come_before_each_call(negate, cli):
+    init = "static bool done; if (!done) TTI_SFPENCC(3, 0, 0, 10); done = true;"
+    negate(files={"verify.toml": table("k", f"negate(); {NEGATIVE_LANES_ONLY}", init) + "chunks = 1"})
+    assert cli("check").status == 3
 
 
 @pytest.mark.parametrize(("rest", "verdict"), [("load(3, 0); load(5, 4);", "proved"), ("load(3, 4);", "refuted")])
@@ -100,13 +111,48 @@ def test_a_counterexample_gives_the_inputs_of_earlier_calls_and_replays(negate, 
     assert cli("replay", found["file"]).status == 1
 
 
-def test_registers_that_no_call_can_leave_refute_nothing(negate, cli):
-    total = "load(0, 0); TTI_SFPIADD(0, 0, {0}, 4); store({0}, 4);"
-    old = table("old", total.format(4), "TTI_SFPLOADI(4, 2, 0);", keys="")
-    new = table("new", total.format(5), "TTI_SFPLOADI(5, 2, 0);", 'equivalent_to = "old"')
-    negate(files={"verify.toml": old + new})
+@pytest.mark.parametrize(
+    ("step", "verdict"),
+    [
+        ("TTI_SFPIADD(0, 0, 5, 4); store(5, 4);", "proved"),
+        ("TTI_SFPIADD(0, 0, 5, 4); store(5, 4); TTI_SFPIADD(1, 5, 5, 5);", "refuted"),
+        # It keeps the total inverted: right, but no state of the one is a state of the other.
+        ("TTI_SFPNOT(0, 5, 5, 0); TTI_SFPIADD(0, 0, 5, 4); store(5, 4); TTI_SFPNOT(0, 5, 5, 0);", "unknown"),
+    ],
+)
+def test_a_total_may_move_to_another_register_and_only_real_runs_refute(negate, cli, step, verdict):
+    old = table("old", "load(0, 0); TTI_SFPIADD(0, 0, 4, 4); store(4, 4);", "TTI_SFPLOADI(4, 2, 0);", keys="")
+    init = "TTI_SFPLOADI(5, 4, 0xffff);" if verdict == "unknown" else "TTI_SFPLOADI(5, 2, 0);"
+    negate(files={"verify.toml": old + table("new", f"load(0, 0); {step}", init, 'equivalent_to = "old"')})
     result = cli("check", "-k", "new").result("equivalent")
-    assert (result["verdict"], "no run was found" in result["reason"]) == ("unknown", True)
+    assert (result["verdict"], "no run was found" in result.get("reason", "")) == (verdict, verdict == "unknown")
+
+
+def test_a_running_result_in_a_second_place_is_not_refuted_by_values_that_it_never_has(max_pool, cli):
+    (max_pool() / "verify.toml").write_text("""
+        [kernel.k]
+        source = "swapping/max_pool.h"
+        chips = ["wormhole"]
+        call = '''
+        constexpr int N = sfpi::SFPLOAD_ADDR_MODE_NOINC;
+        if (chunk) { TTI_SFPLOAD(0, 6, N, 320); TTI_SFPSTORE(0, 6, N, 192); }
+        max_pool_chunk<2, false>(0, 2, 1, 3, chunk);
+        TTI_SFPLOAD(0, 6, N, 192); TTI_SFPSTORE(0, 6, N, 320);'''
+        spec = { name = "chunked_max_with_index", rows = 2, layout = "row_major" }
+    """)
+    assert cli("check", "--only", "prove").verdicts()["matching-index"] == "unknown"
+
+
+def test_memory_does_not_grow_with_the_number_of_distinct_calls(negate):
+    def peak(chunks):
+        call = "negate(); load(0, 4); TT_SFPIADD(chunk, 0, 0, 5); store(0, 4);"
+        negate(files={"verify.toml": table("k", call, keys=f'spec = "negated"\nchunks = {chunks}')})
+        command = subprocess.Popen([sys.executable, "-m", "verifier", "check", "--only=prove", "--no-cache"])
+        _, status, usage = os.wait4(command.pid, 0)
+        assert status == 0
+        return usage.ru_maxrss
+
+    assert peak(400) < 1.2 * peak(100)
 
 
 @pytest.mark.parametrize(("more", "status"), [("", 0), ("if (chunk == 3) store(0, 0);", 1)])

@@ -75,6 +75,7 @@ def test_what_is_not_modelled_is_undecided_and_names_its_line(negate, cli):
 @pytest.mark.parametrize(("more", "status"), [("store(0, 64);", 0), ("", 1)])
 def test_a_known_finding_must_stay_refuted(negate, cli, more, status):
     negate(more, 'known = { frame = "on purpose" }')
+    cli("accept")
     assert cli("check").status == status
 
 

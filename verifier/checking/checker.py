@@ -15,8 +15,8 @@ from verifier.checking.job import Job
 from verifier.checking.old_hazards import has_only_old_hazards
 from verifier.decide.decider import Decider
 from verifier.decide.evidence import SCRATCH
-from verifier.spec.claims import Problem, joined
-from verifier.terms import FALSE
+from verifier.spec.claims import Claim, Problem, joined
+from verifier.terms import FALSE, TRUE
 from verifier.terms.term import forget_nodes
 
 INVARIANT = "chunk-invariant"
@@ -133,12 +133,12 @@ class _Check:
         elif spec and spec.chunked and all(claim.property != INVARIANT for claim in problem.claims):
             raise InputError(f"the chunked spec '{spec.name}' must claim '{INVARIANT}' for every chunk")
         if spec:
-            trespassed = kernel.guarded(kernel.changed)
-            kernel.claim_unchanged("frame", trespassed)
+            frames = {"frame": kernel.guarded(kernel.changed)}
             if self._is_diff and "frame" in self._job.known:  # What is known is what the old version changes.
-                kernel.claim_unchanged(
-                    _otherwise("frame"), sorted({*trespassed} - {*runs["equivalent"].kernel.changed})
-                )
+                frames[_otherwise("frame")] = sorted({*frames["frame"]} - {*runs["equivalent"].kernel.changed})
+            for property, cells in frames.items():
+                problem.claims.append(Claim(property, TRUE))
+                kernel.claim_unchanged(property, cells)
         problem.claims += run.hazard_claims()
         return problem
 

@@ -20,7 +20,7 @@ from verifier.spec.layouts import (
     from_cell,
     to_cell,
 )
-from verifier.terms import TRUE, Function, Origin, Term, var
+from verifier.terms import Function, Origin, Term, var
 from verifier.terms.floats.fma import multiply_add, multiply_add_ieee
 
 
@@ -129,12 +129,10 @@ class Kernel:
         self.claim_unchanged(property, rest)
 
     def claim_unchanged(self, property: str, cells: Iterable[Position]) -> None:
-        claims = [Claim(as_name(property), TRUE)]
         for cell in cells:
             (place, now), (_, before) = self.cell(self._machine.dst, cell), self.cell(self._before, cell)
-            claims.append(Claim(property, now.eq(before), place, now, before))
-        self.problem.claims += claims
-        self.unchanged_claims += len(claims)
+            self.problem.claims.append(Claim(as_name(property), now.eq(before), place, now, before))
+            self.unchanged_claims += 1
 
     def guarded(self, cells: Iterable[Position]) -> list[Position]:
         """Those that must not change: all but the outputs, scratch tiles, and what no input takes of outputs' tiles."""

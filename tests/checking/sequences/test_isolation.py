@@ -151,14 +151,15 @@ def test_verdicts_agree_with_concrete_runs(check, assemble, earlier, later):
     def outputs(earlier_calls):
         machine = Machine(CHIP, 16)
         for seed, text, calls in ((1, earlier, earlier_calls), (2, later, 2)):
-            machine.next_kernel()
+            machine.begin_kernel()
             numbers, seen = random.Random(seed), []
             for _ in range(calls):
                 machine.dst.forget("")
                 for cell in range(8 * 16):
                     machine.dst.write(*divmod(cell, 16), const(numbers.getrandbits(16), 16))
-                machine.launch()
+                machine.begin_call()
                 machine.run(assemble(CHIP, text))
+                machine.end_call()
                 seen.append(machine.dst.cells())
         return seen
 
