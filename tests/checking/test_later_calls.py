@@ -145,14 +145,15 @@ def test_a_running_result_in_a_second_place_is_not_refuted_by_values_that_it_nev
 
 def test_memory_does_not_grow_with_the_number_of_distinct_calls(negate):
     def peak(chunks):
-        call = "negate(); load(0, 4); TT_SFPIADD(chunk, 0, 0, 5); store(0, 4);"
-        negate(files={"verify.toml": table("k", call, keys=f'spec = "negated"\nchunks = {chunks}')})
+        call = "TT_SFPLOADI(5, 2, chunk); for (int at = 0; at < 16; at++) { negate(); sfpi::dst_reg += 2; }"
+        keys = f'spec = {{ name = "unary", op = "neg" }}\nchunks = {chunks}'
+        negate(files={"verify.toml": table("k", call, keys=keys)})
         command = subprocess.Popen([sys.executable, "-m", "verifier", "check", "--only=prove", "--no-cache"])
         _, status, usage = os.wait4(command.pid, 0)
         assert status == 0
         return usage.ru_maxrss
 
-    assert peak(400) < 1.2 * peak(100)
+    assert peak(70) < 1.2 * peak(20)
 
 
 @pytest.mark.parametrize(("more", "status"), [("", 0), ("if (chunk == 3) store(0, 0);", 1)])

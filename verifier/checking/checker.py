@@ -1,5 +1,6 @@
 """Poses all the properties of one kernel, on one chip and in one format, and gathers their results."""
 
+import gc
 import time
 from dataclasses import replace
 
@@ -25,7 +26,7 @@ _BUILT_IN = ("frame", "hazard-free", "equivalent", "chips-agree")
 _TIMEOUTS_FOR_ALL_CALLS = 4
 _UNTIMED_CALLS = 6  # As many as most kernels need, in both halves of Dst.
 _FEWEST_EXACT_CALLS, _MOST_EXACT_CALLS = 4, 16
-_NODES_KEPT = 50_000  # From one call to the next, once there are many calls.
+_CALLS_KEPT = 16  # Those that share their graphs. Memory stays flat beyond that.
 
 
 def check_kernel(job: Job, options: Options, is_diff: bool) -> list[Result]:
@@ -77,8 +78,10 @@ class _Check:
                 self._evidence.leave_open(reason, self._evidence)
                 break
             self._decide(runs, cases)
-            if calls.made > _UNTIMED_CALLS and forget_nodes(beyond=_NODES_KEPT):
+            if calls.made % _CALLS_KEPT == 0:
                 self._asked.clear()
+                forget_nodes()
+                gc.collect()  # It is switched off during a job, and each call leaves cycles.
         self._decide_real_runs(calls)
         self._assumptions |= dict.fromkeys([*calls.bounds, *self._subject.chip.assumptions])
 

@@ -201,14 +201,11 @@ def forget(*, beyond: int = 0) -> None:
     simplify.results.clear()
 
 
-def forget_nodes(*, beyond: int) -> bool:
-    """As `forget`, within a job: variables and constants stay what they are. Says whether it did."""
-    if len(simplify.results) <= beyond:
-        return False
+def forget_nodes() -> None:
+    """As `forget`, within a job: variables and constants stay what they are."""
     for key in [key for key, term in _interned.items() if term.op]:
         del _interned[key]
     simplify.results.clear()
-    return True
 
 
 def ite(condition: Term, then: Term | int, otherwise: Term | int) -> Term:
