@@ -114,7 +114,7 @@ def test_a_spec_that_two_files_define(negate, cli):
 
 
 def test_a_spec_that_never_returns(negate, cli, monkeypatch):
-    monkeypatch.setattr("verifier.checking.execution.SPEC_SECONDS", 0.2)
+    monkeypatch.setattr("verifier.checking.specs.SPEC_SECONDS", 0.2)
     spec = negate() / "my.py"
     spec.write_text(spec.read_text() + "    while True: x = [x][0]\n")
     refused(cli("check"), "my.py:9", "endless loop")

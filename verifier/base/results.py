@@ -28,6 +28,8 @@ class Value(Struct, omit_defaults=True):
     channel: int | None = None
     cell: tuple[int, int] | None = None  # Dst row and column.
     deciding: bool = False  # Not just background: the failure needs this value.
+    buffer: int | None = None  # For a compute kernel: the circular buffer that holds it,
+    address: int | None = None  # and where in L1.
 
     @property
     def label(self) -> str:

@@ -1,15 +1,15 @@
 """One call of a kernel on its chip's model, under its spec."""
 
-import traceback
 from collections.abc import Set
 
 from msgspec.structs import replace
 
-from verifier.base.errors import InputError, UnsupportedError, require_known
+from verifier.base.errors import UnsupportedError
 from verifier.base.formats import BF16, format_named
 from verifier.base.results import WHOLE_DST
 from verifier.checking.job import Subject
 from verifier.checking.launcher import Launcher, entry_machine, program_of
+from verifier.checking.specs import apply_spec, conditions
 from verifier.checking.watchdog import cpu_limit
 from verifier.machine.dst import Position
 from verifier.machine.machine import Machine
@@ -18,8 +18,6 @@ from verifier.spec.assumptions import assumption_from
 from verifier.spec.claims import Claim
 from verifier.spec.layouts import FACE, FACE_ROWS, FACES, TILE_ROWS
 from verifier.terms import TRUE, Term
-
-SPEC_SECONDS = 20
 
 
 class Execution:
@@ -55,7 +53,7 @@ class Execution:
     def _declare(self) -> None:
         """The first output launches the kernel."""
         if self.subject.spec:
-            self._apply_spec()
+            apply_spec(self.subject.spec, self.kernel, self.subject.arguments, self._own_claims)
         for name, output in self.subject.outputs.items():
             self.kernel.output(name, output.tile, rows=output.rows, layout=output.layout, format=output.format)
         self.kernel.run()
@@ -79,26 +77,6 @@ class Execution:
         except UnsupportedError as error:
             self.unsupported = str(error)
 
-    def _apply_spec(self) -> None:
-        spec = self.subject.spec
-        assert spec
-        own_claims = self._own_claims()
-        try:
-            with cpu_limit(SPEC_SECONDS):
-                if spec.load()(self.kernel, **self.subject.arguments) is not None:
-                    raise InputError("what a spec returns is not checked: state it with `claim` or `expect`")
-        except (Exception, SystemExit) as error:
-            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == spec.file]
-            cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            raise InputError(f"spec '{spec.name}' ({spec.file}:{lines[-1] if lines else 1}): {cause}") from None
-        if not self.kernel.outputs:
-            raise InputError(f"spec '{spec.name}' ({spec.file}) declares no output")
-        if self._own_claims() == own_claims:
-            raise InputError(
-                f"spec '{spec.name}' ({spec.file}) claims nothing about its outputs: use `claim` or `expect`,"
-                " or name them with the key `outputs` in place of a spec"
-            )
-
     def _own_claims(self) -> int:
         return len(self.kernel.problem.claims) + len(self._later_claims) - self.kernel.unchanged_claims
 
@@ -108,12 +86,7 @@ class Execution:
         more_inputs_later = self.subject.spec and self.subject.spec.chunked and self.kernel.first_chunk
         if more_inputs_later and not inputs.keys() >= set(line.names):
             return []  # It may be about what earlier chunks leave. The next chunk finds a misspelt name.
-        require_known("input", line.names, inputs, f"{key} {text!r}")
-        grids = [inputs[name] for name in line.names]
-        if len({(grid.rows, grid.channels) for grid in grids}) > 1:
-            raise InputError(f"{key} {text!r}: its inputs differ in shape")
-        condition = line.over(*[grid.format for grid in grids])
-        return [condition([grid[at] for grid in grids]) for at in grids[0]]
+        return conditions(line, inputs, key)
 
     @property
     def assumptions(self) -> list[str]:

@@ -99,16 +99,21 @@ class Manifest:
         return self._chips[name]
 
     def entry(self, name: str, chip: str = "") -> Entry:
+        return self.table("kernel", name, chip, Entry)
+
+    def table(self, section: str, name: str, chip: str, kind: type[Keys]) -> Keys:
         """The defaults, then the kernel's table, then its `on` table for the chip."""
         merged: dict[str, Any] = {}
-        for table in (self._defaults, choose("kernel", name, self.sections.get("kernel", {}))):
+        only_for_kernels = set(Entry.__struct_fields__) - set(kind.__struct_fields__)
+        defaults = {key: value for key, value in self._defaults.items() if key not in only_for_kernels}
+        for table in (defaults, choose("kernel", name, self.sections.get(section, {}))):
             per_chip = _per_chip(table)
             merged = _overlay(merged, {key: value for key, value in table.items() if key != "on"})
             for key in per_chip if chip else ():
                 if self.chip(key) == self.chip(chip):
                     merged = _overlay(merged, per_chip[key])
-        entry = convert(merged, Entry)
-        require_known("chip", per_chip, entry.chips, "`on`")
+        entry = convert(merged, kind)
+        require_known("chip", per_chip, merged["chips"], "`on`")
         return entry
 
     def subject(self, name: str, chip: str, format: str) -> Subject:
@@ -116,7 +121,7 @@ class Manifest:
         if not (entry.call or entry.elf):
             raise InputError("the key `call` is missing")
         arguments = dict(entry.spec or {})
-        spec = None if entry.spec is None else self._spec(arguments.pop("name", None), arguments)
+        spec = None if entry.spec is None else self.spec(arguments.pop("name", None), arguments)
         if spec and entry.outputs:
             raise InputError("`outputs` is for kernels with no `spec`, which declares its own")
         model, width = self.chip(chip), format_named(format).width
@@ -127,7 +132,7 @@ class Manifest:
             raise InputError("`chunks` must be at least 2 for a kernel that is called for chunk after chunk")
         if entry.debug_bit_11 and width != 32:
             raise InputError(f"`debug_bit_11` needs a 32-bit Dst, which {format} does not select")
-        defines = _defines(entry.defines)
+        defines = defines_of(entry.defines)
         build = Build(
             origin=self.place(name),
             folder=str(self.folder),
@@ -159,7 +164,7 @@ class Manifest:
             debug_bit_11=entry.debug_bit_11,
         )
 
-    def _spec(self, name: object, arguments: dict[str, Any]) -> Spec:
+    def spec(self, name: object, arguments: dict[str, Any]) -> Spec:
         if not isinstance(name, str):
             raise InputError('`spec` needs a name, as in { name = "max_with_index", rows = 9 }')
         spec = self._spec_named(name)
@@ -183,7 +188,7 @@ def _per_chip(table: dict[str, Any]) -> dict[str, dict[str, Any]]:
 def _overlay(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
     """Keys replace, but a `spec` that gives no other name adds to the one below it, and C++ replaces an `elf`."""
     if layer.keys() & {"source", "init", "call"}:
-        base = base | {"elf": ""}
+        base = {key: value for key, value in base.items() if key != "elf"}
     below, above = base.get("spec"), layer.get("spec")
     if isinstance(above, str):
         layer = layer | {"spec": (above := {"name": above})}
@@ -192,7 +197,7 @@ def _overlay(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
     return base | layer
 
 
-def _defines(defines: dict[str, str | int | bool] | list[str]) -> dict[str, str]:
+def defines_of(defines: dict[str, str | int | bool] | list[str]) -> dict[str, str]:
     if isinstance(defines, list):
         return {name: value if equals else "1" for name, equals, value in (text.partition("=") for text in defines)}
     return {name: str(int(value) if isinstance(value, bool) else value) for name, value in defines.items()}

@@ -43,7 +43,7 @@ class Picture:
 
 
 def _tile_rows(value: Value) -> range:
-    if value.cell is None or value.row is None:
+    if value.row is None:
         return range(0)
     height = 64 if value.name == WHOLE_DST else 32
     first = value.row // height * height
