@@ -28,3 +28,8 @@ def test_a_report_opens_whole():
         json.loads(msgspec.json.encode(msgspec.json.decode(text, type=Report)))["results"]
         == json.loads(text)["results"]
     )
+
+
+def test_an_accepted_finding_stays_accepted(cli):
+    run = cli("check", FOLDER / "known.toml")
+    assert (run.status, run.result("value")["verdict"]) == (0, "refuted")
