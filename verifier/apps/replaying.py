@@ -59,8 +59,7 @@ def _jobs(case: saved.Saved, file: Path, manifest: Path | None) -> list[Job]:
     if case.command == "pool":
         return [Selector(convert(case.arguments, Request)).job()]
     if case.command == "diff" and "base" in case.arguments:
-        pinned = convert(case.arguments, Base)
-        return base_jobs(pinned.base, list(map(Path, pinned.paths)), Wanted(), Runner())[0]
+        return base_jobs(convert(case.arguments, Base), Runner())
     if case.command == "diff":
         return pair_jobs(convert(case.arguments, FilePair))
     return manifest_jobs(Manifest(manifest_of(case, file, manifest)), Wanted())

@@ -22,9 +22,26 @@ def find_manifests(paths: Iterable[Path]) -> list[Path]:
 
 
 def manifests_below(top: Path) -> Iterator[Path]:
+    """Follows links. A folder is entered once, by its own name if it lies below `top`."""
     if top.is_file():
         yield top
-    for folder, children, files in os.walk(top):
-        children[:] = [] if "pyvenv.cfg" in files else sorted(name for name in children if not name.startswith("."))
-        if NAME in files and Path(folder, NAME).is_file():
-            yield Path(folder, NAME)
+    seen: set[Path] = set()
+    starts = [top] if top.is_dir() else []
+    for start in starts:
+        for name, children, files in os.walk(start, onerror=_refuse):
+            folder = Path(name)
+            if folder.resolve() in seen or "pyvenv.cfg" in files:
+                children.clear()
+                continue
+            seen.add(folder.resolve())
+            children[:] = sorted(child for child in children if not child.startswith("."))
+            links = [folder / child for child in children if (folder / child).is_symlink()]
+            starts += [link for link in links if not top.resolve().is_relative_to(link.resolve())]
+            if NAME in files and not (folder / NAME).is_file():
+                raise InputError(f"{folder / NAME} is a link that leads to no file")
+            if NAME in files:
+                yield folder / NAME
+
+
+def _refuse(error: OSError) -> None:
+    raise InputError(f"{error.filename}: cannot search this folder for manifests: {error.strerror}")

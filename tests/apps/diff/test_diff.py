@@ -1,4 +1,3 @@
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,19 +9,8 @@ ABSOLUTE = "TTI_SFPSETSGN(0, 0, 0, 1);"
 HARMLESS = "TTI_SFPMOV(0, 0, 1, 0); TTI_SFPMOV(0, 1, 0, 0);"
 
 
-def git(*arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "protocol.file.allow=always"]
-    return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True, text=True).stdout
-
-
-def commit():
-    git("init", "-q")
-    git("add", "-A")
-    git("commit", "-qm", "base")
-
-
 @pytest.mark.parametrize(("step", "status"), [(HARMLESS, 0), (ABSOLUTE, 1)])
-def test_a_change_in_an_included_header_counts(negate, project, cli, step, status):
+def test_a_change_in_an_included_header_counts(negate, project, cli, git, commit, step, status):
     negate('\n#include "more/step.h"\n', files={"more/step.h": ""})
     commit()
     project({"more/step.h": step})
@@ -37,7 +25,7 @@ def test_a_change_in_an_included_header_counts(negate, project, cli, step, statu
 
 
 @pytest.mark.parametrize("route", ["absolute path", "link", "submodule"])
-def test_the_base_is_read_from_git_however_a_header_is_reached(negate, project, cli, route):
+def test_the_base_is_read_from_git_however_a_header_is_reached(negate, project, cli, git, commit, route):
     folder = project({"more/step.h": ""})
     if route == "link":
         Path("linked").symlink_to(folder / "more")
@@ -56,7 +44,7 @@ def test_the_base_is_read_from_git_however_a_header_is_reached(negate, project, 
     [("more/step.h", ".", "negate.h"), ("project/more/step.h", "..", "build"), ("step.h", "build", "build")],
     ids=["generated source", "parent folder", "untracked link"],
 )
-def test_todays_code_never_stands_in_for_the_old(negate, project, cli, name, folder, ignored):
+def test_todays_code_never_stands_in_for_the_old(negate, project, cli, commit, name, folder, ignored):
     negate(f'\n#include "{name}"\n', f'includes = ["{folder}"]', {"more/step.h": "", ".gitignore": ignored})
     commit()
     Path("build").mkdir()
@@ -67,7 +55,7 @@ def test_todays_code_never_stands_in_for_the_old(negate, project, cli, name, fol
 
 
 @pytest.mark.parametrize("linked", [False, True])
-def test_a_kernel_is_found_again_if_its_manifest_moved_or_is_a_link(negate, project, cli, linked):
+def test_a_kernel_is_found_again_if_its_manifest_moved_or_is_a_link(negate, project, cli, commit, linked):
     folder = negate()
     project({f"a/{name}": (folder / name).read_text() for name in ("negate.h", "my.py")})
     Path("verify.toml").rename("shared.toml" if linked else "a/verify.toml")
@@ -87,7 +75,7 @@ def test_a_file_in_another_checkout_includes_that_checkouts_headers(negate, proj
     assert cli("diff", *files, "--chip", "wormhole", "--call", "negate();").status == 1
 
 
-def test_rows_that_the_spec_keeps_are_no_scratch(negate, cli):
+def test_rows_that_the_spec_keeps_are_no_scratch(negate, cli, commit):
     spec = negate() / "my.py"
     spec.write_text(spec.read_text() + '    k.keep_rest("negated", y)\n')
     commit()
@@ -95,18 +83,8 @@ def test_rows_that_the_spec_keeps_are_no_scratch(negate, cli):
     assert cli("diff", "--base", "HEAD").result("equivalent")["verdict"] == "refuted"
 
 
-def test_new_and_removed_kernels_are_reported(negate, cli):
-    manifest = negate() / "verify.toml"
-    commit()
-    manifest.write_text(manifest.read_text().replace("kernel.negate", "kernel.renamed"))
-    run = cli("diff", "--base", "HEAD")
-    assert "new since HEAD, so checked in full: renamed" in run.out
-    assert "removed since HEAD: negate" in run.out
-    assert run.verdicts()["negated"] == "proved"
-
-
 @pytest.mark.parametrize("tracked", [False, True])
-def test_todays_entry_runs_on_the_old_sources_if_the_base_has_no_manifest(negate, project, cli, tracked):
+def test_todays_entry_runs_on_the_old_sources_if_the_base_has_no_manifest(negate, project, cli, git, commit, tracked):
     manifest = (negate() / "verify.toml").read_text().replace("negate.h", "../negate.h")
     Path("verify.toml").unlink()
     commit()
@@ -122,10 +100,10 @@ def test_todays_entry_runs_on_the_old_sources_if_the_base_has_no_manifest(negate
     project({"negate.h": Path("negate.h").read_text().replace("negate", "renamed")})
     project({"checks/verify.toml": manifest.replace("negate()", "renamed()")})
     run = cli("diff", "--base", "HEAD")
-    assert "new since HEAD, so checked in full" in run.out if tracked else "HEAD:negate.h" in run.err
+    assert ("new since HEAD, so checked in full" in run.out, run.verdicts()["change-covered"]) == (True, "unknown")
 
 
-def test_a_header_that_came_with_its_manifest_is_new(negate, project, cli):
+def test_a_header_that_came_with_its_manifest_is_new(negate, project, cli, commit):
     project({"README": ""})
     commit()
     negate(ABSOLUTE)
@@ -153,15 +131,14 @@ def test_a_call_that_the_old_file_lacks_suggests_the_old_options(project, cli):
     assert (run.status, "--old-call" in run.err) == (2, True)
 
 
-def test_a_modifier_that_is_left_to_the_launcher_is_a_hazard_but_steps_as_usual(project, cli):
+def test_a_modifier_that_is_left_to_the_launcher_is_a_hazard_and_may_step_by_anything(project, cli):
     header = "inline void k() {{ for (int i = 0; i < 2; i++) {{ TTI_SFPSTORE(9, 0, {}, 0); {} }} }}"
     project({"old.h": header.format("ADDR_MOD_3", "sfpi::dst_reg++;"), "new.h": header.format("ADDR_MOD_2", "")})
     run = cli("diff", "old.h", "new.h", "--chip", "wormhole", "--call", "k();")
-    assert run.verdicts() == {"equivalent": "proved", "hazard-free": "refuted"}
-    assert "address modifier 6, which nothing has set, steps by 2 rows" in run.result("equivalent")["assumptions"]
+    assert run.verdicts() == {"equivalent": "refuted", "hazard-free": "refuted"}
 
 
-def test_a_change_that_writes_to_another_tile_or_adds_a_hazard_fails(negate, cli):
+def test_a_change_that_writes_to_another_tile_or_adds_a_hazard_fails(negate, cli, commit):
     negate()
     commit()
     negate("store(0, 64); TTI_SFPPUSHC(0, 0, 0, 0);")
@@ -169,14 +146,14 @@ def test_a_change_that_writes_to_another_tile_or_adds_a_hazard_fails(negate, cli
     assert verdicts == {"equivalent": "proved", "frame": "refuted", "hazard-free": "refuted"}
 
 
-def test_a_hazard_that_the_base_had_too_does_not_fail(negate, cli):
+def test_a_hazard_that_the_base_had_too_does_not_fail(negate, cli, commit):
     negate("TTI_SFPPUSHC(0, 0, 0, 0);")
     commit()
     run = cli("diff", "--base", "HEAD")
     assert (run.status, run.verdicts()["hazard-free"]) == (0, "refuted")
 
 
-def test_a_line_that_hits_its_hazard_more_often_than_before_fails(negate, cli):
+def test_a_line_that_hits_its_hazard_more_often_than_before_fails(negate, cli, commit):
     hazard = "TTI_SFPMAD(1, 1, 9, 1, 0); {} TTI_SFPMOV(0, 1, 2, 0);"
     negate(hazard.format("if (address) TTI_SFPNOP;"))
     commit()
@@ -185,7 +162,7 @@ def test_a_line_that_hits_its_hazard_more_often_than_before_fails(negate, cli):
     assert cli("diff", "--base", "HEAD").status == 1
 
 
-def test_an_unknown_revision_or_a_folder_outside_git(negate, cli):
+def test_an_unknown_revision_or_a_folder_outside_git(negate, cli, commit):
     negate()
     assert "not a git repository" in cli("diff", "--base", "HEAD").err
     commit()

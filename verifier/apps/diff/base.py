@@ -1,26 +1,30 @@
 """Each kernel of some manifests against itself at a git revision."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace as changed
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct, to_builtins
-from msgspec.structs import replace
 
-from verifier.apps.diff.earlier import Key, entries_then, key_of, on_old_sources, todays_files, vetted
-from verifier.apps.diff.pairs import comparison
-from verifier.apps.diff.revisions import commit_of, repository, snapshot
+from verifier.apps.cpp.tokens import SUFFIXES
+from verifier.apps.diff.accounting import Accounts, Entries, TwoFiles, is_waived
+from verifier.apps.diff.earlier import Key, entries_then, key_of
+from verifier.apps.diff.pairing import Pairing, Versions
+from verifier.apps.diff.reach import files_of
+from verifier.apps.diff.revisions import Snapshot, commit_of, repository, snapshot
 from verifier.apps.planning import plan
 from verifier.base.errors import InputError
-from verifier.base.grouping import grouped
-from verifier.base.results import FORMAT, Report
+from verifier.base.results import FORMAT, Report, Result
 from verifier.base.saved import Run
+from verifier.base.text import shorten
 from verifier.checking.job import Job
 from verifier.run.discovery import find_manifests
 from verifier.run.kernel_jobs import KernelJob
-from verifier.run.manifest import Manifest
+from verifier.run.manifest import NAME, Manifest
 from verifier.run.runner import Runner
 from verifier.run.wanted import Wanted
+
+_ADVICE = 'Add such entries before you change the code, or waive the file in the manifest: [diff] waive = ["PATH"]'
 
 
 class Base(Struct, frozen=True):
@@ -28,51 +32,97 @@ class Base(Struct, frozen=True):
 
     base: str
     paths: list[str]
+    name: str = ""  # Of the revision, as the user gave it.
 
 
 def diff_base(base: str, paths: Sequence[Path], wanted: Wanted, runner: Runner) -> Run:
-    jobs, notes = base_jobs(base, paths, wanted, runner)
-    pinned = Base(commit_of(repository(paths[0]), base), [str(path.absolute()) for path in paths])
-    return Run(Report(FORMAT, runner.run(jobs), notes), "diff", to_builtins(pinned))
+    pinned = Base(commit_of(_top(paths), base), [str(path.absolute()) for path in paths], base)
+    with _versions(pinned, wanted) as versions:
+        pairing = Pairing(versions, _selection(wanted), runner)
+        uncovered, notes = ([], []) if pairing.errors else _account(versions, paths, wanted, pairing.entries, runner)
+        errors = "\n".join(dict.fromkeys(_named(error, versions.then, base) for error in pairing.errors))
+    if errors and not pairing.jobs:
+        raise InputError(errors)
+    report = Report(FORMAT, runner.run(pairing.jobs) + uncovered, [*pairing.notes, *notes], errors)
+    return Run(report, "diff", to_builtins(pinned))
 
 
-def base_jobs(base: str, paths: Sequence[Path], wanted: Wanted, runner: Runner) -> tuple[list[Job], list[str]]:
-    """A comparison for each kernel that the revision has too, a full check for each new one, and what came and went."""
-    planned = plan([Manifest(path) for path in find_manifests(paths)], wanted)
-    current = {key_of(job): job for job in planned if isinstance(job, KernelJob)}
-    if not current:
-        raise InputError("no [kernel.NAME] table is selected, so there is nothing to compare")
+def base_jobs(pinned: Base, runner: Runner) -> list[Job]:
+    with _versions(pinned, Wanted()) as versions:
+        pairing = Pairing(versions, lambda _: True, runner)
+        if pairing.errors:
+            raise InputError(pairing.errors[0])
+        return pairing.jobs
+
+
+def _top(paths: Sequence[Path]) -> Path:
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
     tops = {repository(path) for path in paths}
     if len(tops) > 1:
         raise InputError(f"the paths lie in different repositories: {', '.join(map(str, sorted(tops)))}")
-    top = tops.pop()
-    with snapshot(top, commit_of(top, base)) as then:
+    return tops.pop()
+
+
+@contextmanager
+def _versions(pinned: Base, wanted: Wanted) -> Iterator[Versions]:
+    paths, name = list(map(Path, pinned.paths)), pinned.name or pinned.base
+    manifests = [Manifest(path) for path in find_manifests(paths)]
+    if not any(isinstance(job, KernelJob) for job in plan(manifests, wanted)):
+        raise InputError("no [kernel.NAME] table is selected, so there is nothing to compare")
+    jobs: dict[Key, Job] = {key_of(job): job for job in plan(manifests, Wanted()) if isinstance(job, KernelJob)}
+
+    def waives(path: Path) -> bool:
+        return any(is_waived(path, manifest.folder, manifest.diff.waive) for manifest in manifests)
+
+    with snapshot(_top(paths), pinned.base) as then:
         try:
-            earlier = entries_then(then, paths, wanted, current)
-            borrowed = dict(on_old_sources({k: job for k, job in current.items() if k not in earlier}, then, runner))
-            earlier |= borrowed
-            kept = [key for key in current if key in earlier]
-            pairs = [comparison(current[key], earlier[key], current[key].subjects["kernel"]) for key in kept]
-            # The old side is built now, while its files exist, and is of no use to a later run.
-            olds = [replace(job, subjects={"equivalent": job.subjects["equivalent"]}) for job in pairs]
-            built = [job.subjects["equivalent"] for job in changed(runner, use_cache=False).compile(olds)]
-            shared = sorted({path for old in built for path in todays_files(old, then) if not then.is_tracked(path)})
-            built = [vetted(old, then) for old in built]
+            yield Versions(then, name, jobs, dict(entries_then(then, paths)), waives)
         except InputError as error:
-            raise InputError(str(error).replace(f"{then.copy}/", f"{base}:")) from None
-    compared = {
-        key: replace(job, subjects=job.subjects | {"equivalent": old})
-        for key, job, old in zip(kept, pairs, built, strict=True)
-    }
-    notes = [
-        *_listed(f"no manifest at {base}, so today's entry ran on the old sources", list(borrowed)),
-        *_listed(f"new since {base}, so checked in full", [key for key in current if key not in earlier]),
-        *_listed(f"removed since {base}", [key for key in earlier if key not in current]),
-        *[f"not in git, so today's serves both versions: {path}" for path in shared],
+            raise InputError(_named(str(error), then, name)) from None
+
+
+def _named(text: str, then: Snapshot, revision: str) -> str:
+    return text.replace(f"{then.copy}/", f"{revision}:")
+
+
+def _selection(wanted: Wanted) -> Callable[[Key], bool]:
+    return lambda key: wanted.kernel(key[1]) and wanted.chip(key[2])
+
+
+def _account(
+    versions: Versions, paths: Sequence[Path], wanted: Wanted, entries: Entries, runner: Runner
+) -> tuple[list[Result], list[str]]:
+    then = versions.then
+    changed = _changed_files(versions, paths, entries)
+    notes = [f"changed, but waived: {shorten(str(path))}" for path in changed if versions.is_waived(path)]
+    files: list[TwoFiles] = [
+        (then.then(path) if then.then(path).is_file() else None, path if path.is_file() else None)
+        for path in changed
+        if not versions.is_waived(path)
     ]
-    return list((current | compared).values()), notes
+    accounts = Accounts(files, entries, runner)
+    accounts.settle(entries)
+    if not accounts.is_settled and (wanted.chips or wanted.patterns):
+        left = len(accounts.old_pieces + accounts.new_pieces)
+        accounts.settle(Pairing(versions, lambda key: not _selection(wanted)(key), runner).entries)
+        if len(accounts.old_pieces + accounts.new_pieces) < left:
+            notes.append("Some changed code is reached only by entries that are not selected, so it is not compared.")
+    return accounts.results(lambda path: _named(str(path), then, versions.revision), _ADVICE), notes
 
 
-def _listed(what: str, keys: list[Key]) -> Iterator[str]:
-    for (manifest, kernel), own in grouped(keys, lambda key: key[:2]).items():
-        yield f"{what}: {kernel} ({', '.join(f'{chip} {format}' for *_, chip, format in own)}) in {manifest}"
+def _changed_files(versions: Versions, paths: Sequence[Path], entries: Entries) -> list[Path]:
+    """All that an entry reads, and the C++ near it or below the paths, unless another manifest is in charge of that."""
+    then = versions.then
+    subjects = [*(subject for pair in entries.compared for subject in pair), *entries.added, *entries.removed]
+    read = {then.now(path) if path.is_relative_to(then.copy) else path for s in subjects for path in files_of(s)}
+    chosen = [path.resolve() if path.is_dir() else path.parent.resolve() for path in paths]
+    near = {*chosen, *(path.parent for path in read), *([then.top] if Path() in paths else [])}
+
+    def is_ours(path: Path) -> bool:
+        in_charge = next((folder for folder in path.parents if (folder / NAME).is_file()), None)
+        is_anothers = in_charge and not any(in_charge.is_relative_to(f) or f.is_relative_to(in_charge) for f in chosen)
+        return path.suffix in SUFFIXES and not near.isdisjoint(path.parents) and not is_anothers
+
+    return [path for path in then.changed_files() if path in read or is_ours(path)]

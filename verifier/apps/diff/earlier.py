@@ -1,22 +1,18 @@
 """Finds what each kernel was at a git revision."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace as changed
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from verifier.apps.diff.reach import files_of
 from verifier.apps.diff.revisions import Snapshot
-from verifier.base.errors import InputError, blaming
+from verifier.base.errors import blaming
 from verifier.base.grouping import grouped
 from verifier.checking.job import Job, Subject
 from verifier.frontend import Build, resolve_source
 from verifier.run.discovery import manifests_below
-from verifier.run.kernel_jobs import KernelJob
 from verifier.run.manifest import Manifest
-from verifier.run.runner import Runner
-from verifier.run.wanted import Wanted
 
 Key = tuple[Path, str, str, str]  # Manifest, kernel, chip, format.
 
@@ -27,50 +23,33 @@ def key_of(job: Job) -> Key:
     return manifest.parent.resolve() / manifest.name, job.kernel, job.chip, job.format
 
 
-def entries_then(then: Snapshot, paths: Sequence[Path], wanted: Wanted, current: Collection[Key]) -> dict[Key, Subject]:
-    """A kernel that has left one manifest for another takes today's key."""
-    earlier = dict(_subjects(then, paths, wanted))
-    gone = grouped(earlier.keys() - current, lambda key: key[1:])
-    for name, (key, *namesakes) in grouped(set(current) - earlier.keys(), lambda key: key[1:]).items():
-        if not namesakes and len(gone.get(name, ())) == 1:
-            earlier[key] = earlier.pop(gone[name][0])
-    return earlier
-
-
-def _subjects(then: Snapshot, paths: Sequence[Path], wanted: Wanted) -> Iterator[tuple[Key, Subject]]:
+def entries_then(then: Snapshot, paths: Sequence[Path]) -> Iterator[tuple[Key, Subject]]:
     tops = [then.then(path) if path.is_dir() else then.then(path.parent) / path.name for path in paths]
-    for manifest in (Manifest(file) for top in tops for file in manifests_below(top)):
-        for name in filter(wanted.kernel, manifest.sections.get("kernel", ())):
+    for file in (file for top in tops for file in manifests_below(top) if file.is_relative_to(then.copy)):
+        manifest = Manifest(file)
+        for name in manifest.sections.get("kernel", ()):
             with blaming(manifest.place(name)):
                 for chip in manifest.entry(name).chips:
                     for format in manifest.entry(name, chip).formats:
                         old = manifest.subject(name, chip, format)
-                        if wanted.chip(old.chip.name):
-                            key = then.now(manifest.path), name, old.chip.name, format
-                            yield key, replace(old, build=_relocated(old.build, then))
+                        yield (then.now(manifest.path), name, old.chip.name, format), old
 
 
-def on_old_sources(current: dict[Key, KernelJob], then: Snapshot, runner: Runner) -> Iterator[tuple[Key, Subject]]:
-    """Today's entries, for kernels that are older than their manifest."""
-    for key, job in current.items():
-        manifest, subject = key[0], job.subjects["kernel"]
-        if then.then(manifest).exists():
-            continue
-        folder = then.then(manifest.parent)
-        folder.mkdir(parents=True, exist_ok=True)
-        build = replace(subject.build, origin=f"{then.then(manifest)}: [kernel.{job.kernel}]", folder=str(folder))
-        old = replace(subject, build=_relocated(build, then))
-        with suppress(InputError):
-            if not resolve_source(old.build, old.chip).is_relative_to(then.copy):
-                continue
-            if then.is_tracked(manifest):  # It may have come with a new function in an old header.
-                changed(runner, use_cache=False).compile([replace(job, subjects={"kernel": old})])
-            yield key, old
+def successors(
+    gone: Mapping[Key, Subject], come: Mapping[Key, Subject], likeness: Callable[[Key, Subject], Hashable]
+) -> dict[Key, Key]:
+    """For each entry that has come, the one that has gone, if these two alone are alike."""
+    old = grouped(gone, lambda key: (key[2:], likeness(key, gone[key])))
+    new = grouped(come, lambda key: (key[2:], likeness(key, come[key])))
+    return {keys[0]: old[mark][0] for mark, keys in new.items() if len(keys) == len(old.get(mark, ())) == 1}
 
 
-def _relocated(build: Build, then: Snapshot) -> Build:
-    """Paths into the repository lead to the revision's files; what git does not track is taken as it is today."""
-    today = replace(build, folder=str(then.now(Path(build.folder))))
+def on_old_sources(subject: Subject, then: Snapshot) -> Subject:
+    """The subject may be of either version. What git does not track is left for `vetted` to find."""
+    folder = then.then(Path(subject.build.folder))
+    folder.mkdir(parents=True, exist_ok=True)
+    build = replace(subject.build, folder=str(folder))
+    today = replace(build, folder=str(then.now(folder))) if folder.is_relative_to(then.copy) else build
 
     def moved(name: str) -> str:
         path = today.path(name)
@@ -81,27 +60,38 @@ def _relocated(build: Build, then: Snapshot) -> Build:
         return str(path) if path.exists() and not then.is_tracked(path) else name
 
     paths = {key: moved(getattr(build, key)) for key in ("source", "tree", "compiler", "elf")}
-    return replace(build, includes=tuple(map(moved, build.includes)), **paths)
+    origin = build.origin.replace(subject.build.folder, str(folder), 1)
+    return _with(subject, replace(build, origin=origin, includes=tuple(map(moved, build.includes)), **paths))
 
 
-def todays_files(old: Subject, then: Snapshot) -> list[Path]:
-    """The files of the working tree that went into an old version, outside an untracked `tree`."""
-    files = [Path(file) for file in old.program.files] if old.program else []
-    tree = old.build.path(old.build.tree)
-    vendors = [tree] if old.build.tree and tree.is_relative_to(then.top) and not then.is_tracked(tree) else []
-    return [f for f in files if f.is_relative_to(then.top) and not any(map(f.is_relative_to, (then.copy, *vendors)))]
+def on_todays_sources(old: Subject, then: Snapshot, revision: str) -> Subject:
+    origin = old.build.origin.replace(f"{then.copy}/", f"{revision}:")
+    return _with(old, replace(old.build, origin=origin, folder=str(then.now(Path(old.build.folder)))))
 
 
-def vetted(old: Subject, then: Snapshot) -> Subject:
+def _with(subject: Subject, build: Build) -> Subject:
+    return replace(subject, build=build, program=None, unsupported="")
+
+
+def main_file(subject: Subject) -> Path | None:
+    build = subject.build
+    return build.path(build.elf) if build.elf else resolve_source(build, subject.chip) if build.source else None
+
+
+def vetted(old: Subject, then: Snapshot, is_waived: Callable[[Path], bool]) -> Subject:
     """Today's code must not stand in for the old version's, or any change would be proved harmless."""
-    build = old.build
-    main = build.path(build.elf) if build.elf else build.source and resolve_source(build, old.chip)
-    for path in todays_files(old, then):
-        if then.then(path).is_file():
-            unknown = then.then(path).read_bytes() != path.read_bytes()
+    main = main_file(old)
+    for path in [main] if old.build.elf and main else files_of(old):
+        if path.is_relative_to(then.copy):
+            continue
+        if path.is_relative_to(then.top) and then.then(path).is_file():
+            if then.then(path).read_bytes() == path.read_bytes():
+                continue
             cause = "has changed, but is reached from outside the repository or through an untracked link"
+        elif path != main and is_waived(path):
+            continue
         else:
-            unknown, cause = path == main or then.is_tracked(path), "is not in that revision"
-        if unknown:
-            return replace(old, program=None, unsupported=f"the old version cannot be built: {path} {cause}")
+            cause = "is not in that revision" if path.is_relative_to(then.top) else "lies outside the repository"
+            cause += "" if path == main else "; if it does not change, waive it in the manifest's [diff] table"
+        return replace(old, program=None, unsupported=f"the old version cannot be built: {path} {cause}")
     return old

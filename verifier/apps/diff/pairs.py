@@ -1,20 +1,26 @@
 """One version of a header against another."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
+from verifier.apps.diff.accounting import Accounts, Entries, is_waived
+from verifier.apps.diff.reach import files_of
 from verifier.base.errors import blaming
 from verifier.base.results import FORMAT, Report
 from verifier.base.saved import Run
+from verifier.base.text import shorten
 from verifier.checking.job import Job, Subject
 from verifier.frontend import Build
-from verifier.frontend.trees import tree_holding
+from verifier.frontend.trees import find_headers, tree_holding
 from verifier.run.kernel_jobs import KernelJob, as_reference, same_chunks
 from verifier.run.manifest import NAME, Manifest
 from verifier.run.runner import Runner
+
+_ADVICE = "Add such calls to --call, or name the file with --waive."
 
 
 class FilePair(Struct, frozen=True):
@@ -23,6 +29,7 @@ class FilePair(Struct, frozen=True):
     folder: str
     old: dict[str, Any]
     new: dict[str, Any]
+    waive: tuple[str, ...] = ()
 
 
 def file_pair(old: Path, new: Path, keys: dict[str, Any], old_keys: dict[str, Any]) -> FilePair:
@@ -32,8 +39,9 @@ def file_pair(old: Path, new: Path, keys: dict[str, Any], old_keys: dict[str, An
         # Under one tree, two wrappers would include the same kernel and always agree.
         keys, old_keys = keys | {"tree": new_home}, old_keys | {"tree": old_home}
     keys = {"tree": new_home or old_home} | keys
+    waive = tuple(keys.pop("waive", ()))
     sources = [{"source": str(path.absolute())} for path in (old, new)]
-    return FilePair(str(Path.cwd()), keys | old_keys | sources[0], keys | sources[1])
+    return FilePair(str(Path.cwd()), keys | old_keys | sources[0], keys | sources[1], waive)
 
 
 class _CommandLine(Manifest):
@@ -42,6 +50,17 @@ class _CommandLine(Manifest):
 
 
 def comparison(job: Job, old: Subject, new: Subject) -> Job:
+    """A side that is built stays so, unless it must now run for other chunks."""
+    sides = {"kernel": new, "equivalent": old}
+    posed = {"kernel": replace(new, kernel="new"), "equivalent": as_reference(replace(old, kernel="old"), new)}
+    subjects = {
+        role: replace(
+            subject,
+            program=sides[role].program if subject.build == sides[role].build else None,
+            unsupported=sides[role].unsupported,
+        )
+        for role, subject in same_chunks(posed).items()
+    }
     return KernelJob(
         kernel=job.kernel,
         chip=job.chip,
@@ -50,9 +69,7 @@ def comparison(job: Job, old: Subject, new: Subject) -> Job:
         # Hazards are held against the old version's, so that a known one hides no new one.
         known={name: note for name, note in job.known.items() if name == "frame"},
         regressions=job.regressions,
-        subjects=same_chunks(
-            {"kernel": replace(new, kernel="new"), "equivalent": as_reference(replace(old, kernel="old"), new)}
-        ),
+        subjects=subjects,
         comparison_only=True,
     )
 
@@ -64,27 +81,66 @@ def pair_jobs(pair: FilePair) -> list[Job]:
         entry = manifest.entry("new")
         for chip, format in ((chip, format) for chip in entry.chips for format in entry.formats):
             old, new = (manifest.subject(side, chip, format) for side in ("old", "new"))
-            old, new = (replace(a, build=_in_its_own_checkout(a.build, b.build)) for a, b in ((old, new), (new, old)))
+            old, new = (replace(a, build=_at_home(a.build, b.build)) for a, b in ((old, new), (new, old)))
             jobs.append(comparison(Job(kernel=Path(entry.source).stem, chip=new.chip.name, format=format), old, new))
     return jobs
 
 
-def _in_its_own_checkout(own: Build, twin: Build) -> Build:
-    """If a file lies below another folder as its twin does below this one, it includes from there first."""
-    here, (own_file, twin_file) = twin.path("."), (build.path(build.source) for build in (own, twin))
-    below = twin_file.relative_to(here).parts if twin_file.is_relative_to(here) else ()
-    if not below or own_file.parts[-len(below) :] != below:
+def _at_home(own: Build, twin: Build) -> Build:
+    """The current folder may hold edited helpers, so only a file that belongs to it includes from there."""
+    here, own_file = own.path("."), own.path(own.source)
+    home = _checkout(own_file, twin.path(twin.source), here)
+    if home == here:
         return own
     paths = {
         key: str(own.path(name))
         for key in ("tree", "compiler")
         if (name := getattr(own, key)) and own.path(name).exists()
     }
-    includes = (*(str(own.path(name)) for name in own.includes), str(here))
-    return replace(own, folder=str(own_file.parents[len(below) - 1]), includes=includes, **paths)
+    return replace(own, folder=str(home), includes=tuple(str(own.path(name)) for name in own.includes), **paths)
+
+
+def _checkout(own_file: Path, twin_file: Path, here: Path) -> Path:
+    """The folder below which a file lies as its twin does below this one; else its tree, this folder, or its own."""
+    below = twin_file.relative_to(here).parts if twin_file.is_relative_to(here) else ()
+    if tree := tree_holding(own_file):
+        return Path(tree)
+    if below and own_file.parts[-len(below) :] == below:
+        return own_file.parents[len(below) - 1]
+    return here if own_file.is_relative_to(here) else own_file.parent
 
 
 def diff_files(pair: FilePair, runner: Runner) -> Run:
     old, new = (keys.get("tree") or "no tree" for keys in (pair.old, pair.new))
     notes = [f"The old version is built with {old}, the new with {new}."] if old != new else []
-    return Run(Report(FORMAT, runner.run(pair_jobs(pair)), notes), "diff", to_builtins(pair))
+    jobs = runner.compile(pair_jobs(pair))
+    entries = Entries([(job.subjects["equivalent"], job.subjects["kernel"]) for job in jobs])
+    files = dict.fromkeys(files for old, new in entries.compared for files in _counterparts(old, new))
+    kept = [both for both in files if not any(path and is_waived(path, Path(pair.folder), pair.waive) for path in both)]
+    uncovered = []
+    if all(old.program and new.program for old, new in entries.compared):
+        accounts = Accounts(kept, entries, runner)
+        accounts.settle(entries)
+        uncovered = accounts.results(lambda path: shorten(str(path)), _ADVICE)
+    return Run(Report(FORMAT, runner.run(jobs) + uncovered, notes), "diff", to_builtins(pair))
+
+
+def _counterparts(old: Subject, new: Subject) -> Iterator[tuple[Path | None, Path | None]]:
+    """The files that only one version reads, each with the one that the other reads in its place."""
+    sources = [side.build.path(side.build.source) for side in (old, new)]
+    if sources[0] != sources[1]:
+        yield sources[0], sources[1]
+    shared = {*sources, *(set(files_of(old)) & set(files_of(new)))}
+    yield from ((path, _namesake(path, new)) for path in files_of(old) if path not in shared)
+    yield from ((_namesake(path, old), path) for path in files_of(new) if path not in shared)
+
+
+def _namesake(path: Path, other: Subject) -> Path | None:
+    """The longest end of its path that the other version finds too."""
+    headers = find_headers(other.build, other.chip)
+    for start in range(1, len(path.parts)):
+        end = path.parts[start:]
+        read = [file for file in files_of(other) if file.parts[-len(end) :] == end]
+        if (found := read[0] if read else headers.find("/".join(end))) and found.resolve() != path:
+            return found.resolve()
+    return None

@@ -1,5 +1,6 @@
 """A git revision as files in a temporary folder. The working tree, its index and its branches are not touched."""
 
+import filecmp
 import os
 import subprocess
 from collections.abc import Iterator
@@ -50,6 +51,28 @@ class Snapshot:
 
     def is_tracked(self, path: Path) -> bool:
         return path.is_relative_to(self.top) and bool(_git(self.top, "ls-files", "--", f":(literal){path}"))
+
+    def ignores(self, path: Path) -> bool:
+        return not _git(self.top, "ls-files", "--cached", "--others", "--exclude-standard", "--", f":(literal){path}")
+
+    def changed_files(self) -> list[Path]:
+        """By their contents, since git can be told to overlook a file. A sparse checkout has deleted none."""
+        tagged = _listed(self.top, "-t", "--cached", "--recurse-submodules")
+        absent = {self.top / line[2:] for line in tagged if line.startswith("S") and not (self.top / line[2:]).exists()}
+        untracked = [self.top / name for name in _listed(self.top, "--others", "--exclude-standard")]
+        installed = {path.parent for path in untracked if path.name == "pyvenv.cfg"}
+        paths = {self.top / line[2:] for line in tagged} | {self.now(path) for path in self.copy.rglob("*")}
+        paths |= {path for path in untracked if installed.isdisjoint(path.parents)}
+        return sorted(path for path in paths - absent if _differ(self.copy / path.relative_to(self.top), path))
+
+
+def _listed(top: Path, *options: str) -> list[str]:
+    return _git(top, "ls-files", "-z", *options).split("\0")[:-1]
+
+
+def _differ(old: Path, new: Path) -> bool:
+    exist = [path.is_file() and not path.is_symlink() for path in (old, new)]
+    return not filecmp.cmp(old, new, shallow=False) if all(exist) else any(exist)
 
 
 @contextmanager

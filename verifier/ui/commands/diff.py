@@ -12,7 +12,7 @@ from verifier.base.saved import Run
 from verifier.run.runner import Runner
 from verifier.ui.commands import common
 
-_PAIR_OPTIONS = ("call", "init", "tree", "format", "define", "spec", "output", "assume", "compiler")
+_PAIR_OPTIONS = ("call", "init", "tree", "format", "define", "spec", "output", "assume", "compiler", "include", "waive")
 _OLD_OPTIONS = ("call", "init", "tree")
 
 
@@ -26,6 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--tree", metavar="T", help="ttnn==VERSION, or a folder of headers")
     add("--format", action="append", metavar="F", help="bf16 (the default), fp32, uint16, int32 or uint32")
     add("--define", "-D", action="append", metavar="NAME[=VALUE]")
+    add("--include", "-I", action="append", metavar="DIR", help="a folder of headers that both versions share")
+    add("--waive", action="append", metavar="PATH", help="a file whose changes the call need not reach")
     add("--compiler", metavar="DIR", help="the vendor's compiler, for SFPI's vector types")
     add("--spec", metavar="TABLE", help="compare this spec's outputs: '{ name = \"max_with_index\", rows = 9 }'")
     add("--output", action="append", metavar="NAME=TILE[:ROWS[:LAYOUT]]", help="compare this; the rest is scratch")
@@ -53,7 +55,7 @@ def _diff_with_advice(pair: FilePair, runner: Runner) -> Run:
     except InputError as error:
         if str(error).startswith(f"{pair.old['source']}: cannot compile"):
             raise InputError(
-                f"{error}\nThe old version may need its own --old-call, --old-init or --old-tree."
+                f"{error}\nThe old version may need its own --old-call, --old-init or --old-tree, or --include."
             ) from None
         raise
 
@@ -67,6 +69,7 @@ def _pair(args: Namespace) -> FilePair:
     old, new = args.paths
     keys = {name: getattr(args, name) for name in ("call", "init", "tree", "assume", "compiler")}
     keys |= {"chips": args.chip, "formats": args.format, "defines": args.define}
+    keys |= {"includes": args.include, "waive": args.waive}
     keys |= {"spec": args.spec and _table(args.spec), "outputs": dict(map(_output, args.output or ()))}
     shared = {name: value for name, value in keys.items() if value}
     own = {name: value for name in _OLD_OPTIONS if (value := getattr(args, f"old_{name}")) is not None}

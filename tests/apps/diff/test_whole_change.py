@@ -1,0 +1,214 @@
+"""`diff` passes only if it has compared all that changed."""
+
+from pathlib import Path
+
+import pytest
+
+HEADER = """\
+#include "ckernel.h"
+#include "sfpi.h"
+constexpr int N = sfpi::SFPLOAD_ADDR_MODE_NOINC;
+constexpr int RARE = 1, SPARE = 2;
+constexpr int DERIVED = RARE + 0;
+namespace other { constexpr int SPARE = 3; }
+constexpr int TABLE[] = {0, 1};
+struct Shape { int used = 0; int unused = 1; };
+enum class Mode { PLAIN, FANCY };
+#define RARE_STORE(reg) TT_SFPSTORE(reg, 0, N, 0)
+#define PICK(first) ((first) ? 0 : 1)
+#ifdef TRACED
+#define TRACE(action) action
+constexpr int SOURCE = 1;
+#else
+#define TRACE(action)
+constexpr int SOURCE = 0;
+#endif
+constexpr int folded(bool first) { if (first) return 0; return 1; }
+inline void step(int rows) { TT_INCRWC(0, rows, 0, 0); }
+inline void never() { TTI_SFPNOP; }
+template <bool MAX, int TILE = 0>
+inline void k(int mode = 7) {
+    constexpr int result = (MAX ? 0 : 1) + folded(MAX) + PICK(MAX) + TABLE[0] + Shape{}.used + SOURCE;
+    const int local = 4;
+    TTI_SFPLOAD(0, 0, N, TILE);
+    TTI_SFPLOAD(SPARE, 0, N, 64);
+    TTI_SFPSWAP(0, 0, SPARE, 1);
+    TRACE(step(2));
+    if (mode == 1) {
+        RARE_STORE(DERIVED + other::SPARE + local + Shape{}.unused);
+        TTI_SFPMOV(0, 5, 6, 0);
+    }
+    switch (mode) {
+        case 0: break;
+        case 2: TTI_SFPMOV(0, 1, 0, 1); break;
+    }
+#if defined(SLOW)
+    TTI_SFPMOV(0, 3, 0, 0);
+#endif
+    if constexpr (MAX) TTI_SFPSTORE(result, 0, N, 0);
+    else TTI_SFPSTORE(1, 0, N, 0);
+    if constexpr (MAX) return;
+    TTI_SFPMOV(0, 7, 7, 0);
+}
+"""
+MANIFEST = '[kernel.k]\nsource = "k.h"\nchips = ["wormhole"]\ncall = "k<true, 0>(0);"\nchunks = 1\n'
+BREAK = "SFPSWAP(0, 0, SPARE, 1)", "SFPSWAP(0, SPARE, 0, 1)"
+
+
+@pytest.fixture
+def change(project, commit, cli):
+    def run(*edits, before=None, after=None, options=()):
+        project({"k.h": HEADER, "verify.toml": MANIFEST} | (before or {}))
+        commit()
+        text = Path("k.h").read_text()
+        for old, new in edits:
+            assert old in text
+            text = text.replace(old, new)
+        project({"k.h": text} | (after or {}))
+        return cli("diff", "--base", "HEAD", "--jobs", "1", *options)
+
+    return run
+
+
+def line_of(text):
+    return HEADER[: HEADER.index(text)].count("\n") + 1
+
+
+def test_each_kind_of_unreached_change_is_named_with_its_line(change):
+    cases = [
+        ("else TTI_SFPSTORE(1,", "else TTI_SFPSTORE(5,", "the `else` of `if constexpr (MAX)`"),
+        ("SFPMOV(0, 3, 0, 0)", "SFPMOV(0, 3, 0, 1)", "#if defined ( SLOW )"),
+        ("SFPMOV(0, 5, 6, 0)", "SFPMOV(0, 6, 5, 0)", "the body of `if (mode == 1)`"),
+        ("SFPMOV(0, 1, 0, 1)", "SFPMOV(0, 1, 0, 0)", "`case 2`"),
+        ("SFPMOV(0, 7, 7, 0)", "SFPMOV(0, 7, 7, 1)", "this statement"),
+        ("RARE = 1", "RARE = 2", "uses `RARE`"),
+        ("SPARE = 3", "SPARE = 4", "uses `SPARE`"),
+        ("unused = 1", "unused = 2", "uses `unused`"),
+        ("local = 4", "local = 5", "uses `local`"),
+        ("PLAIN, FANCY", "FANCY, PLAIN", "uses `FANCY`"),
+        ("SOURCE = 1", "SOURCE = 2", "#ifdef TRACED"),
+        ("TT_SFPSTORE(reg, 0, N, 0)", "TT_SFPSTORE(reg, 0, N, 2)", "uses `RARE_STORE`"),
+        ("{0, 1}", "{0, 2}", "element 1 of `TABLE`"),
+        ("(MAX ? 0 : 1)", "(MAX ? 0 : 2)", "`MAX` is false"),
+        ("? 0 : 1)\n", "? 0 : 2)\n", "`(first)` is false"),
+        ("return 1;", "return 2;", "`folded`"),
+        ("TILE = 0", "TILE = 64", "the default of `TILE`"),
+        ("mode = 7", "mode = 1", "the default of `mode`"),
+        ("step(2)", "step(4)", "the argument of `TRACE`"),
+        ("{ TTI_SFPNOP; }", "{ }", "`never`"),
+    ]
+    run = change(*[(old, new) for old, new, _ in cases])
+    assert (run.status, run.verdicts()["equivalent"]) == (3, "proved")
+    lines = [line.split(":", 2) for line in run.result("change-covered")["reason"].splitlines() if line[:4] == "k.h:"]
+    for old, _, wish in cases:
+        assert any(str(line_of(old)) in numbers.split(",") and wish in text for _, numbers, text in lines), old
+
+
+def test_changes_that_are_reached_or_are_none_pass(change):
+    run = change(
+        ("    if (mode == 1) {", "    if (mode ==   /* rare */ 1)\r\n    {  // A comment."),
+        ("inline void never() { TTI_SFPNOP; }\n", ""),
+        ("constexpr int folded", "inline void never() { TTI_SFPNOP; }\nconstexpr int folded"),
+        ('#include "ckernel.h"', '#ifndef K_H\n#define K_H\n#include "ckernel.h"'),
+        ("7, 7, 0);\n}", "7, 7, 0);\n}\n#endif"),
+        ("SPARE = 2", "SPARE = 3"),
+        ("(MAX ? 0 : 1)", "(MAX ? 1 - 1 : 1)"),
+        ("return 0;", "return 0 * 2;"),
+        ("{0, 1}", "{0u, 1}"),
+        ("case 0: break;", "case 0: TTI_SFPNOP; break;"),
+    )
+    assert (run.status, run.out.count("change-covered")) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [("mode == 1", "mode == 3")],
+        [("#if defined(SLOW)", "#if defined(SLOWER)")],
+        [("        TTI_SFPMOV(0, 5, 6, 0);\n    }", "    }\n    TTI_SFPMOV(0, 5, 6, 0);")],
+        [("SPARE = 2", "SPARE = 3")],
+    ],
+    ids=["condition", "directive", "moved", "constant of both"],
+)
+def test_a_branch_changes_with_its_condition_and_its_constants(change, edits):
+    run = change(*edits, before={"k.h": HEADER.replace("SFPMOV(0, 1, 0, 1)", "SFPMOV(0, SPARE, 0, 1)")})
+    assert (run.status, run.verdicts()["change-covered"]) == (3, "unknown")
+
+
+@pytest.mark.parametrize(("waiver", "status"), [("", 3), ('[diff]\nwaive = ["host/*.h"]', 0)])
+def test_a_header_that_no_entry_includes_must_be_waived(change, waiver, status):
+    run = change(before={"host/a.h": "int a = 1;"}, after={"host/a.h": "int a = 2;", "verify.toml": MANIFEST + waiver})
+    assert run.status == status
+    assert ("changed, but waived: host/a.h" if waiver else "host/a.h:1: needs an entry that includes") in run.out
+
+
+@pytest.mark.parametrize(
+    ("edits", "manifest"),
+    [
+        ([], MANIFEST.replace("kernel.k", "kernel.renamed")),
+        ([("void k(", "void larger(")], MANIFEST.replace("kernel.k", "kernel.larger").replace("k<", "larger<")),
+        ([], MANIFEST.replace("kernel.k", "kernel.other").replace("k<true, 0>(0)", "step(2)")),
+        ([], MANIFEST + "outputs.y = { tile = 3 }"),
+        ([], MANIFEST + 'assume = ["dst == 0"]'),
+        ([], MANIFEST.replace("wormhole", "blackhole")),
+    ],
+    ids=["renamed", "function too", "removed", "outputs", "assume", "chip"],
+)
+def test_a_changed_table_hides_no_broken_kernel(change, edits, manifest):
+    run = change(BREAK, *edits, after={"verify.toml": manifest})
+    assert (run.status, bool(run.results(property="equivalent", verdict="refuted"))) == (1, True)
+
+
+def test_a_kernel_may_go_with_its_table_and_a_new_one_may_come(change):
+    gone = '[kernel.gone]\nsource = "gone.h"\nchips = ["wormhole"]\ncall = "never();"\n'
+    come = gone.replace("gone", "come").replace("never", "come").replace("wormhole", "blackhole")
+    before = {"gone.h": "inline void never() { TTI_SFPNOP; }", "verify.toml": MANIFEST + gone}
+    after = {"gone.h": "", "come.h": "inline void come() { TTI_SFPNOP; }", "verify.toml": MANIFEST + come}
+    run = change(before=before, after=after)
+    assert (run.status, "removed since HEAD: gone" in run.out, "checked in full: come" in run.out) == (0, True, True)
+
+
+def test_an_entry_that_is_not_selected_still_accounts_for_its_code(change):
+    both = MANIFEST + MANIFEST.replace("kernel.k", "kernel.min").replace("true", "false")
+    run = change(("else TTI_SFPSTORE(1,", "else TTI_SFPSTORE(5,"), before={"verify.toml": both}, options=["-k", "k"])
+    assert (run.status, "only by entries that are not selected" in run.out) == (0, True)
+
+
+def test_an_entry_that_does_not_compile_costs_no_other_its_verdict(change):
+    run = change(after={"verify.toml": MANIFEST + MANIFEST.replace("kernel.k", "kernel.bad").replace("k<", "gone<")})
+    assert (run.status, run.verdicts()["equivalent"], "gone" in run.report["error"]) == (2, "proved", True)
+
+
+@pytest.mark.parametrize(("folder", "waived", "status"), [("../lib", False, 3), ("made", False, 3), ("made", True, 0)])
+def test_a_header_that_git_does_not_hold_has_no_old_version(change, folder, waived, status):
+    manifest = f'{MANIFEST}includes = ["{folder}"]\n[diff]\nwaive = {[folder] * waived}'
+    files = {
+        "k.h": '#include "made.h"\n' + HEADER,
+        f"{folder}/made.h": "",
+        ".gitignore": "made",
+        "verify.toml": manifest,
+    }
+    assert change(before=files).status == status
+
+
+def test_two_files_are_held_to_their_whole_difference(project, cli):
+    project({"old.h": HEADER, "new.h": HEADER.replace("else TTI_SFPSTORE(1,", "else TTI_SFPSTORE(5,")})
+    command = "diff", "old.h", "new.h", "--chip", "wormhole", "--call", "k<true>(0);"
+    assert (cli(*command).status, cli(*command, "--waive", "new.h").status) == (3, 0)
+
+
+def test_the_old_file_is_not_built_with_an_edited_helper_from_the_current_folder(project, cli):
+    wrapper = '#include "sfpu/helper.h"\n'
+    project({"../old/wrapper.h": "#include <sfpu/helper.h>\n", "../old/sfpu/helper.h": HEADER})
+    project({"mine.h": wrapper, "sfpu/helper.h": HEADER.replace(*BREAK)})
+    assert cli("diff", "../old/wrapper.h", "mine.h", "--chip", "wormhole", "--call", "k<true>(0);").status == 1
+
+
+def test_linked_folders_are_searched_once_and_a_dangling_manifest_is_an_error(project, cli):
+    project({"../elsewhere/k.h": HEADER, "../elsewhere/verify.toml": MANIFEST})
+    for name, aim in (("linked", "../elsewhere"), ("again", "../elsewhere"), ("loop", ".")):
+        Path(name).symlink_to(aim)
+    assert cli("check").verdicts() == {"hazard-free": "proved"}
+    Path("verify.toml").symlink_to("gone.toml")
+    run = cli("check")
+    assert (run.status, "leads to no file" in run.err) == (2, True)

@@ -1,0 +1,133 @@
+"""Holds a comparison to the whole change: code that changed, and that no entry reaches, leaves the run undecided."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from itertools import groupby
+from pathlib import Path
+
+from verifier.apps.cpp.names import Names
+from verifier.apps.cpp.pieces import Piece
+from verifier.apps.cpp.source import Sources
+from verifier.apps.diff.building import differ
+from verifier.apps.diff.changes import Changes, changes
+from verifier.apps.diff.reach import Reach, files_of
+from verifier.base.grouping import grouped
+from verifier.base.results import Result
+from verifier.base.text import shorten
+from verifier.checking.job import Job, Subject
+from verifier.run.runner import Runner
+
+PROPERTY = "change-covered"
+TwoFiles = tuple[Path | None, Path | None]  # The old version and the new, where each exists.
+Missed = list[tuple[Piece, str]]  # Each with what would reach it.
+_MOST_LINES = 40
+
+
+@dataclass
+class Entries:
+    """Those of a run, built."""
+
+    compared: list[tuple[Subject, Subject]] = field(default_factory=list)  # Old and new.
+    removed: list[Subject] = field(default_factory=list)
+    added: list[Subject] = field(default_factory=list)
+
+
+class Accounts:
+    def __init__(self, files: Sequence[TwoFiles], entries: Entries, runner: Runner) -> None:
+        self._files, self._sources = files, Sources()
+        self._old, self._new = Reach(self._sources, replace(runner, use_cache=False)), Reach(self._sources, runner)
+        pairs = set(files)
+        together = [(set(files_of(old)), set(files_of(new))) for old, new in entries.compared]
+        found = changes(
+            (self._sources[old] for old, _ in files if old),
+            (self._sources[new] for _, new in files if new),
+            same_file=lambda old, new: (old, new) in pairs,
+            same_build=lambda old, new: any(old in olds and new in news for olds, news in together),
+        )
+        self._removed = {piece for unit in found.old.whole for piece in unit.pieces}
+        self._added = {piece for unit in found.new.whole for piece in unit.pieces}
+        self.old_pieces = found.old.pieces
+        self.new_pieces = [*found.new.pieces, *self._users_of_changed_values(found, entries)]
+
+    @property
+    def is_settled(self) -> bool:
+        return not (self.old_pieces or self.new_pieces)
+
+    def settle(self, entries: Entries) -> None:
+        """An entry that has no other version to be compared with accounts only for code that has none either."""
+        self.new_pieces = self._new.missed(self.new_pieces, [new for _, new in entries.compared])
+        added = [piece for piece in self.new_pieces if piece in self._added]
+        settled = set(added) - set(self._new.missed(added, entries.added))
+        self.old_pieces = self._old.missed(self.old_pieces, [old for old, _ in entries.compared])
+        # A function that goes with its table has no branch left to go wrong.
+        removed = {_entry_of(piece): piece for piece in self.old_pieces if piece in self._removed}
+        settled |= {removed[piece] for piece in removed.keys() - self._old.missed(removed, entries.removed)}
+        for pieces in (self.old_pieces, self.new_pieces):
+            pieces[:] = [piece for piece in pieces if piece not in settled]
+
+    def results(self, name_of_old: Callable[[Path], str], advice: str) -> list[Result]:
+        old = [(piece, self._old.wish(piece)) for piece in self.old_pieces]
+        new = [(piece, self._new.wish(piece)) for piece in self.new_pieces]
+        return uncovered(self._files, old, new, name_of_old, advice)
+
+    def _users_of_changed_values(self, found: Changes, entries: Entries) -> Iterator[Piece]:
+        """A constant whose new value alters an entry's instructions alters those of all code that uses it."""
+        altered = [new for old, new in entries.compared if differ(old, new)]
+        names = Names(self._sources[path] for path in dict.fromkeys(p for new in altered for p in files_of(new)))
+        seen = {piece for piece in found.new.edited if _is_constant(piece)}
+        pending = list(seen)
+        while pending:
+            piece = pending.pop()
+            users = {user for declared in piece.place.declares for user in names.users(declared, piece)} - seen
+            seen |= users
+            pending += filter(_is_constant, users)
+            # A constant that is computed from it matters only through its own users.
+            yield from (user for user in users if not _is_constant(user))
+
+
+def _is_constant(piece: Piece) -> bool:
+    is_variable = any(declared.local for declared in piece.place.declares)
+    return bool(piece.place.declares) and (not is_variable or any(token.text == "constexpr" for token in piece.tokens))
+
+
+def _entry_of(piece: Piece) -> Piece:
+    if not piece.place.function:
+        return replace(piece, place=piece.place._replace(sites=()))
+    return replace(piece, place=piece.place._replace(sites=piece.place.sites[:1], declares=()))
+
+
+def uncovered(
+    files: Iterable[TwoFiles], old: Missed, new: Missed, name_of_old: Callable[[Path], str], advice: str
+) -> list[Result]:
+    """A result for each file. The old version's lines are named only where the new one's do not ask the same."""
+    successors = dict(files)
+    asked = {(piece.path, piece.place.function, wish) for piece, wish in new}
+    old = [
+        (piece, wish) for piece, wish in old if (successors.get(piece.path), piece.place.function, wish) not in asked
+    ]
+    lines = [(path, f"{shorten(str(path))}:{text}") for path, text in _lines(new)]
+    lines += [(successors.get(path) or path, f"{name_of_old(path)}:{text}") for path, text in _lines(old)]
+    results = []
+    for path, own in grouped(lines, lambda line: line[0]).items():
+        texts = [text for _, text in own]
+        more = [f"and {len(texts) - _MOST_LINES} more"] if len(texts) > _MOST_LINES else []
+        name = shorten(str(path)) if path not in successors or successors[path] else name_of_old(path)
+        reason = "\n".join(["no entry reaches this changed code:", *texts[:_MOST_LINES], *more, advice])
+        results.append(
+            Job(kernel=name, chip="any chip", format="any format").result(PROPERTY, "unknown", reason=reason)
+        )
+    return results
+
+
+def _lines(missed: Missed) -> Iterator[tuple[Path, str]]:
+    for (path, wish), own in grouped(missed, lambda pair: (pair[0].path, pair[1])).items():
+        numbers = sorted({token.line for piece, _ in own for token in piece.tokens})
+        runs = ([line for _, line in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
+        yield path, f"{','.join(f'{run[0]}-{run[-1]}' if run[1:] else str(run[0]) for run in runs)}: {wish}"
+
+
+def is_waived(path: Path, folder: Path, patterns: Iterable[str]) -> bool:
+    """A pattern is a file, a folder or a glob, and starts from the folder."""
+    wanted = [(folder / pattern).resolve() for pattern in patterns]
+    return any(path.is_relative_to(pattern) or fnmatchcase(str(path), str(pattern)) for pattern in wanted)

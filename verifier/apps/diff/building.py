@@ -1,0 +1,55 @@
+"""Builds that may fail without ending the run."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from verifier.base.errors import InputError
+from verifier.base.program import Program
+from verifier.checking.job import Subject
+from verifier.run.runner import Runner
+from verifier.run.tasks import compile_subject
+from verifier.run.workers import default_count, is_lost, local_workers
+
+Outcome = TypeVar("Outcome")
+_SECONDS = 3600  # The front end has tighter limits of its own.
+
+
+def worker_count(runner: Runner) -> int:
+    return runner.workers or default_count()
+
+
+def each(
+    function: Callable[..., Outcome], tasks: Sequence[tuple[Any, ...]], runner: Runner
+) -> list[Outcome | InputError]:
+    if not tasks:
+        return []
+    outcomes: list[Outcome | InputError] = []
+    with local_workers(min(worker_count(runner), len(tasks))) as submit:
+        for future in [submit(function, task, _SECONDS) for task in tasks]:
+            runner.progress("compiling", len(outcomes), len(tasks))
+            if (error := future.exception()) and is_lost(error):
+                error = InputError(f"the front end crashed: {error}")
+            outcomes.append(error if isinstance(error, InputError) else future.result())
+    return outcomes
+
+
+def built(subjects: Sequence[Subject], runner: Runner) -> list[Subject | InputError]:
+    outcomes = each(compile_subject, [(s.build, s.chip, runner.use_cache) for s in subjects], runner)
+    return [
+        outcome if isinstance(outcome, InputError) else replace(subject, **outcome)
+        for subject, outcome in zip(subjects, outcomes, strict=True)
+    ]
+
+
+def instructions(program: Program | None) -> object:
+    """Equal for two programs that issue the same words."""
+    if program is None:
+        return None
+    streams = [[word.effect for word in stream] for stream in (program.init, *program.calls)]
+    return streams, program.schedule, [*map(instructions, (program.other_half, *program.alternatives))]
+
+
+def differ(old: Subject, new: Subject) -> bool:
+    return old.program is None or instructions(old.program) != instructions(new.program)

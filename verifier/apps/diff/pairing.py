@@ -1,0 +1,164 @@
+"""Pairs the entries of today's manifests with those of a git revision, and builds both."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from dataclasses import replace as changed
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from verifier.apps.diff import earlier
+from verifier.apps.diff.accounting import Entries
+from verifier.apps.diff.building import built, differ
+from verifier.apps.diff.earlier import Key
+from verifier.apps.diff.pairs import comparison
+from verifier.apps.diff.revisions import Snapshot
+from verifier.base.errors import InputError
+from verifier.base.grouping import grouped
+from verifier.checking.job import Job, Subject
+from verifier.run.runner import Runner
+
+_Subjects = dict[Key, Subject]
+
+
+@dataclass
+class Versions:
+    """Each kernel's entries, before anything is built."""
+
+    then: Snapshot
+    revision: str
+    jobs: dict[Key, Job]  # Today's.
+    olds: _Subjects
+    is_waived: Callable[[Path], bool]
+
+
+class Pairing:
+    def __init__(self, versions: Versions, is_selected: Callable[[Key], bool], runner: Runner) -> None:
+        self._versions, self._runner = versions, runner
+        self.jobs: list[Job] = []
+        self.entries = Entries()
+        self.errors: list[str] = []
+        self._remarks: list[tuple[str, Key]] = []
+        todays = {key: job.subjects["kernel"] for key, job in versions.jobs.items()}
+        gone = {key: old for key, old in versions.olds.items() if key not in todays}
+        come = {key: new for key, new in todays.items() if key not in versions.olds}
+        self._before = {key: key for key in todays if key in versions.olds}
+        self._follow(gone, come, lambda key, _: key[1])
+        self._follow(gone, come, lambda _, subject: (Path(subject.build.source).name, _calls(subject)))
+        gone = {key: old for key, old in gone.items() if is_selected(key)}
+        self._news = self._required({key: new for key, new in todays.items() if is_selected(key)}, runner)
+        come = {key: self._news[key] for key in come if key in self._news}
+        self._try_old_sources(come)
+        self._try_todays_sources(gone)
+        self._follow(gone, come, lambda _, subject: (Path(subject.build.source).name, _spec_name(subject)))
+        self._follow(gone, come, lambda key, subject: (key[0], _spec_name(subject)))
+        self._compare_kept()
+        for key, new in come.items():
+            self._check_in_full(key)
+            self.entries.added.append(new)
+        self.entries.removed += [old for old in self._built_then(gone).values() if isinstance(old, Subject)]
+        self._remarks += [(f"removed since {versions.revision}", key) for key in gone]
+
+    @property
+    def notes(self) -> Iterator[str]:
+        for (what, manifest, kernel), own in grouped(self._remarks, lambda remark: (remark[0], *remark[1][:2])).items():
+            yield f"{what}: {kernel} ({', '.join(f'{key[2]} {key[3]}' for _, key in own)}) in {manifest}"
+
+    def _follow(self, gone: _Subjects, come: _Subjects, likeness: Callable[[Key, Subject], object]) -> None:
+        for key, old_key in earlier.successors(gone, come, likeness).items():
+            self._before[key] = old_key
+            del gone[old_key], come[key]
+
+    def _compare_kept(self) -> None:
+        versions = self._versions
+        olds = self._built_then({key: versions.olds[self._before[key]] for key in self._news if key in self._before})
+        for key, old in olds.items():
+            if isinstance(old, InputError):
+                self.errors.append(str(old))
+                continue
+            new, job = self._news[key], versions.jobs[key]
+            self._compare(job, old, new)
+            if old.kernel != new.kernel:
+                self._remarks.append((f"compared with {old.kernel}, which it replaces", key))
+            if _terms(old) != _terms(new):
+                # Narrower terms must not hide what the same change does to the kernel.
+                build = replace(new.build, chunks=old.build.chunks, repeats=old.build.repeats)
+                [wider] = built([replace(old, build=build, program=None, unsupported="")], self._runner)
+                if isinstance(wider, Subject):
+                    self._compare_if_different(job, f"with its table of {versions.revision}", old, wider)
+
+    def _try_old_sources(self, come: _Subjects) -> None:
+        """A new table may be for a kernel that is not."""
+        then, revision = self._versions.then, self._versions.revision
+        for key, old in self._built_then({key: new for key, new in come.items() if not self._is_new(new)}).items():
+            if isinstance(old, InputError):
+                continue
+            job, new, main = self._versions.jobs[key], come.pop(key), earlier.main_file(old)
+            if old.unsupported or (main and main.is_relative_to(then.copy) and not then.then(key[0]).exists()):
+                self._compare(job, old, new)
+                self._remarks.append((f"no table at {revision}, so today's entry ran on the old sources", key))
+            else:
+                self._check_in_full(key)
+                self._compare_if_different(job, f"against {revision}", old, new)
+
+    def _try_todays_sources(self, gone: _Subjects) -> None:
+        """A kernel may outlive its table."""
+        then, revision = self._versions.then, self._versions.revision
+        subjects = [earlier.on_todays_sources(old, then, revision) for old in gone.values()]
+        news = dict(zip(gone, built(subjects, self._runner), strict=True))
+        for key, old in self._built_then({key: gone[key] for key in gone if isinstance(news[key], Subject)}).items():
+            if isinstance(old, Subject) and isinstance(new := news[key], Subject):
+                job = Job(kernel=key[1], chip=key[2], format=key[3], manifest=str(key[0]))
+                self._compare_if_different(job, f"with its table of {revision}", old, new)
+                self._remarks.append((f"removed since {revision}", key))
+                del gone[key]
+
+    def _is_new(self, subject: Subject) -> bool:
+        then, main = self._versions.then, earlier.main_file(subject)
+        return bool(main and main.is_relative_to(then.top) and not then.then(main).exists() and not then.ignores(main))
+
+    def _compare(self, job: Job, old: Subject, new: Subject) -> None:
+        self.entries.compared.append((old, new))
+        planned = comparison(job, old, new)
+        # The two may now run for more chunks than they were built for, and the old files will soon be gone.
+        if not ((reference := planned.subjects["equivalent"]).program or reference.unsupported):
+            [planned] = changed(self._runner, use_cache=False).compile([planned])
+        self.jobs.append(planned)
+
+    def _compare_if_different(self, job: Job, label: str, old: Subject, new: Subject) -> None:
+        if differ(old, new):
+            self._compare(replace(job, kernel=f"{job.kernel} ({label})"), old, new)
+        else:
+            self.entries.compared.append((old, new))
+
+    def _check_in_full(self, key: Key) -> None:
+        self.jobs.append(self._versions.jobs[key])
+        self._remarks.append((f"new since {self._versions.revision}, so checked in full", key))
+
+    def _built_then(self, subjects: _Subjects) -> dict[Key, Subject | InputError]:
+        """The copy of the old files is of no use to a later run, so nothing is cached."""
+        then = self._versions.then
+        olds = [earlier.on_old_sources(subject, then) for subject in subjects.values()]
+        return {
+            key: earlier.vetted(old, then, self._versions.is_waived) if isinstance(old, Subject) else old
+            for key, old in zip(subjects, built(olds, changed(self._runner, use_cache=False)), strict=True)
+        }
+
+    def _required(self, subjects: _Subjects, runner: Runner) -> _Subjects:
+        outcomes = dict(zip(subjects, built(list(subjects.values()), runner), strict=True))
+        self.errors += [str(outcome) for outcome in outcomes.values() if isinstance(outcome, InputError)]
+        return {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, Subject)}
+
+
+def _calls(subject: Subject) -> Sequence[object]:
+    return subject.build.init, subject.build.call, tuple(subject.build.defines.items())
+
+
+def _spec_name(subject: Subject) -> str:
+    return subject.spec.name if subject.spec else ""
+
+
+def _terms(subject: Subject) -> object:
+    """What decides which inputs and outputs a comparison covers."""
+    spec = subject.spec and (subject.spec.name, subject.spec.text, subject.arguments)
+    return spec, subject.outputs, subject.assume, subject.build.repeats
