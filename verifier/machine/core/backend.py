@@ -33,7 +33,8 @@ class Backend:
         self.l1, self.l1_lines = L1(prefix, zeroed=zeroed), WatchedParts(races, "L1 at {:#x}")
         self.dst, self.dst_rows = CoreDst(chip, prefix, zeroed=zeroed), WatchedParts(races, "row {} of Dst")
         self.sources = [sources.Source(races, name, prefix, zeroed=zeroed) for name in sources.NAMES]
-        self.semaphores = [Semaphore(races, *each) for each in enumerate(self.description.semaphore_maxima)]
+        maxima, unset = self.description.semaphore_maxima, () if zeroed else self.description.kernel_semaphores
+        self.semaphores = [Semaphore(races, n, None if n in unset else maximum) for n, maximum in enumerate(maxima)]
         self.mutexes: dict[int, Site] = {}  # Those that are held.
         self.mailboxes: dict[tuple[int, int], deque[tuple[int, Moment]]] = {}  # By sender and receiver.
         self.unit_registers: dict[str, Watched] = {}  # What the units themselves remember.

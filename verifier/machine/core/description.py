@@ -64,6 +64,7 @@ class Description(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     pushed_counter: int  # Within the registers of a circular buffer.
     popped_counter: int
     semaphore_maxima: tuple[int, ...]
+    kernel_semaphores: tuple[int, ...]  # Each kernel gives these a maximum of its own.
     features: frozenset[str]
     latched: frozenset[str]
     at_rest: frozenset[str]

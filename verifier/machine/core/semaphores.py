@@ -11,11 +11,12 @@ HIGHEST = 15
 class Semaphore:
     """Steps in one direction must be in order among themselves, so "the fifth post" is the same in every schedule."""
 
-    def __init__(self, races: Races, number: int, maximum: int) -> None:
+    def __init__(self, races: Races, number: int, maximum: int | None) -> None:
+        """A maximum of None is unset."""
         self._races, self.what = races, f"semaphore {number}"
         self._restart(0, maximum, None)
 
-    def _restart(self, value: int, maximum: int, moment: Moment | None) -> None:
+    def _restart(self, value: int, maximum: int | None, moment: Moment | None) -> None:
         self.value, self.maximum, self._first_value, self._set_at = value, maximum, value, moment
         self._steps: dict[int, list[Moment]] = {UP: [], DOWN: []}
         self._waits: dict[int, dict[Timeline, Moment]] = {UP: {}, DOWN: {}}  # By the direction that they awaited.

@@ -75,7 +75,10 @@ def wait_for_semaphores(issue: Issue) -> None:
         raise issue.refuse("without a condition")
     semaphores = named(issue.shared.semaphores, issue["semaphores"])
     targets = [(each, UP, 1) for each in semaphores if issue["while_zero"]]
-    targets += [(each, DOWN, each.maximum - 1) for each in semaphores if issue["while_full"]]
+    for each in semaphores if issue["while_full"] else ():
+        if each.maximum is None:
+            issue.report_unset(f"the maximum of {each.what}")
+        targets.append((each, DOWN, 0 if each.maximum is None else each.maximum - 1))
     issue.thread.latch = Latch(issue, 0, targets)
 
 
