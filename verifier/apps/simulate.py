@@ -2,7 +2,7 @@
 
 import gzip
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,25 +10,28 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from verifier.apps.core_cases import CoreCase, final_l1, run_case
 from verifier.base.errors import InputError, UnsupportedError, require_known
 from verifier.base.program import Word
 from verifier.chip.description import Chip
 from verifier.chip.loading import chip_names, load_chip
 from verifier.machine import addressing
+from verifier.machine.core.vector import reset
 from verifier.machine.dst import Dst
 from verifier.machine.machine import Machine
-from verifier.machine.sfpu import config
+from verifier.machine.records import Hazard
 from verifier.machine.state import FLAGS, PREDICATION, register
 from verifier.terms import Term, const, forget
 
 MAX_LINE = 16_000_000  # Characters in one case.
 Hex = Annotated[str, Meta(pattern="^[0-9a-fA-F]{1,8}$")]
 # A case that breaks one of these rules has no defined result.
-_FATAL_RULES = ("undefined-mode", "stack-overflow", "stack-underflow", "unrecorded-replay", "unit-conflict")
+_FATAL_RULES = ("undefined-mode", "stack-overflow", "stack-underflow", "unrecorded-replay", "unit-conflict", "l1-range")
 
 
 class _Named(Struct):
     id: Any = None
+    threads: msgspec.Raw = msgspec.Raw()  # Only a case of a whole core has these.
 
 
 class Case(Struct):
@@ -55,7 +58,10 @@ def simulate_file(path: Path) -> Iterator[dict[str, Any]]:
 def _answer(line: str, place: str) -> dict[str, Any]:
     name = None
     try:
-        name = msgspec.json.decode(line, type=_Named).id
+        named = msgspec.json.decode(line, type=_Named)
+        name = named.id
+        if named.threads:
+            return {"id": name, "expect": simulate_core(msgspec.json.decode(line, type=CoreCase))}
         return {"id": name, "expect": simulate(msgspec.json.decode(line, type=Case))}
     except (msgspec.DecodeError, InputError, UnsupportedError) as error:
         if not line.endswith("\n") and not isinstance(error, msgspec.ValidationError | InputError | UnsupportedError):
@@ -70,9 +76,7 @@ def simulate(case: Case) -> dict[str, Any]:
     machine = _start(case)
     before = machine.fork()
     machine.run([Word(int(word, 16)) for word in case.words])
-    for hazard in machine.hazards:
-        if hazard.rule in _FATAL_RULES:
-            raise InputError(f"{hazard.word.where}: {hazard.message}")
+    _refuse_undefined(machine.hazards)
     old, new = before.data(), machine.data()
     registers = {number: new[register(number)] for number in range(machine.chip.registers)}
     rows = {row: _row(machine.dst, row) for row in sorted({row for row, _ in machine.dst.cells()})}
@@ -82,6 +86,20 @@ def simulate(case: Case) -> dict[str, Any]:
         "dst": {str(row): _hex(cells) for row, cells in rows.items() if cells != _row(before.dst, row)},
         "lanes_enabled": f"{sum(on << lane for lane, on in enumerate(enabled)):0{machine.chip.lanes // 4}x}",
     }
+
+
+def simulate_core(case: CoreCase) -> dict[str, Any]:
+    core, outcome = run_case(case, _chip(case.chip))
+    _refuse_undefined(hazard for _, hazard in outcome.hazards)
+    if outcome.deadlocked:
+        raise InputError("; ".join(stuck.message for stuck in outcome.unfinished))
+    return final_l1(case, core)
+
+
+def _refuse_undefined(hazards: Iterable[Hazard]) -> None:
+    for hazard in hazards:
+        if hazard.rule in _FATAL_RULES:
+            raise InputError(f"{hazard.word.where}: {hazard.message}")
 
 
 @cache
@@ -95,14 +113,8 @@ def _start(case: Case) -> Machine:
     chip = _chip(case.chip)
     machine = Machine(chip, case.dst_bits)
     machine.dst = Dst(chip, case.dst_bits, zeroed=True)
-    zeroed = [addressing.BANK, *map(addressing.modifier, range(chip.modifiers)), *config.MACRO_SETTINGS]
-    machine.state.settings |= dict.fromkeys(zeroed, 0)
-    for name, terms in machine.data().items():
-        if terms and terms[0].value is None:
-            machine.set_data(name, [terms[0].like(0)] * len(terms))
-    for number, bits in config.DEFAULT_CONSTANTS.items():
-        if register(number) in machine.data():
-            machine.set_data(register(number), [const(bits, 32)] * chip.lanes)
+    machine.state.settings |= dict.fromkeys([addressing.BANK, *map(addressing.modifier, range(chip.modifiers))], 0)
+    reset(machine)
     for number, lanes in case.lreg.items():
         terms = _terms(lanes, "register", number, chip.registers, chip.lanes, chip.register_bits)
         machine.set_data(register(number), terms)

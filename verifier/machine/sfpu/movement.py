@@ -14,6 +14,9 @@ from verifier.terms.operators import signed
 
 INSTRUCTIONS = Instructions()
 
+# No chip has this: ttsim 1.10.0 leaves identical negative values in place. It serves to replay that release's runs.
+SIMULATOR_TIES = "ttsim-1.10-ties"
+
 LAST_ROTATED = "last rotated vector"
 # SFPSWAP's mode -> the rows of lanes in which VD takes the minimum.
 _MINIMUM_ROWS = {1: (0, 1, 2, 3), 2: (0, 1), 3: (0, 2), 4: (0, 3), 5: (0,), 6: (1,), 7: (2,), 8: (3,), 9: ()}
@@ -35,6 +38,10 @@ def move(op: Operation) -> None:
         op.write(op["vd"], op.map(negated if op.mode & 1 else lambda value: value, op.read(op["vc"])))
 
 
+def _sorts_strictly_first(c: Term, d: Term) -> Term:
+    return sorts_first(c, d) & c.ne(d)
+
+
 @INSTRUCTIONS("SFPSWAP")
 def swap(op: Operation) -> None:
     """Compares in its first cycle and moves in its second."""
@@ -47,7 +54,7 @@ def swap(op: Operation) -> None:
             op.undefined()
         rows = _MINIMUM_ROWS.get(op.mode, ())
         wanted = [(at // 8 in rows) != reverse for at, reverse in enumerate(op.lane_bit(REVERSE_SWAPS))]
-        below = op.map(sorts_first, c, d)
+        below = op.map(_sorts_strictly_first if SIMULATOR_TIES in op.chip.errata else sorts_first, c, d)
         exchange = lanewise(lambda on, below, wanted: on & (below if wanted else ~below), exchange, below, wanted)
     op.exclusive, op.second_cycle, op.latched = True, _exchange, exchange
     op.forbids = lambda other: "the swap still holds that unit" if other.unit in ("simple", "round") else ""
