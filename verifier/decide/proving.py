@@ -29,8 +29,7 @@ class Proving:
         by_component = grouped(goals, lambda goal: id(goal.component)).values()
         left = [goal for own in by_component for goal in self._prove_together(self._unrefuted(own))]
         for own in _by_property(self._unrefuted(left)).values():
-            alike = grouped(own, lambda goal: (goal.claim.part, outline([goal.counter])[0]))
-            distinct = [first for first, *_ in alike.values()]
+            distinct = _distinct(own)
             if len(distinct) > 1:
                 distinct = [goal for goal in distinct if self._attempt(goal, FIRST_TRY_SECONDS)]
             for goal in distinct:
@@ -88,6 +87,14 @@ class Proving:
                 yield self._options.timeout * (_MOOT_SHARE if moot else 1) - self._spent[property]
         finally:
             self._spent[property] += time.monotonic() - start
+
+
+def _distinct(goals: list[Goal]) -> list[Goal]:
+    """One of each set of goals that count for the same part, and differ only in their variables."""
+    if len(goals) == 1:  # An outline takes a walk of the whole graph.
+        return goals
+    alike = grouped(goals, lambda goal: (goal.claim.part, outline([goal.counter])[0]))
+    return [first for first, *_ in alike.values()]
 
 
 def _by_property(goals: Sequence[Goal]) -> dict[str, list[Goal]]:

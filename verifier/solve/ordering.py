@@ -7,12 +7,11 @@ Transitivity is stated only through a few pivots, such as a network's result, wh
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import pairwise
 
 from verifier.solve.abstraction import Abstraction, Reading
 from verifier.solve.lemmas import auxiliary, instance
-from verifier.solve.orders import TruthTable, orders, sign_magnitude
+from verifier.solve.orders import TruthTable, open_entries, orders, proved_table, sign_magnitude
 from verifier.solve.smt import Witness, solve
 from verifier.solve.solver import UndecidedError
 from verifier.terms import FALSE, TRUE, Term, all_of, any_of, const, evaluate, ite, variables, walk
@@ -94,13 +93,10 @@ class _Group:
 
     def define_tests(self) -> Iterator[Term]:
         """Ties each test to the cells and the order of its selectors, in the order that decides the most."""
-        table = cache(TruthTable)
-        views = list(dict.fromkeys(reading.view for reading in self._tests.values()))
-        self._order = min(orders(self._order.width), key=lambda order: sum(table(v, order).open_entries for v in views))
-        for view in views:
-            table(view, self._order).confirm()
+        views = {reading.view for reading in self._tests.values()}
+        self._order = min(orders(self._order.width), key=lambda order: sum(open_entries(v, order) for v in views))
         for test, (view, selectors, _) in self._tests.items():
-            yield test.eq(self._meaning(table(view, self._order), selectors[0], selectors[-1], test))
+            yield test.eq(self._meaning(proved_table(view, self._order), selectors[0], selectors[-1], test))
 
     def _meaning(self, table: TruthTable, a: Term, b: Term, otherwise: Term) -> Term:
         def reaches(which: int, cut: int) -> Term:

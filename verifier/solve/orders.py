@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +15,7 @@ from verifier.terms.operators import Batch, dtype, ones
 
 EXPONENT_BITS = 8
 _REFINEMENTS = 8
+_TABLES_KEPT = 512  # Most kernels compare in the same few ways.
 _SOMETIMES_FALSE, _SOMETIMES_TRUE = 1, 2  # A table entry is the union of what was seen; 0 cannot occur.
 _OPEN = _SOMETIMES_FALSE | _SOMETIMES_TRUE
 Tree = int | list[tuple[int, "Tree"]]  # An entry, or the first cell and the subtree of each run of cells.
@@ -91,12 +92,8 @@ class TruthTable:
     def __init__(self, predicate: Term, order: Order) -> None:
         self._predicate, self._order = predicate, order
         # By relation (below, equal, above), cell of the first value, cell of the second.
-        self._entries = np.zeros((3, len(order.cuts), len(order.cuts)), np.uint8)
+        self.entries = np.zeros((3, len(order.cuts), len(order.cuts)), np.uint8)
         self._observe(order.all_samples)
-
-    @property
-    def open_entries(self) -> int:
-        return int((self._entries == _OPEN).sum())
 
     def _observe(self, values: list[int]) -> None:
         order = self._order
@@ -105,7 +102,7 @@ class TruthTable:
         relation = (ranks[:, None] >= ranks).astype(int) + (ranks[:, None] > ranks)
         outcomes = sampled(self._predicate, order.width, values, values)
         seen = np.where(outcomes, _SOMETIMES_TRUE, _SOMETIMES_FALSE)
-        np.bitwise_or.at(self._entries, (relation, cells[:, None], cells), seen.astype(np.uint8))
+        np.bitwise_or.at(self.entries, (relation, cells[:, None], cells), seen.astype(np.uint8))
 
     def confirm(self) -> None:
         """Samples only suggest the entries. Has z3 prove them, and leaves them all open if it cannot."""
@@ -120,7 +117,7 @@ class TruthTable:
             if miss is None:
                 return
             self._observe([miss.get(value, 0) for value in values])
-        self._entries[:] = _OPEN
+        self.entries[:] = _OPEN
 
     def formula(self, at_most: Term, at_least: Term, reaches: Callable[[int, int], Term], otherwise: Term) -> Term:
         """The predicate, given how the values compare and which cuts each reaches; `otherwise` fills open entries."""
@@ -135,8 +132,21 @@ class TruthTable:
                 result = ite(reaches(which, self._order.cuts[cell]), by_cell(run, which + 1), result)
             return result
 
-        below, equal, above = [by_cell(tree, 0) for tree in _trees(self._entries.tobytes(), len(self._order.cuts))]
+        below, equal, above = [by_cell(tree, 0) for tree in _trees(self.entries.tobytes(), len(self._order.cuts))]
         return ite(at_most, ite(at_least, equal, below), above)
+
+
+@lru_cache(_TABLES_KEPT)
+def open_entries(predicate: Term, order: Order) -> int:
+    """How much of the predicate the order leaves undecided, as far as samples show."""
+    return int((TruthTable(predicate, order).entries == _OPEN).sum())
+
+
+@lru_cache(_TABLES_KEPT)
+def proved_table(predicate: Term, order: Order) -> TruthTable:
+    table = TruthTable(predicate, order)
+    table.confirm()
+    return table
 
 
 @cache
