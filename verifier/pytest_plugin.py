@@ -4,15 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from verifier.run.settings import add_flags
-
-PREFIX = "verify-"
+from verifier.run.settings import PYTEST_PREFIX, add_flags
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("tensix-verify").addoption
     add("--verify-chip", action="append", default=[], metavar="NAME", help="only this chip; may be repeated")
-    add_flags(add, PREFIX)
+    add_flags(add, PYTEST_PREFIX)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from copy import copy
-from importlib import import_module
 
 from msgspec.structs import replace
 
@@ -12,7 +11,7 @@ from verifier.base.program import Word
 from verifier.base.results import Cost
 from verifier.chip.decode import Decoder, Instruction
 from verifier.chip.description import Chip
-from verifier.machine import addressing, matrix, packer, replay
+from verifier.machine import addressing, matrix, packer, replay, sfpu, sfpu19
 from verifier.machine.dst import Dst
 from verifier.machine.operation import Meaning, Operation
 from verifier.machine.pipeline import Pipeline
@@ -20,6 +19,7 @@ from verifier.machine.records import Hazard, Step
 from verifier.machine.state import STACK, State, Vector
 from verifier.terms import Term
 
+_SEMANTICS = {"sfpu": sfpu, "sfpu19": sfpu19}
 _COMMON = addressing.INSTRUCTIONS | matrix.INSTRUCTIONS | packer.INSTRUCTIONS
 
 
@@ -34,7 +34,7 @@ class Machine:
     def __init__(self, chip: Chip, dst_bits: int, prefix: str = "") -> None:
         if dst_bits == 32 and "dst32" not in chip.features:
             raise UnsupportedError(f"a 32-bit format needs the feature 'dst32', which {chip.name} lacks")
-        semantics = import_module(f"verifier.machine.{chip.semantics}")
+        semantics = _SEMANTICS[chip.semantics]
         self.chip = chip
         self.dst = Dst(chip, dst_bits, prefix)
         self.state = State(chip, prefix)

@@ -11,6 +11,8 @@ from msgspec import Meta, inspect
 from verifier.base.errors import InputError, blaming, unknown_name
 from verifier.base.options import Options
 
+PYTEST_PREFIX = "verify-"  # Of each flag, under pytest.
+
 
 class RunSettings(Options, frozen=True, kw_only=True):
     """Adds those that change no result."""

@@ -13,10 +13,9 @@ from verifier.base.results import FORMAT, Report, Result
 from verifier.base.saved import Run
 from verifier.base.text import printable, printable_lines, shorten
 from verifier.checking.job import Job
-from verifier.pytest_plugin import PREFIX
 from verifier.run.manifest import Manifest
 from verifier.run.runner import Runner
-from verifier.run.settings import from_flags
+from verifier.run.settings import PYTEST_PREFIX, from_flags
 from verifier.run.wanted import Wanted
 from verifier.run.workers import default_count
 from verifier.ui.gate import publish
@@ -30,7 +29,7 @@ class ManifestFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         wanted = Wanted(self.config.getoption("verify_chip"))
         try:
-            self.config.stash[_RUNNER] = Runner.of(from_flags(self.config.option, PREFIX))
+            self.config.stash[_RUNNER] = Runner.of(from_flags(self.config.option, PYTEST_PREFIX))
             jobs = manifest_jobs(Manifest(self.path), wanted)
         except InputError as error:
             raise self.CollectError(_told(error)) from None
