@@ -19,7 +19,7 @@ from tests.solve.sorting import (
 )
 from verifier.base.formats import BF16
 from verifier.solve import networks
-from verifier.solve.exhaustion import exhaust
+from verifier.solve.smt import solve
 from verifier.spec import flush, is_subnormal, rank
 from verifier.terms import all_of, evaluate, walk
 from verifier.terms.multisets import merge_exchange
@@ -42,15 +42,15 @@ def no_sampling(monkeypatch):
 
 
 def test_a_difference_is_put_down_to_ties_only_if_it_needs_one():
-    before, random, blamed = records(4, 2), Random(0), 0
+    before, random, blamed = records(4, 8), Random(0), 0
     values = [value for value, _ in before]
     untied = all_of(x.ne(y) for x, y in combinations(values, 2))
     for _ in range(12):
-        after, other = small_network(before, random), small_network(before, random)
+        after, other = sort(before, random.choice(STEPS)), small_network(before, random)
         differences = [x.ne(y) for pair in zip(after, other, strict=True) for x, y in zip(*pair, strict=True)]
         for condition in networks.impossible_without_ties(differences, values, SECONDS):
-            assert exhaust(condition & untied) is None
-            blamed += exhaust(condition) is not None
+            assert solve(condition & untied) is None
+            blamed += solve(condition) is not None
     assert blamed
 
 
