@@ -27,7 +27,7 @@ class _Result(NamedTuple):
 class Cycles:
     """The work in flight. It starts with none, and `settle` leaves none."""
 
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Machine, mover: Mover | None = None) -> None:
         self.machine = machine
         self._serial = 0  # How many instructions have been issued.
         self._waiting: list[Scheduled] = []
@@ -35,7 +35,7 @@ class Cycles:
         self._results: dict[str, _Result] = {}  # The latest write to each register.
         self._free_at = 0  # The cycle from which the vector unit takes instructions again.
         self._blocked = 0  # The units that a STALLWAIT holds back until no work waits.
-        self._mover = Mover(machine.chip.register_bits)
+        self._mover = mover or Mover(machine.chip.register_bits)
 
     def _issue(self, instruction: Instruction, word: Word, replay: Word | None = None) -> Operation:
         """Returns the attempt that did not stall."""

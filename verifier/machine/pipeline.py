@@ -8,6 +8,7 @@ from verifier.base.program import Word
 from verifier.chip.decode import Instruction
 from verifier.machine.cycles import Cycles
 from verifier.machine.idling import Issue, Timing, faults_when_idling
+from verifier.machine.moves import Mover
 from verifier.machine.operation import Operation
 from verifier.machine.ordering import Ordering
 from verifier.machine.records import Hazard
@@ -21,8 +22,8 @@ _SHORT_LATENCY = 2  # Up to this, a stall never makes the gap for another pair o
 class Pipeline(Cycles):
     """Lives for one run, which `drain` ends."""
 
-    def __init__(self, machine: Machine) -> None:
-        super().__init__(machine)
+    def __init__(self, machine: Machine, mover: Mover | None = None) -> None:
+        super().__init__(machine, mover)
         chip = machine.chip
         self._ordering = Ordering(chip)
         self._next_may_be_late = False

@@ -1,10 +1,9 @@
-"""The replay buffer, which sits before the pipeline and turns one stream of words into another."""
+"""The replay buffer, which sits before the wait gate and turns one stream of words into another."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from verifier.base.program import Word
 from verifier.chip.decode import Instruction
@@ -14,28 +13,57 @@ if TYPE_CHECKING:
     from verifier.machine.machine import Machine
 
 
-def expand(machine: Machine, stream: Iterable[Word]) -> Iterator[tuple[Instruction, Word, Word | None]]:
-    """Each instruction to issue, with its word and the REPLAY that played it."""
-    words = iter(stream)
-    for word in words:
+class Expanded(NamedTuple):
+    instruction: Instruction
+    word: Word
+    via: Word | None = None  # The REPLAY or macro-op that issued it.
+    is_first: bool = False  # Of that playback. The core can idle before it, but not before the others.
+
+
+class Recorder:
+    """Takes one word at a time. The slots are among the machine's settings."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._slots: list[str] = []
+        self._recorded = 0
+        self._executes = False
+        self.recording: Word | None = None  # The REPLAY that still waits for words.
+
+    def feed(self, word: Word) -> list[Expanded]:
+        machine = self._machine
+        if self.recording:
+            machine.state.set(self._slots[self._recorded], word)
+            self._recorded += 1
+            self.recording = self.recording if self._recorded < len(self._slots) else None
+            return [Expanded(machine.decode(word), word)] if self._executes else []
         instruction = machine.decode(word)
         if instruction.name != "REPLAY":
-            yield instruction, word, None
-            continue
+            return [Expanded(instruction, word)]
         machine.require(machine.chip.instructions["REPLAY"].feature, "REPLAY", word)
         slots = _slots(machine, instruction, word)
-        if instruction.fields["record"]:
-            recorded = list(islice(words, len(slots)))
-            for slot, each in zip(slots, recorded, strict=False):
-                machine.state.set(slot, each)
-            if len(recorded) < len(slots):
-                message = f"REPLAY records {len(slots)} instructions, but only {len(recorded)} follow"
-                machine.report(Hazard("unfinished-recording", message, word))
-            if instruction.fields["execute"] & 1:
-                yield from ((machine.decode(each), each, None) for each in recorded)
-        else:
-            machine.pipeline.begin_playback()
-            yield from ((machine.decode(each), each, word) for each in _recorded(machine, slots, word))
+        if not instruction.fields["record"]:
+            played = enumerate(_recorded(machine, slots, word))
+            return [Expanded(machine.decode(each), each, word, is_first=not number) for number, each in played]
+        self.recording, self._slots, self._recorded = word, slots, 0
+        self._executes = bool(instruction.fields["execute"] & 1)
+        return []
+
+    @property
+    def shortfall(self) -> str:
+        return f"records {len(self._slots)} instructions, but only {self._recorded} follow"
+
+
+def expand(machine: Machine, stream: Iterable[Word]) -> Iterator[tuple[Instruction, Word, Word | None]]:
+    """Each instruction to issue, with its word and the REPLAY that played it."""
+    recorder = Recorder(machine)
+    for pushed in stream:
+        for instruction, word, via, is_first in recorder.feed(pushed):
+            if is_first:
+                machine.pipeline.begin_playback()
+            yield instruction, word, via
+    if recorder.recording:
+        machine.report(Hazard("unfinished-recording", f"REPLAY {recorder.shortfall}", recorder.recording))
 
 
 def _slots(machine: Machine, instruction: Instruction, word: Word) -> list[str]:

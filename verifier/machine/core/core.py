@@ -101,6 +101,8 @@ class Core:
         for bank in (bank for source in backend.sources for bank in source.banks):
             if bank.is_given and bank.handed:
                 yield Unfinished(bank.handed.site, f"gives {bank.name} to the matrix unit, which never hands it back")
+        if last := self._vector_unit.open_branch:
+            yield Unfinished(last, "ends the vector work with entries left on the flag stack")
         for core in self._cores:
-            if word := core.replay.recording:
-                yield Unfinished(Site(core.thread.name, "REPLAY", word.stack), "records more instructions than follow")
+            if word := core.recorder.recording:
+                yield Unfinished(Site(core.thread.name, "REPLAY", word.stack), core.recorder.shortfall)

@@ -7,13 +7,14 @@ from verifier.base.errors import UnsupportedError
 from verifier.base.events import THREADS, Event, Load, Push, Store, Sync, Wait
 from verifier.base.program import Word
 from verifier.machine.core.backend import unsupported
-from verifier.machine.core.expander import MACRO_WORDS, MacroOp, Replay
+from verifier.machine.core.macro_op import MACRO_WORDS, MacroOp
 from verifier.machine.core.ordering import Moment, Timeline, Watched
 from verifier.machine.core.records import Site
 from verifier.machine.core.registers import Bits
 from verifier.machine.core.semaphores import DOWN, HIGHEST, UP, Semaphore
 from verifier.machine.core.thread import Haste, Queued, Thread
 from verifier.machine.machine import Machine
+from verifier.machine.replay import Recorder
 
 MOST_INSTRUCTIONS = 5_000_000  # In one run, after expansion.
 _CONFIGURATION, _SCALARS, _MACRO_WORDS, _SEMAPHORES = 0xFFEF0000, 0xFFE00000, 0xFFB80000, 0xFFE80020
@@ -35,8 +36,8 @@ class RiscV:
         self.timeline = Timeline()
         self._stores = Timeline()  # To the configuration and the scalar registers, on their way.
         self._expansions = Timeline()
-        self._front = Machine(self._backend.chip, 16)  # Only decodes, and collects the expanders' hazards.
-        self.replay = Replay(self._front)
+        self._front = Machine(self._backend.chip, 16)  # It only decodes, and holds the replay buffer.
+        self.recorder = Recorder(self._front)
         zero = Word(0) if self._backend.zeroed else None
         self._macro_words: list[Word | None] = [zero] * MACRO_WORDS
         self._macro_watches = [Watched(self._backend.races, f"word {n} of the macro-op") for n in range(MACRO_WORDS)]
@@ -109,13 +110,15 @@ class RiscV:
         return ""
 
     def _push(self, word: Word) -> None:
-        (name, _, operands), words, via = self._front.decode(word), [word], None
-        if name == "MOP_CFG":
-            self._upper_mask, words = operands["skipped"], []
+        name, _, operands = self._front.decode(word)
         after = (self.timeline.last, self._expansions.last)
         if name == "MOP":
-            words, via = self._expand(word, operands), word
-        expanded = [each for part in words for each in self.replay.feed(part, via)]
+            parts = [each for part in self._expand(word, operands) for each in self.recorder.feed(part)]
+            expanded = [each._replace(via=word, is_first=not number) for number, each in enumerate(parts)]
+        elif name == "MOP_CFG":
+            self._upper_mask, expanded = operands["skipped"], []
+        else:
+            expanded = self.recorder.feed(word)
         self.thread.queue.extend(Queued(each, after, self._stores.last) for each in expanded)
         for hazard in self._front.hazards:
             self.thread.report(hazard)

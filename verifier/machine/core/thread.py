@@ -11,7 +11,6 @@ from verifier.chip.decode import Instruction
 from verifier.machine import addressing
 from verifier.machine.core import counters, handover, matrix, moves, packer, scalar, unpacker, waits
 from verifier.machine.core.backend import Backend, unsupported
-from verifier.machine.core.expander import Expanded
 from verifier.machine.core.issue import Issue, UnsetState
 from verifier.machine.core.ordering import Moment, Timeline, Watched
 from verifier.machine.core.records import Site
@@ -19,6 +18,7 @@ from verifier.machine.core.registers import Bits, field_name
 from verifier.machine.core.semaphores import UP, Semaphore
 from verifier.machine.core.vector import VectorUnit
 from verifier.machine.records import Hazard
+from verifier.machine.replay import Expanded
 
 _MEANINGS = {
     name: meaning
@@ -89,7 +89,7 @@ class Thread:
         return self._stores if unit == "stores" else self.timelines[unit].last
 
     def site(self, expanded: Expanded) -> Site:
-        instruction, word, via = expanded
+        instruction, word, via, _ = expanded
         return Site(self.name, instruction.name, word.stack, via.stack if via else ())
 
     def report(self, hazard: Hazard) -> None:
@@ -134,7 +134,7 @@ class Thread:
     def issue(self) -> None:
         """Runs the first instruction in the queue, which has no obstacle."""
         expanded, after, self._stores = self.queue.popleft()
-        instruction, word, _ = expanded
+        instruction, word = expanded.instruction, expanded.word
         unit, site, gate = self._unit(instruction), self.site(expanded), self.gate
         self._check(instruction, word, site)
         if self.latch and self._is_blocked(unit):
@@ -148,19 +148,19 @@ class Thread:
         issue = Issue(self, instruction, word, gate.step(site))
         if unit == "configuration":
             self.slow_write = None  # That unit keeps its own work in order.
-        self._execute(issue, unit)
+        self._execute(issue, expanded, unit)
         self.slow_write = issue.at_gate if instruction.name in _SLOW_WRITES else None
         self._recent_matrix.append(self.timelines["matrix"].last)
         for hazard in issue.hazards:
             self.report(hazard)
 
-    def _execute(self, issue: Issue, unit: str) -> None:
+    def _execute(self, issue: Issue, expanded: Expanded, unit: str) -> None:
         if unit == "vector":
             self.timelines[unit].follow(self._recent_matrix[0])
             issue.enter(unit)
-            self.vector_unit.take(issue)
+            self.vector_unit.take(issue, expanded)
             return
-        self.vector_unit.pass_by(issue.name, issue.word)
+        self.vector_unit.pass_by(issue, expanded)
         if unit in self.timelines:
             issue.enter(unit)
         try:

@@ -1,12 +1,16 @@
 """Fits the vector unit into the core. It runs each unbroken stretch of a thread's vector work as one call."""
 
-from verifier.base.program import Word
+from verifier.chip.decode import Instruction
 from verifier.machine import addressing
 from verifier.machine.core import counters
 from verifier.machine.core.backend import Backend
 from verifier.machine.core.formats import LIKE_BF16, DataFormat
 from verifier.machine.core.issue import Issue
+from verifier.machine.core.records import Site
 from verifier.machine.machine import Machine
+from verifier.machine.moves import Mover
+from verifier.machine.pipeline import Pipeline
+from verifier.machine.replay import Expanded
 from verifier.machine.sfpu import config, transfer
 from verifier.machine.state import LANE_CONFIG, STACK, register
 from verifier.terms import const
@@ -49,66 +53,80 @@ class VectorUnit:
             addressing.BIAS,
             *modifiers,
         ]
-        self._stretch: list[Word] = []
+        self._mover = Mover(chip.register_bits)
+        self._stretch: list[Expanded] = []
         self._last: Issue | None = None
+        self._last_macro: Issue | None = None
 
     @property
     def blocks_moves(self) -> bool:
         return any(bits & _BLOCKS_MOVES for bits in self.machine.state.settings[LANE_CONFIG])
 
     @property
-    def has_open_branch(self) -> bool:
-        return bool(self.machine.state.vectors[STACK])
+    def open_branch(self) -> Site | None:
+        return self._last.at_gate.site if self._last and self.machine.state.vectors[STACK] else None
 
-    def take(self, issue: Issue) -> None:
+    def take(self, issue: Issue, expanded: Expanded) -> None:
         """Notes what a vector instruction touches, and leaves running it to `finish`."""
+        is_template = issue.name != "SFPLOADMACRO" and issue.fields.get("vd", 0) >= _FIRST_TEMPLATE
+        issue.remember("registers of the vector unit", None)
+        if "modifier" not in issue.fields or is_template:
+            self._add(issue, expanded)
+            return
+        self._add(issue, expanded._replace(instruction=issue.instruction.changed(mode=self._use_dst(issue))))
+        counters.apply_modifier(issue, steps_fidelity=False)
+
+    def pass_by(self, issue: Issue, expanded: Expanded) -> None:
+        """For an instruction of another unit, before it runs. Lowered code may have moves with any word."""
+        has_moves = issue.word.before or issue.word.after
+        if issue.name in _FILLERS and (self._stretch or has_moves):
+            self._add(issue, expanded)
+            return
+        if has_moves:
+            self._add(issue, expanded._replace(instruction=Instruction("NOP", "", {})))
+        self.finish()
+
+    def _add(self, issue: Issue, expanded: Expanded) -> None:
         if not self._stretch:
             self.machine.state.settings |= {name: issue.setting(name) for name in self.addressing}
-            issue.remember("registers of the vector unit", None)
-        is_template = issue.name != "SFPLOADMACRO" and issue.fields.get("vd", 0) >= _FIRST_TEMPLATE
-        uses_dst = "modifier" in issue.fields and not is_template
-        self._stretch.append(self._use_dst(issue) if uses_dst else issue.word)
+        self._stretch.append(expanded)
         self._last = issue
 
-    def pass_by(self, name: str, word: Word) -> None:
-        """For an instruction of another unit, before it runs."""
-        if self._stretch and name in _FILLERS:
-            self._stretch.append(word)
-        else:
-            self.finish()
-
-    def _use_dst(self, issue: Issue) -> Word:
-        """Returns the word to run. The vector unit knows only two meanings of mode 0."""
-        word, mode, is_macro = issue.word, issue.mode, issue.name == "SFPLOADMACRO"
+    def _use_dst(self, issue: Issue) -> int:
+        """Returns the mode, with 0 replaced by what the configuration makes of it."""
+        mode, is_macro = issue.mode, issue.name == "SFPLOADMACRO"
         if not mode or is_macro:
             self._backend.dst.bits = 32 if issue.field("wide_vectors") else 16
         if not mode:
             mode = transfer.FP32 if self._backend.dst.bits == 32 else self._narrow_mode(issue)
-            word = Word(
-                word.bits | mode << issue.chip.instructions[issue.name].fields["mode"][1], word.stack, word.overflow
-            )
         first = transfer.address(issue) % issue.chip.dst_rows & -_ROWS
         bits = 32 if mode in (_WIDE_STORES if issue.name == "SFPSTORE" else _WIDE_LOADS) else 16
-        # A load macro may store to its address, in either view.
-        for each in {bits, self._backend.dst.bits} if is_macro else (bits,):
-            issue.use_dst(each, range(first, first + _ROWS), changing=issue.name != "SFPLOAD")
-        counters.apply_modifier(issue, steps_fidelity=False)
-        return word
+        issue.use_dst(bits, range(first, first + _ROWS), changing=issue.name == "SFPSTORE")
+        if is_macro:
+            self._last_macro = issue
+            if self._backend.dst.bits == 16 and self._narrow_mode(issue) == transfer.FP16:
+                raise issue.refuse("while the default format is FP16")
+        return mode
 
     @staticmethod
     def _narrow_mode(issue: Issue) -> int:
         return transfer.BF16 if issue.format("source_format", 1) in (*LIKE_BF16, DataFormat.TF32) else transfer.FP16
 
     def finish(self) -> None:
-        if not self._last:
+        if not self._stretch or not self._last:
             return
-        machine, last, words = self.machine, self._last, self._stretch
-        self._stretch, self._last = [], None
-        machine.run(words)
+        machine, last, pipeline = self.machine, self._last, Pipeline(self.machine, self._mover)
+        for instruction, word, via, is_first in self._stretch:
+            if is_first:
+                pipeline.begin_playback()
+            pipeline.issue(instruction, word, via)
+        pipeline.drain()
+        for step in machine.steps:
+            if step.scheduled and step.cells and self._last_macro:
+                bits, rows = next(iter(step.cells.values())).width, {row for row, _ in step.cells}
+                self._last_macro.use_dst(bits, sorted(rows), changing=True)
         if machine.state.settings[addressing.COUNTER] != last.setting(addressing.COUNTER):
-            raise last.refuse("for loads and stores of the constant registers")
-        # The core has all of Dst, and a branch may span stretches.
-        hazards = [hazard for hazard in machine.hazards if hazard.rule not in ("dst-range", "stack-unbalanced")]
-        self._backend.hazards |= dict.fromkeys((last.thread.name, hazard) for hazard in hazards)
-        machine.steps.clear()
+            raise last.refuse("after a store of one of the registers 12 to 15")
+        self._backend.hazards |= dict.fromkeys((last.thread.name, hazard) for hazard in machine.hazards)
+        self._stretch, machine.steps = [], []
         machine.hazard_counts.clear()

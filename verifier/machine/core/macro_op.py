@@ -1,21 +1,13 @@
-"""The two stages before a thread's wait gate: macro-ops are expanded first, and replays second."""
+"""The macro-op expander, which comes before the replay buffer."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from verifier.base.program import Word
-from verifier.chip.decode import Instruction
 from verifier.machine.machine import Machine
 from verifier.machine.records import Hazard
 
 MACRO_WORDS = 9
 _COUNT_SPAN = 128
-
-
-class Expanded(NamedTuple):
-    instruction: Instruction
-    word: Word
-    via: Word | None  # The macro-op or replay that issued it.
 
 
 class MacroOp:
@@ -57,38 +49,3 @@ class MacroOp:
         for turn in range(outer):
             last = [self._word(7 if turn == outer - 1 else 8)] if body else []
             yield from (*start, *body[:-1], *last, *end)
-
-
-class Replay:
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
-        self._slots: dict[int, Word] = {}
-        self._to_record: list[int] = []
-        self._executes = False
-        self.recording: Word | None = None  # The REPLAY that still waits for words.
-
-    def feed(self, word: Word, via: Word | None) -> list[Expanded]:
-        machine = self._machine
-        if self.recording:
-            self._slots[self._to_record.pop(0)] = word
-            self.recording = self.recording if self._to_record else None
-            return [Expanded(machine.decode(word), word, via)] if self._executes else []
-        instruction = machine.decode(word)
-        if instruction.name != "REPLAY":
-            return [Expanded(instruction, word, via)]
-        size, start, length = machine.chip.replay_slots, instruction.fields["start"], instruction.fields["length"]
-        if start >= size or length > size:
-            message = f"REPLAY asks for {length} slots from slot {start}, but the buffer has {size}"
-            machine.report(Hazard("operand-overflow", message, word))
-        slots = [(start + offset) % size for offset in range(length or size)]
-        if instruction.fields["record"]:
-            self.recording, self._to_record, self._executes = word, slots, bool(instruction.fields["execute"] & 1)
-            return []
-        if missing := [slot for slot in slots if slot not in self._slots]:
-            message = f"REPLAY plays replay slot {missing[0]}, which was never recorded"
-            machine.report(Hazard("unrecorded-replay", message, word, blinding=True))
-        return [
-            Expanded(machine.decode(self._slots[slot]), self._slots[slot], via or word)
-            for slot in slots
-            if slot in self._slots
-        ]
