@@ -1,0 +1,47 @@
+"""Compares two runs of compute kernels on the same inputs, buffer by buffer."""
+
+from collections.abc import Iterator
+
+from verifier.base.errors import InputError
+from verifier.checking.compute.execution import ComputeExecution
+from verifier.machine.core.records import LINE
+from verifier.spec.claims import Claim, Problem
+from verifier.spec.grid import Grid
+from verifier.spec.pages import whole
+from verifier.terms import TRUE, const
+
+
+def equalities(property: str, own: ComputeExecution, other: ComputeExecution, sides: tuple[str, str]) -> Problem:
+    """The outputs are equal, and as many pages are pushed. With no spec, the outputs are all that either writes."""
+    claims = [Claim(property, TRUE)]
+    for ours, theirs in _outputs(own, other, sides[0]):
+        differing = [at for at in ours if ours[at] is not theirs[at]]
+        claims += [Claim(property, ours[at].eq(theirs[at]), ours.places[at], ours[at], theirs[at]) for at in differing]
+    for number in own.results:
+        new, old = (run.outcome.pushed.get(number, 0) for run in (own, other))
+        if own.role(number) == "output" and number in other.addresses:
+            message = f"the pages pushed to buffer {number} are {new} ({sides[1]}) and {old} ({sides[0]})"
+            claims.append(Claim(property, const(new == old, 1), message=message))
+    mine, yours = own.kernel.problem, other.kernel.problem
+    assumptions = list(dict.fromkeys(mine.assumptions + yours.assumptions))
+    return Problem(mine.format, claims, assumptions, yours.inputs | mine.inputs, sides={property: sides})
+
+
+def _outputs(own: ComputeExecution, other: ComputeExecution, other_name: str) -> Iterator[tuple[Grid, Grid]]:
+    if own.subject.spec:
+        for name, grid in own.kernel.outputs.items():
+            twin = other.kernel.outputs.get(name)
+            if twin is None or (twin.format, twin.places.keys()) != (grid.format, grid.places.keys()):
+                raise InputError(f"{other_name} has no output '{name}' of the same format and shape")
+            yield grid, twin
+        return
+    for number in own.results:
+        window, lines = whole(own.subject.build.buffers[number]), own.written(number) | other.written(number)
+        spans = [
+            span
+            for span in window.spans()
+            if not lines.isdisjoint(range(span.offset - span.offset % LINE, window.end_of(span), LINE))
+        ]
+        if spans:
+            name = own.kernel.name_of(number)
+            yield own.kernel.contents(name, number, spans), other.kernel.contents(name, number, spans)

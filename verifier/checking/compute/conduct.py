@@ -1,0 +1,76 @@
+"""The properties that hold or fail whatever the data: `terminates`, `race-free` and `frame`."""
+
+from collections.abc import Iterator
+
+from verifier.base.grouping import grouped
+from verifier.base.results import Counterexample, Fault
+from verifier.checking.compute.execution import ComputeExecution
+from verifier.machine.core.records import LINE, Site
+
+_MOST_FAULTS = 12
+Finding = tuple[str, tuple[Site, ...]]  # What is wrong, and who takes part.
+
+
+def counterexample(findings: list[Finding]) -> Counterexample | None:
+    """It points at the first finding's last site. Its faults list every site."""
+    if not findings:
+        return None
+    summary, sites = findings[0]
+    example = Counterexample(summary=summary)
+    for message, own in findings[:_MOST_FAULTS]:
+        example.faults += [Fault(message, next(iter(site.stack), None)) for site in own]
+    if sites:
+        point_at(example, sites[-1])
+    return example
+
+
+def point_at(example: Counterexample, site: Site) -> None:
+    """A macro-op's instructions are shown where it runs, since one set-up serves many calls."""
+    if stack := site.via or site.stack:
+        example.location, *example.callers = stack
+
+
+def unfinished(run: ComputeExecution) -> Iterator[Finding]:
+    outcome = run.outcome
+    yield from ((each.message, (each.site,)) for each in outcome.unfinished)
+    for number, pages in run.kernel.output_pages.items():
+        pushed = outcome.pushed.get(number, 0)
+        if run.role(number) == "output" and pushed != pages and not outcome.unfinished:
+            yield f"the kernel pushes {pushed} pages to buffer {number}, but the spec's outputs take {pages}", ()
+
+
+def races(run: ComputeExecution) -> Iterator[Finding]:
+    return ((race.message, (race.first, race.second)) for race in run.outcome.races)
+
+
+def stray_writes(run: ComputeExecution) -> Iterator[Finding]:
+    """One for each source line that writes outside the buffers that are the kernel's to write."""
+    buffers = run.subject.build.buffers
+    allowed = [run.extent(number) for number, buffer in buffers.items() if buffer.scratch or not buffer.input]
+    stray = [line for line in sorted(run.outcome.written) if not any(line in extent for extent in allowed)]
+    for site, lines in grouped(stray, run.outcome.written.__getitem__).items():
+        yield (
+            f"{site} writes {LINE * len(lines):,} bytes of L1 from {lines[0]:#x}, {_whereabouts(run, lines[0])}",
+            (site,),
+        )
+
+
+def _whereabouts(run: ComputeExecution, line: int) -> str:
+    below = [number for number, address in run.addresses.items() if address <= line]
+    if not below:
+        return "below all buffers"
+    number = max(below, key=run.addresses.__getitem__)
+    return f"in the input buffer {number}" if line in run.extent(number) else f"past the end of buffer {number}"
+
+
+def unwritten(run: ComputeExecution) -> str:
+    """Names an output that the kernel leaves as it found it, if there is one."""
+    for number in run.results:
+        size = run.subject.build.buffers[number].page_size
+        pages = {offset // size for offset in run.written(number)}
+        if not pages:
+            return f"buffer {number} is never written; if it need not be, give it `scratch = true`"
+        pushed = min(run.outcome.pushed.get(number, 0), run.subject.build.buffers[number].pages)
+        if run.role(number) == "output" and (missing := set(range(pushed)) - pages):
+            return f"page {min(missing)} of buffer {number} is pushed, but never written"
+    return ""
