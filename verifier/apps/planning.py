@@ -11,13 +11,14 @@ from verifier.base.errors import InputError, blaming, require_known, unknown_nam
 from verifier.base.saved import Saved, regressions
 from verifier.checking.job import Job
 from verifier.chip.loading import chip_names
-from verifier.run import kernel_jobs, sequence_jobs
+from verifier.run import compute_jobs, kernel_jobs, sequence_jobs
 from verifier.run.manifest import Manifest
 from verifier.run.wanted import Wanted
 
 # What plans one table of each kind.
 _PLANNERS = {
     "kernel": kernel_jobs.jobs,
+    "compute": compute_jobs.jobs,
     "sequence": sequence_jobs.jobs,
     "pool": pool_job.jobs,
     "selection": selection_job.jobs,

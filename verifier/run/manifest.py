@@ -20,7 +20,7 @@ from verifier.spec.library import Spec, spec_named
 NAME = "verify.toml"
 LARGEST_BYTES = 1 << 20
 DEFAULT_CHUNKS, MOST_CHUNKS = 4096, 1 << 16
-SECTIONS = ("kernel", "sequence", "pool", "selection")
+SECTIONS = ("kernel", "compute", "sequence", "pool", "selection")
 
 Keys = TypeVar("Keys", bound=Struct)
 

@@ -10,6 +10,7 @@ from verifier.base.options import Options
 from verifier.base.results import ISOLATED, Result
 from verifier.checking.job import Job, Subject
 from verifier.checking.readings import under_each_reading
+from verifier.run import compute_sequences
 from verifier.run.manifest import DEFAULT_CHUNKS, Manifest, convert
 from verifier.run.wanted import Wanted
 
@@ -32,6 +33,8 @@ class SequenceJob(Job, frozen=True, kw_only=True):
 
 
 def jobs(manifest: Manifest, name: str, _: Wanted) -> list[Job]:
+    if compute_sequences.takes(manifest, name):
+        return compute_sequences.jobs(manifest, name)
     table = convert(manifest.sections["sequence"][name], SequenceTable)
     if name in manifest.sections.get("kernel", {}):
         raise InputError("a kernel has this name too")

@@ -13,6 +13,8 @@ from verifier.base.results import Result
 from verifier.checking.job import Job
 from verifier.chip.description import Chip
 from verifier.frontend import Build, build_program
+from verifier.frontend.compute.build import ComputeBuild
+from verifier.frontend.compute.driver import build_threads
 
 _DECIDING = ("z3-solver", "numpy", "hypothesis", "llvmlite")
 _TERMS_KEPT = 250_000  # The next job is often the same kernel on another chip, which then finds its graph built.
@@ -28,6 +30,8 @@ def engine_digest() -> str:
 
 def compile_subject(build: Build, chip: Chip, use_cache: bool) -> dict[str, Program | str]:
     try:
+        if isinstance(build, ComputeBuild):
+            return {"program": build_threads(build, chip, use_cache=use_cache)}
         return {"program": build_program(build, chip, use_cache=use_cache)}
     except UnsupportedError as error:
         return {"unsupported": str(error)}
