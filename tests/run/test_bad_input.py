@@ -30,7 +30,7 @@ def refused(run, *words):
         ('"negated"', '"max_with_index", rows = "9"', ["whole numbers"]),
         ('"negated"', '"max_with_index", rows = 9, indices = 0', ["overlap"]),
         ('"negated"', '"max_with_index", rows = 9, layout = "rowmajor"', ["did you mean 'row_major'"]),
-        ('["wormhole"]', '"wormhole"', ["Expected `array`", "chips"]),
+        ('["wormhole"]', '3', ["Expected `array`", "chips"]),
         ('["wormhole"]', "[]", ["chips"]),
         ('["wormhole"]', '["grayskull"]', ["fp32 needs the feature dst32"]),
         ("[kernel.", "[kernels.", ["did you mean 'kernel'"]),
@@ -44,7 +44,7 @@ def refused(run, *words):
         ("spec =", 'assume = ["x > 1", "x < 1"]\nspec =', ["no input meets the assumptions"]),
         ("spec =", 'equivalent_to = "negated"\nspec =', ["did you mean 'negate'"]),
         ("spec =", "on.blackhole = {}\nspec =", ["unknown chip 'blackhole'"]),
-        ("[kernel.", "defaults.on.wormhole_b0.chunks = 1\n[kernel.", ["[defaults.on]", "did you mean 'wormhole'"]),
+        ("[kernel.", "defaults.on.wormhol.chunks = 1\n[kernel.", ["[defaults.on]", "did you mean 'wormhole'"]),
         ('"negated"', '"sort", rows = 4, descending = "false"', ["'descending' takes true or false"]),
         ('"negated" }', f'"negated" }}\n{CYCLE}', ["negate -> b -> negate"]),
         ("[kernel.", f"#{'x' * LARGEST_BYTES}\n[kernel.", ["at most"]),
@@ -130,7 +130,7 @@ def test_a_path_that_is_not_text(negate, cli):
 def test_ctrl_c_before_the_command_has_loaded_withdraws_an_earlier_pass(negate, cli, monkeypatch):
     negate()
     assert cli("check").status == 0
-    monkeypatch.setattr("verifier.ui.cli.import_module", lambda _: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr("verifier.ui.cli._parser", lambda: signal.raise_signal(signal.SIGINT))
     run = cli("check")
     assert (run.status, run.report["results"]) == (130, [])
 

@@ -1,6 +1,7 @@
 """Turns manifests into the jobs that a user selected."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -28,14 +29,23 @@ _PLANNERS = {
 def manifest_jobs(manifest: Manifest, wanted: Wanted) -> list[Job]:
     """Every table is checked for errors, whether it is selected or not."""
     saved, pins = regressions(manifest.folder), load_pins(manifest.path)
+    _refuse_orphans(manifest, saved)
     jobs: list[Job] = []
     for section, tables in manifest.sections.items():
         for name in tables:
             with blaming(manifest.place(name, section)):
                 planned = _PLANNERS[section](manifest, name, wanted)
-            cases = [case for case in saved if case.kernel == name]
+            cases = [case for case in saved.values() if case.kernel == name]
             jobs += [_with_stored(job, manifest, cases, pins) for job in planned]
     return [job for job in jobs if wanted.kernel(job.kernel) and wanted.chip(job.chip)]
+
+
+def _refuse_orphans(manifest: Manifest, saved: dict[Path, Saved]) -> None:
+    """A regression whose kernel was renamed or removed would guard nothing. Another manifest may share the folder."""
+    names = [name for tables in manifest.sections.values() for name in tables]
+    for path, case in saved.items():
+        if Path(case.manifest or manifest.path).name == manifest.path.name:
+            require_known("kernel", [case.kernel], names, f"{path}: edit or delete this saved counterexample")
 
 
 def _with_stored(job: Job, manifest: Manifest, cases: list[Saved], pins: list[Pin]) -> Job:

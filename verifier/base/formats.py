@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from verifier.base.errors import choose
+from verifier.base.spellings import our_spelling
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ FORMATS = {format.name: format for format in (BF16, FP32, UINT16, INT32, UINT32)
 
 
 def format_named(name: str) -> Format:
-    return choose("format", name, FORMATS)
+    return choose("format", our_spelling(name), FORMATS)
 
 
 @cache

@@ -95,5 +95,5 @@ def load(path: Path) -> Saved:
     return read_record(path, Saved, FORMAT, "counterexample")
 
 
-def regressions(folder: Path) -> list[Saved]:
-    return [load(path) for path in sorted((folder / REGRESSIONS).glob("*.json"))]
+def regressions(folder: Path) -> dict[Path, Saved]:
+    return {path: load(path) for path in sorted((folder / REGRESSIONS).glob("*.json"))}

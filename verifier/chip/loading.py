@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from verifier.base.errors import InputError, choose, require_known
 from verifier.base.paths import ARCH
+from verifier.base.spellings import our_spelling
 from verifier.chip.description import Chip
 
 
@@ -31,7 +32,7 @@ def load_chip(name_or_path: str | Path, folders: Sequence[Path] = ()) -> Chip:
 def _find(name: str, folders: Sequence[Path]) -> Path:
     if name.endswith(".toml"):
         return next((path for folder in folders if (path := Path(folder) / name).is_file()), Path(name))
-    return choose("chip", name, _descriptions(folders))
+    return choose("chip", our_spelling(name), _descriptions(folders))
 
 
 class _Changes(Struct):

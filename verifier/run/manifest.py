@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from verifier.base.errors import InputError, blaming, choose, require_known
 from verifier.base.formats import format_named
+from verifier.base.spellings import our_spelling
 from verifier.checking.job import Output, Subject
 from verifier.chip.description import Chip
 from verifier.chip.loading import load_chip
@@ -21,6 +22,7 @@ NAME = "verify.toml"
 LARGEST_BYTES = 1 << 20
 DEFAULT_CHUNKS, MOST_CHUNKS = 4096, 1 << 16
 SECTIONS = ("kernel", "compute", "sequence", "pool", "selection")
+_LISTS = ("assume", "chips", "defines", "formats", "includes", "kernels", "properties", "waive")
 
 Keys = TypeVar("Keys", bound=Struct)
 
@@ -63,7 +65,13 @@ class DiffTable(Struct, frozen=True, forbid_unknown_fields=True):
 
 def convert(table: dict[str, Any], kind: type[Keys]) -> Keys:
     require_known("key", table, kind.__struct_fields__)
-    return msgspec.convert(table, kind)
+    return msgspec.convert({key: _as_meant(key, value) for key, value in table.items()}, kind)
+
+
+def _as_meant(key: str, value: Any) -> Any:
+    """A lone string stands for a list of one, and chips and formats may have the vendor's names."""
+    value = [value] if key in _LISTS and isinstance(value, str) else value
+    return list(map(our_spelling, value)) if key in ("chips", "formats") and isinstance(value, list) else value
 
 
 class Manifest:
@@ -113,7 +121,7 @@ class Manifest:
                 if self.chip(key) == self.chip(chip):
                     merged = _overlay(merged, per_chip[key])
         entry = convert(merged, kind)
-        require_known("chip", per_chip, merged["chips"], "`on`")
+        require_known("chip", map(our_spelling, per_chip), _as_meant("chips", merged["chips"]), "`on`")
         return entry
 
     def subject(self, name: str, chip: str, format: str) -> Subject:

@@ -4,11 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from verifier.base.spellings import our_spelling
 
-@dataclass(frozen=True)
+
+@dataclass
 class Wanted:
     chips: Sequence[str] = ()  # None means all.
     patterns: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        self.chips = [our_spelling(name) for name in self.chips]
 
     def chip(self, name: str) -> bool:
         return not self.chips or name in self.chips

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from verifier.base.errors import choose
 from verifier.base.formats import FORMATS, Format
+from verifier.base.spellings import our_spelling
 from verifier.chip.description import Chip
 from verifier.machine.dst import raw, unraw
 from verifier.spec.numbers import is_finite
@@ -40,7 +41,7 @@ LAYOUTS = {
 
 
 def format_named(name: str) -> Format:
-    return choose("format", name, _ELEMENT_FORMATS)
+    return choose("format", our_spelling(name), _ELEMENT_FORMATS)
 
 
 def to_cell(value: Term, format: Format, old: Term, chip: Chip) -> Term:

@@ -23,7 +23,10 @@ def paths_to_search(paths: Iterable[Path], *, bundled: bool = False) -> list[Pat
 
 
 def check_paths(paths: Iterable[Path], wanted: Wanted, runner: Runner) -> Run:
-    return Run(Report(FORMAT, runner.run(plan([Manifest(path) for path in find_manifests(paths)], wanted))))
+    jobs = plan([Manifest(path) for path in find_manifests(paths)], wanted)
+    saved = {(job.manifest, job.kernel): len(job.regressions) for job in jobs if job.regressions}
+    notes = [f"Saved counterexamples run first for {kernel}: {count}" for (_, kernel), count in saved.items()]
+    return Run(Report(FORMAT, runner.run(jobs), notes))
 
 
 def publish(produce: Callable[[], Run], out: Path | None, *, keep_counterexamples: bool = False) -> Report:

@@ -78,7 +78,7 @@ class KernelTest(pytest.Item):
 
 def require_chips(chips: Sequence[str], items: Sequence[pytest.Item]) -> None:
     """A misspelt chip would otherwise select nothing, and the project's other tests would pass alone."""
-    if missing := set(chips) - {item.job.chip for item in items if isinstance(item, KernelTest)}:
+    if missing := set(Wanted(chips).chips) - {item.job.chip for item in items if isinstance(item, KernelTest)}:
         raise pytest.UsageError(f"--verify-chip: no collected kernel is for '{min(missing)}'")
 
 

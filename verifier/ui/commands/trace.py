@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from verifier.apps.planning import plan
 from verifier.base.errors import InputError, require_known
 from verifier.base.grouping import grouped
+from verifier.base.spellings import our_spelling
 from verifier.base.text import printable
 from verifier.checking.job import Job
 from verifier.run.kernel_jobs import KernelJob
@@ -16,7 +17,9 @@ from verifier.ui.commands import common
 
 def add_arguments(parser: ArgumentParser) -> None:
     common.add_selection(parser)
-    parser.add_argument("--format", metavar="NAME", help="the number format (default: the kernel's first)")
+    parser.add_argument(
+        "--format", type=our_spelling, metavar="NAME", help="the number format (default: the kernel's first)"
+    )
     parser.add_argument("--chunk", type=int, default=0, metavar="N", help="the chunk to call it for (default: 0)")
     parser.epilog = "Without --chip, each kernel is listed for its first chip."
 
