@@ -30,7 +30,7 @@ def refused(run, *words):
         ('"negated"', '"max_with_index", rows = "9"', ["whole numbers"]),
         ('"negated"', '"max_with_index", rows = 9, indices = 0', ["overlap"]),
         ('"negated"', '"max_with_index", rows = 9, layout = "rowmajor"', ["did you mean 'row_major'"]),
-        ('["wormhole"]', '3', ["Expected `array`", "chips"]),
+        ('["wormhole"]', "3", ["Expected `array`", "chips"]),
         ('["wormhole"]', "[]", ["chips"]),
         ('["wormhole"]', '["grayskull"]', ["fp32 needs the feature dst32"]),
         ("[kernel.", "[kernels.", ["did you mean 'kernel'"]),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import verifier.spec
 from verifier.spec import FP32, formula, literal
 from verifier.terms import var
 from verifier.terms.inlining import inline
@@ -121,3 +122,9 @@ def test_a_formula_tells_apart_plain_values_that_python_calls_equal():
     is_literal = formula(lambda x, numbers: x.eq(literal(numbers[0], FP32)))
     x = var("x", 32)
     assert inline([is_literal(x, (0.0,)), is_literal(x, (-0.0,))]) == [x.eq(0), x.eq(1 << 31)]
+
+
+def test_the_manual_names_every_helper():
+
+    manual = "".join(page.read_text("utf-8") for page in DOC.parent.glob("*.md"))
+    assert [name for name in verifier.spec.__all__ if not re.search(rf"`@?{name}[`(]", manual)] == []
