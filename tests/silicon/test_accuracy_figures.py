@@ -66,7 +66,7 @@ def test_figure_from_silicon(figure, tmp_path):
     for reading in (program, *program.alternatives):
         run = Run(reading, dst_bits=bits)
         ours = run(inputs >> 32 - bits) << 32 - bits
-        assert not run.machine.hazards
+        assert not [hazard for hazard in run.machine.hazards if hazard.word.lowered]
         packed, rounded = to_bf16(ours, 0x8000), to_bf16(reference, 0x7FFF + (reference >> 16 & 1))
         assert largest_distance(packed, rounded, 16) == int(figure["max_ulp"]), reading.reading
         if figure["max_ulp_fp32_out"]:

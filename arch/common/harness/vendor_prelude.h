@@ -47,8 +47,7 @@ constexpr bool APPROX = false;
 #endif
 
 #ifdef TENSIX_VERIFY_WHOLE_PRELUDE
-#include <algorithm>
-#include <array>
+#include "library.h"
 
 #include <ckernel_sfpu.h>
 #include <cmath_common.h>

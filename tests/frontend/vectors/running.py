@@ -22,8 +22,9 @@ class Run:
         self.machine = machine = Machine(chip_named(chip), dst_bits)
         self.before = machine.dst.fork()
         self.inputs = [machine.dst.read(tile * TILE_ROWS, 0) for tile in range(4)]
+        machine.begin_kernel()
         run_folded(machine, program.init)
-        machine.launch()
+        machine.begin_call()
         run_folded(machine, program.call(0))
 
     def cell(self, row=0, column=0):

@@ -201,6 +201,8 @@ class _Allocator:
             self._release(register)
             if value.register is None and value not in self._holders:
                 self._emitter.move(register, self._slots[value])
+            elif value.register is not None and value.bits is not None:
+                self._load_constant(register, value.bits)
             else:
                 self._copy(register, self._holders.index(value) if value.register is None else value.register)
             self._holders[register] = value
