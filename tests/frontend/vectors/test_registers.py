@@ -19,6 +19,7 @@ STORE_L2 = "TTI_SFPSTORE(2, 0, 3, 0);"
             "vFloat r; v_if (a < 0) { r = b; } v_elseif (a < c) { r = c; } v_else { r = a; } v_endif; dst_reg[0] = r;",
             True,
         ),
+        ("vFloat t; v_if (a < 0) { t = b * b; c = t; } v_endif; dst_reg[0] = t;", False),
         ("vFloat never; dst_reg[0] = never;", False),
         # A value that is alive across a raw instruction.
         (f"{FILL_L2} dst_reg[0] = a;", False),
@@ -27,7 +28,8 @@ STORE_L2 = "TTI_SFPSTORE(2, 0, 3, 0);"
         # A register that raw instructions use across vector code.
         (f"{FILL_L2} dst_reg[2] = vFloat(dst_reg[2]) * 3.0f; {STORE_L2}", False),
         (
-            f"{FILL_L2} vFloat held = l_reg[LRegs::LReg2]; dst_reg[2] = held * 3.0f; l_reg[LRegs::LReg2] = held; {STORE_L2}",
+            f"{FILL_L2} vFloat held = l_reg[LRegs::LReg2]; dst_reg[2] = held * 3.0f;"
+            f"l_reg[LRegs::LReg2] = held; {STORE_L2}",
             True,
         ),
         (f"l_reg[LRegs::LReg2] = a * b; l_reg[LRegs::LReg0] = vFloat(3.0f); {STORE_L2}", True),

@@ -25,6 +25,7 @@ class Builder:
         self._outer: list[_Scope] = []
         self._nests, self._descending = 0, False
         self._births: dict[Value, _Scope] = {}  # Where the variable that holds each value got its first one.
+        self._assigned: set[Value] = set()
 
     def add(self, name: str, inputs: dict[str, Value] | None = None, **fields: int) -> Operation:
         op = Operation(name, fields, stack=self.stack, block=self.block, flag_changes=self._flag_changes)
@@ -60,6 +61,11 @@ class Builder:
 
     def assign(self, old: Value, new: Value) -> Value:
         """The old value stays in the disabled lanes only if the flags have narrowed since the variable's first."""
+        value = self._merged(old, new)
+        self._assigned.add(value)
+        return value
+
+    def _merged(self, old: Value, new: Value) -> Value:
         birth = self._births[old]
         is_first = old.maker is not None and old.maker.name == "unset"
         if self._scope.narrowings <= birth.narrowings and self._scope.nest <= birth.nest:
@@ -67,7 +73,7 @@ class Builder:
         if is_first and not self.rules.has(UNSET_VALUES):
             return new
         maker = new.maker
-        if maker is None or not self._can_merge(maker):
+        if maker is None or new in self._assigned or not self._can_merge(maker):
             maker = self.add("SFPMOV", {"vc": new})
             new = maker.add_result()
         if not is_first:
@@ -79,4 +85,4 @@ class Builder:
     def _can_merge(self, op: Operation) -> bool:
         """Whether the operation itself can write the variable."""
         is_plain = op.name not in ("read", "unset", "SFPSWAP", "SFPTRANSP") and not op.sets_flags
-        return op is self.operations[-1] and is_plain and OLD not in op.inputs
+        return op is self.operations[-1] and is_plain

@@ -5,6 +5,7 @@ instruction writes its register, and a register is lost if a value is put there.
 """
 
 from collections import defaultdict
+from functools import cache
 from itertools import accumulate
 
 from verifier.chip.decode import Instruction
@@ -57,6 +58,7 @@ class Lives:
                 self._ties[value].add(register)
                 self._tied_at[register][time] = value
         self._taken = [self._time_taken(register, len(operations)) for register in self._registers]
+        self.homes = cache(self._homes)
 
     def _time_taken(self, register: int, length: int) -> list[int]:
         """For each time, in how many half steps before it a value that is tied to the register was alive."""
@@ -67,7 +69,7 @@ class Lives:
             changes[2 * end + (start == end)] -= 1
         return [0, *accumulate(count > 0 for count in accumulate(changes))]
 
-    def homes(self, value: Value) -> list[int]:
+    def _homes(self, value: Value) -> list[int]:
         start, end = self._starts[value], self.ends[value]
         tied = [
             register

@@ -40,8 +40,8 @@ def lower(traces: Sequence[Trace], chip: Chip, release: Release | None) -> dict[
 def assumptions(traces: Sequence[Trace], release: Release | None) -> tuple[str, ...]:
     if release is None or not any(map(_is_modelled, traces)):
         return ()
-    rules = f", with the rules of {Release()}" if release.pinned > NEWEST else ""
-    return (f"the vector code is translated by our model of the vendor's compiler ({release}{rules}), not by itself",)
+    unchanged = f", which is taken to behave as {Release()} does" if release.pinned > NEWEST else ""
+    return (f"the vector code is translated by our model of the vendor's compiler, {release}{unchanged}",)
 
 
 def _is_modelled(trace: Trace) -> bool:

@@ -22,7 +22,7 @@ FREE_IMMEDIATES = Change((7, 67), (7, 68), "uses SFPMULI and SFPADDI wherever th
 LEFT_PRODUCT = Change((7, 67), (7, 68), "fuses the left of two products")
 MERGED_PRODUCTS = Change((7, 67), (7, 68), "fuses a product that was assigned under v_if")
 IDENTITIES = Change((7, 67), (7, 68), "folds a*1, a*-1 and their like")
-EXCHANGED_SIDES = Change((7, 70), (7, 79), "exchanges the sides of > and <=")
+EXCHANGED_SIDES = Change((7, 70), (7, 75), "exchanges the sides of > and <=")
 TOTAL_ORDER = Change((7, 75), (7, 75), "compares the bits of floats")
 FUSING_FIRST = Change((7, 79), (7, 79), "prefers a multiply-add to SFPMULI and SFPADDI")
 
