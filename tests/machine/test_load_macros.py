@@ -80,8 +80,9 @@ def test_vendor_kernels_agree_with_and_without_macros(tmp_path, chip, name, bits
         machine = Machine(load_chip(chip), bits)
         build = Build(origin=name, folder=str(tmp_path), defines=defines, dst_bits=bits, **source)
         program = build_program(build, machine.chip)
+        machine.begin_kernel()
         machine.run(program.init)
-        machine.launch()
+        machine.begin_call()
         machine.run(program.calls[0])
         assert not machine.hazards
         assert any(step.scheduled for step in machine.steps) == (not defines)

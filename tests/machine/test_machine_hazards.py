@@ -15,7 +15,6 @@ SIMPLE_LAST = "MOV vd=12; CONFIG vd=4 imm=0x1C mode=1; CONFIG vd=8 mode=1; NOP"
 SIMPLE_LATEST = "MOV vd=12; CONFIG vd=4 imm=0x2C mode=1; CONFIG vd=8 mode=1; NOP"
 COUNTING = "CONFIG vd=8 imm=0x100 mode=1"
 L7_IS_5 = "LOADI vd=7 mode=2 imm=5"
-STORING_MACRO = "LOADI mode=2; LOADI mode=8 imm=0x300; CONFIG vd=4; CONFIG vd=8 mode=1 imm=0x10; NOP"
 BOTH = ("wormhole", "blackhole")
 WORMHOLE, BLACKHOLE = BOTH[:1], BOTH[1:]
 
@@ -81,16 +80,6 @@ CASES = [
     (BOTH, "stack-underflow", "PUSHC; POPC; POPC", "PUSHC; POPC; COMPC"),
     (BLACKHOLE, "stack-underflow", "PUSHC mode=3", "PUSHC; PUSHC mode=3; POPC"),
     (BOTH, "stack-unbalanced", "PUSHC; PUSHC; POPC", "PUSHC; POPC"),
-    (BOTH, "dst-range", "LOAD address=512", "LOAD address=510; LOAD mode=2 address=1022"),
-    (BOTH, "dst-range", "STORE mode=2 address=1024", "INCRWC d=4; STORE mode=2 address=-4"),
-    (BOTH, "dst-range", "INCRWC d=4; LOAD mode=2 address=1020", "LOAD mode=2; INCRWC d=4; LOAD mode=2 address=1020"),
-    (
-        BOTH,
-        "dst-range",
-        f"{STORING_MACRO}; INCRWC d=4; LOADMACRO mode=2 address=1020; NOP",
-        f"{STORING_MACRO}; LOAD mode=2; INCRWC d=4; LOADMACRO mode=2 address=1020; NOP",
-    ),
-    (BOTH, "dst-range", "SETC16 register=1 value=512; STORE", "SETC16 register=1 value=512; LOAD vd=8"),
     (BOTH, "unset-state", "LOAD modifier=2", "SETC16 register=29; SETC16 register=30; LOAD modifier=2"),
     (BOTH, "unset-state", "LOADMACRO", "CONFIG vd=4 mode=1; NOP; LOADMACRO"),
     (BOTH, "operand-overflow", "LUTFP32 vd=0x14", "LUTFP32 vd=4"),
@@ -126,8 +115,8 @@ CASES = [
         "CONFIG vd=15 imm=2 mode=1; NOP; STORE vd=12",
     ),
     (WORMHOLE, "macro-options-hang", f"{COUNTING}; LOAD; STORE", f"{COUNTING}; CONFIG vd=8 mode=1; LOAD; STORE"),
-    (WORMHOLE, "macro-options-hang", "CONFIG vd=8 imm=0x800 mode=1; MAD", "CONFIG vd=8 imm=0x0ff mode=1; MAD"),
-    (WORMHOLE, "macro-options-hang", f"{COUNTING}; NOT", f"{COUNTING}; LOADI; NOT vd=12; CONFIG vd=11 mode=1"),
+    (WORMHOLE, "macro-options-hang", "CONFIG vd=8 imm=0x800 mode=1; STORE", "CONFIG vd=8 imm=0x0ff mode=1; STORE"),
+    (WORMHOLE, "macro-options-hang", f"{COUNTING}; LOAD; NOT", f"LOAD; {COUNTING}; MOV vc=9; CONFIG vd=12"),
     (
         WORMHOLE,
         "macro-options-hang",

@@ -28,6 +28,21 @@ def test_the_two_views_share_their_storage(run, bits):
     assert [lanes[name][9].value for name in ("L1", "L2", "L4")] == [0x3F80_0000, 0x1234, 0x3F80_ABCD]
 
 
+@pytest.mark.parametrize(
+    ("text", "bits", "row"),
+    [
+        ("INCRWC d=8; STORE address=1020", 16, 4),
+        ("STORE address=1028", 16, 4),
+        ("STORE address=-4", 16, 1020),
+        ("SETC16 register=1 value=1000; STORE address=32", 32, 8),
+        ("STORE address=516", 32, 260),  # The 32-bit rows past the end fall on the upper half.
+    ],
+)
+def test_an_address_is_a_sum_of_ten_bits(run, text, bits, row):
+    machine = run(text, bits=bits)
+    assert (min(machine.dst.cells()), machine.hazards) == ((row, 0), [])
+
+
 def test_a_swap_is_one_choice_between_whole_values(run):
     lanes, c, d = run("SWAP vc=1 mode=1").data(), var("L1[7]", 32), var("L0[7]", 32)
     assert lanes["L1"][7] is ite(c.slt(d) ^ (c.sign & d.sign), d, c)
@@ -44,7 +59,8 @@ def test_a_fork_is_independent(run, assemble):
 def test_launch_resets_addressing_and_nothing_else(run):
     machine = run("INCRWC d=4; SETC16 register=1 value=64; SETC16 register=2; CONFIG vd=15 imm=4 mode=1")
     assert machine.changed() == ["Dst counter", "Dst offset", "lane configuration", "modifier bank"]
-    machine.launch()
+    machine.end_call()
+    machine.begin_call()
     assert machine.control() == run("CONFIG vd=15 imm=4 mode=1").control() != run("").control()
 
 
@@ -59,7 +75,8 @@ def test_state_that_a_kernel_reads_without_setting_is_inherited(run, assemble):
     assert machine.inherited["L11"].where == "kernel.h:4"
     assert "L12" not in machine.inherited
     assert machine.changed() == ["L12"]
-    machine.next_kernel()
+    machine.begin_kernel()
+    machine.begin_call()
     machine.run(assemble("wormhole", "MOV vc=12"))
     assert ("L12" in machine.inherited, "L11" in machine.inherited, machine.changed()) == (True, False, [])
 

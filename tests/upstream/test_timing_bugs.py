@@ -33,6 +33,12 @@ def test_the_bf16_reciprocal_of_0_72_reloads_its_own_stores_too_soon(hazards):
     assert reciprocal(hazards, "0.73.1", "bf16", "8b_3c") == ("proved", "")
 
 
+def test_the_fp32_reciprocal_of_0_73_stores_from_a_register_that_is_being_overwritten(hazards):
+    verdict, summary = reciprocal(hazards, "0.73.1", "fp32", "24b_5c")
+    assert (verdict, "L16" in summary) == ("refuted", True)
+    assert reciprocal(hazards, "0.81.1", "fp32", "24b_5c") == ("proved", "")
+
+
 @pytest.mark.parametrize("chip", ["wormhole", "blackhole"])
 def test_one_idle_cycle_breaks_the_cast_from_int32_to_bf16(hazards, chip):
     init, call = "init_typecast_int32_to_fp16b<false>();", "calculate_typecast_int32_to_fp16b<false, 8>();"

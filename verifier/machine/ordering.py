@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from verifier.chip.decode import Instruction
 from verifier.chip.description import Chip
 from verifier.machine.dst import Position
 from verifier.machine.records import Hazard
-from verifier.machine.schedule import MACRO_UNITS, units_counting_instructions
+from verifier.machine.schedule import MACRO_OPTIONS, MACRO_UNITS, units_counting_instructions
 
 if TYPE_CHECKING:
     from verifier.machine.operation import Operation
@@ -50,7 +50,8 @@ class Ordering:
         self._matrix_writes: deque[Operation] = deque(maxlen=_AFTER_MATRIX)
         self._macro_stores: deque[tuple[int, Operation]] = deque(maxlen=_BUSY_CYCLES + 1)  # With their cycles.
         self._packing: dict[int, Operation] = {}  # The Dst rows that the packer may still be reading.
-        self._in_macro = False  # Whether plain instructions now work on what a load macro has loaded.
+        # The last load from Dst since the macro options were set. One beside a macro's work counts as a macro.
+        self._last_load: Literal["none", "macro", "plain"] = "none"
 
     def holds_back(self, instruction: Instruction) -> bool:
         """Whether the instruction has to wait for other units, which may take any time."""
@@ -128,10 +129,13 @@ class Ordering:
             op.hazard("missing-gap", message)
 
     def _check_counting(self, op: Operation, macro_waits: bool) -> None:
-        """Plain instructions among load macros are known to run; a plain loop is known to hang."""
-        if op.starts_macro or op.cells_read:
-            self._in_macro = op.starts_macro or macro_waits
-        if self._in_macro or op.unit not in MACRO_UNITS or op.sets_up or "counting-hang" not in self._chip.errata:
+        """A plain loop is known to hang. Plain instructions among load macros or in an init are known to run."""
+        if MACRO_OPTIONS in op.settings:
+            self._last_load = "none"
+        elif op.starts_macro or op.cells_read:
+            self._last_load = "macro" if op.starts_macro or macro_waits else "plain"
+        in_plain_loop = self._last_load == "plain" or (self._last_load == "none" and op.unit == "store")
+        if not in_plain_loop or op.unit not in MACRO_UNITS or op.sets_up or "counting-hang" not in self._chip.errata:
             return
         if units_counting_instructions(op.state):
             message = f"{op.name} runs with no load macro, while the macro options count instructions"
