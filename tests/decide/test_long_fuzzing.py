@@ -15,6 +15,7 @@ def test_compiled_claims_fail_on_the_same_inputs(monkeypatch, assumed):
     a, b = var("a", 32), var("b", 32)
     conditions = [(a + b).eq(b + a), a.ne(b), (a * b).bits(21, 8).ne(0x2B6A)]  # Always, seldom, and nearly always.
     problem = Problem(UINT32, [Claim("p", holds) for holds in conditions], [a.uge(b)] if assumed else [])
+    monkeypatch.setattr(fuzz, "_LEAST_COMPILED_STEPS", 0)
     compiled, compile = [], native.NativeEvaluator
     monkeypatch.setattr(native, "NativeEvaluator", lambda *graph: compiled.append(graph) or compile(*graph))
 

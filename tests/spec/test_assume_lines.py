@@ -29,6 +29,10 @@ def condition(text, *formats):
         (" a != b and not a >= b", lambda a, b: (a != b) & ~(a >= b)),
         ("finite(a) and not nan(b)", lambda a, b: np.isfinite(a) & ~np.isnan(b)),
         ("zero(a) or negative(b)", lambda a, b: (a == 0) | np.signbit(b)),
+        ("-0.3 < a <= 1.0001 or 1e39 <= b", lambda a, b: (a > -0.3) & (a <= 1.0001) | (b >= 1e39)),
+        ("1e-50 > a > -1e39 and b >= 257.5", lambda a, b: (a < 1e-50) & (a > -1e39) & (b >= 257.5)),
+        ("a > -inf and 0.99999999 < b < inf", lambda a, b: (a > -np.inf) & (b > 0.99999999) & (b < np.inf)),
+        ("a < -1e-50 or b < -inf", lambda a, b: (a < -1e-50) | (b < -np.inf)),
         ("subnormal(a)", lambda a, b: (a != 0) & (abs(a) < 2.0**-126)),
     ],
 )
@@ -48,11 +52,11 @@ def test_meaning(format, text, meaning):
         ("finit(a)", FP32, "did you mean 'finite'"),
         ("a + 1 < b", UINT16, r"`a \+ 1` is not an input's name"),
         ("a < b", FP32, "an input of its format"),
-        ("a < 257", BF16, "bf16 cannot hold 257: it would become 256.0"),
-        ("a < 65536", UINT16, "uint16 cannot hold 65536"),
-        ("a > 0.5", INT32, "int32 cannot hold 0.5"),
-        ("a < 1e39", FP32, "is no fp32 number"),
-        ("a < '5'", INT32, "is no int32 number"),
+        ("a == 257", BF16, "bf16 cannot hold 257: it would become 256.0"),
+        ("a != 65536", UINT16, "uint16 cannot hold 65536"),
+        ("0.5 == a", INT32, "int32 cannot hold 0.5"),
+        ("a == 1e39", FP32, "is no fp32 number"),
+        ("a < '5'", INT32, "is not an input's name or a number"),
     ],
 )
 def test_mistakes(text, format, message):

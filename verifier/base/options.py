@@ -18,7 +18,9 @@ class Options(Struct, frozen=True, kw_only=True):
     cases: Annotated[int, Meta(ge=1, le=10**9, description="inputs to fuzz for each kernel")] = 4096
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1, description="the fuzzer's seed")] = 0
     timeout: Annotated[Seconds, Meta(description="for the proof of one property")] = 60
+    sweep_timeout: Annotated[Seconds, Meta(description="for one sweep; --timeout sets it too")] = 1800
     exhaust: Annotated[
         Literal[16, 32], Meta(description="most input bits to prove by exhaustion", extra={"choices": [16, 32]})
     ] = 16
     plain_inputs: bool = False  # Fuzz with normally distributed values alone, to measure what that misses.
+    measure_only: bool = False  # For `sweep`: decide error bounds alone, and keep the outputs.

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import astuple, replace
 
+from verifier.base.profiles import Profile
 from verifier.base.program import Location
 
 FORMAT = 1
@@ -109,6 +110,9 @@ class Result(Struct, omit_defaults=True, kw_only=True):
     notes: list[str] = []
     manifest: str = ""
     cached: bool = False
+    max_ulp: float | None = None  # With `accuracy`: the worst error.
+    profile: Profile | None = None  # What a sweep measured,
+    reference_profile: Profile | None = None  # and in a `diff`, what it measured of the old version.
 
     def timeless(self) -> "Result":
         """Without what differs from run to run, so that a job which builds on it keeps its key in the cache."""

@@ -1,6 +1,7 @@
 """Decides problems: by saved inputs first, then the fuzzer, then the prover."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from verifier.base.errors import InputError
 from verifier.base.grouping import grouped
@@ -11,8 +12,10 @@ from verifier.decide.evidence import EvidenceByProperty
 from verifier.decide.explain import Failure
 from verifier.decide.fuzzer.fuzz import Fuzzer
 from verifier.decide.proving import FIRST_TRY_SECONDS, Proving
+from verifier.decide.sweep.sweeping import Sweeping
 from verifier.solve.prove import find_witness
 from verifier.solve.solver import UndecidedError
+from verifier.spec.bounds import WithinBound
 from verifier.spec.claims import Problem
 from verifier.terms import Term, all_of, evaluate, walk
 
@@ -22,13 +25,19 @@ class Decider:
         self.options, self._regressions = options, regressions
         self.evidence = EvidenceByProperty()
         self._proving = Proving(self.evidence, options)
+        self._sweeping = Sweeping(self.evidence, regressions)
 
     def decide(self, problem: Problem, cases: int | None = None) -> None:
         """Adds a problem's claims to the evidence. `cases` is its share of the fuzzing, if not all."""
-        for claim in problem.claims:  # Results come in this order.
+        bounds = [claim for claim in problem.claims if isinstance(claim.holds.op, WithinBound)]
+        others = [claim for claim in problem.claims if not isinstance(claim.holds.op, WithinBound)]
+        for claim in bounds if self.options.measure_only else problem.claims:  # Results come in this order.
             self.evidence.of(claim)
+        problem = replace(problem, claims=[] if self.options.measure_only else others)
         parts = components(problem)
         legal = [self._legal_input(component) for component in parts]
+        if bounds:
+            self._sweeping.decide(replace(problem, claims=bounds), self.options)
         goals = [Goal(problem, component, position) for component in parts for position in range(len(component.claims))]
         for component in parts:
             self._replay(problem, component)

@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
+from verifier.base.profiles import ACCURACY, Profile
 from verifier.base.results import Counterexample, Verdict, worst
 from verifier.decide.components import Goal
 from verifier.decide.explain import Failure
@@ -29,6 +32,7 @@ class Evidence:
     has_all_goals: bool = True  # unless they were too many to keep.
     doubted_call: int | None = None  # The first that fails from a state which earlier calls may be unable to leave.
     example: Counterexample | None = None  # Of a refutation that has no goal.
+    profile: Profile | None = None  # Of the lane that is worst.
 
     @property
     def verdict(self) -> Verdict:
@@ -48,6 +52,12 @@ class Evidence:
         else:
             self.verdicts.append("refuted")
             self.failure, self.methods = failure, {method: None}
+
+    def add_profile(self, new: Profile) -> None:
+        old = self.profile or new
+        worse = max(old, new, key=lambda one: (one.max_ulp, len(one.exceeding), len(one.faults)))
+        curve = {at: max(old.curve.get(at, 0), new.curve.get(at, 0)) for at in sorted({*old.curve, *new.curve})}
+        self.profile = replace(worse, complete=old.complete and new.complete, curve=curve, outputs=old.outputs)
 
     def keep_goals(self, goals: list[Goal]) -> None:
         """Of one problem, once it is decided."""
@@ -102,8 +112,11 @@ class EvidenceByProperty(defaultdict[str, dict[str, Evidence]]):
         try:
             yield
         finally:
-            for property in properties:
-                self._seconds[property] += (time.monotonic() - start) / len(properties)
+            self.add_seconds(time.monotonic() - start, *properties)
+
+    def add_seconds(self, seconds: float, *properties: str) -> None:
+        for property in properties:
+            self._seconds[property] += seconds / len(properties)
 
     def summary(self, property: str) -> dict[str, Any]:
         """The verdict on a property and its details, as arguments for `Job.result`."""
@@ -113,6 +126,7 @@ class EvidenceByProperty(defaultdict[str, dict[str, Evidence]]):
         methods = dict.fromkeys(method for part in deciding for method in part.methods)
         if len(methods) > 1:
             methods.pop("simplification", None)
+        profile = next((part.profile for part in parts if part.profile), None)
         return {
             "verdict": verdict,
             "seconds": self._seconds[property],
@@ -120,4 +134,6 @@ class EvidenceByProperty(defaultdict[str, dict[str, Evidence]]):
             "method": "; ".join(methods) if verdict in ("proved", "refuted") else "",
             "reason": "" if verdict == "refuted" else deciding[0].reason,
             "counterexample": deciding[0].failure.counterexample if deciding[0].failure else deciding[0].example,
+            "profile": profile,
+            "max_ulp": profile.max_ulp if profile and property.startswith(ACCURACY) else None,
         }

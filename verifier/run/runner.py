@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import replace
@@ -17,6 +18,10 @@ from verifier.checking.job import Job, Subject
 from verifier.run.settings import checked
 from verifier.run.tasks import compile_subject, engine_digest, load_engine, run_job
 from verifier.run.workers import Submit, cluster_workers, default_count, is_lost, local_workers
+
+if TYPE_CHECKING:  # A cached run needs none of the engine.
+    from verifier.decide.sweep.findings import Findings
+    from verifier.decide.sweep.sweep import SweepNeededError
 
 Progress = Callable[[str, int, int], None]  # What is going on, how much of it is done, how much there is.
 Built = dict[bytes, dict[str, Any]]  # For each build, the fields of a subject that it fills in.
@@ -33,7 +38,7 @@ def _job_seconds(options: Options) -> float:
     proofs = _PROOFS_IN_A_JOB * options.timeout
     fuzzing = options.cases / _SLOWEST_CASES_A_SECOND
     exhaustion = _LONG_EXHAUSTION_SECONDS if options.exhaust > Options().exhaust else 0
-    return _SET_UP_SECONDS + proofs + fuzzing + exhaustion
+    return _SET_UP_SECONDS + proofs + fuzzing + exhaustion + options.sweep_timeout
 
 
 def _silent(*_: object) -> None:
@@ -127,23 +132,48 @@ class Runner:
         return [replace(r, cached=True) for r in msgspec.msgpack.decode(data, type=list[Result])] if data else []
 
     def _execute(self, jobs: dict[int, Job]) -> Iterator[tuple[int, list[Result]]]:
+        """In rounds: a job goes again if its worker died, or once the sweep for which it has stopped is done."""
         if not jobs:
             return
         load_engine()
-        seconds = _job_seconds(self.options)
-        with self._workers(len(jobs)) as submit:
-            for last_try in (False, True):
-                futures = {submit(run_job, (job, self.options, engine_digest()), seconds): n for n, job in jobs.items()}
-                lost = {}
+        from verifier.decide.sweep.sweep import SweepNeededError
+
+        sweeps: dict[int, dict[str, Any]] = {number: {} for number in jobs}
+        swept: dict[str, Any] = {}
+        lost_once: set[int] = set()
+        pending, seconds = list(jobs), _job_seconds(self.options)
+        while pending:
+            needs: dict[int, SweepNeededError] = {}
+            with self._workers(len(pending)) as submit:
+                futures = {
+                    submit(run_job, (jobs[n], self.options, sweeps[n], engine_digest()), seconds): n for n in pending
+                }
+                pending = []
                 for future, number in self._finished("checking", futures):
                     error = future.exception()
-                    if not (error and is_lost(error)):
+                    if isinstance(error, SweepNeededError):
+                        needs[number] = error
+                    elif not (error and is_lost(error)):
                         yield number, future.result()
-                    elif last_try or isinstance(error, TimeoutError):
+                    elif number in lost_once or isinstance(error, TimeoutError):
                         yield number, [jobs[number].result("all", "unknown", reason=f"its worker was lost: {error}")]
                     else:
-                        lost[number] = jobs[number]
-                jobs = lost
+                        lost_once.add(number)
+                        pending.append(number)
+            for number, need in sorted(needs.items()):
+                key = need.sweep.key
+                sweeps[number][key] = swept[key] = swept.get(key) or self._sweep(jobs[number], need)
+                pending.append(number)
+
+    def _sweep(self, job: Job, need: "SweepNeededError") -> "Findings":
+        from verifier.run import sweeps
+
+        def run() -> "Findings":
+            with self._workers(len(need.sweep.space.shards())) as submit:
+                finished = partial(self._finished, f"sweeping {job}")
+                return sweeps.spread(need.sweep, need.start, self.options.sweep_timeout, submit, finished)
+
+        return sweeps.cached(need.sweep, run) if self.use_cache else run()
 
     def _finished(self, activity: str, futures: dict[Future[Any], Any]) -> Iterator[tuple[Future[Any], Any]]:
         pending = set(futures)

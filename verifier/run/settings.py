@@ -77,7 +77,8 @@ def checked(given: Mapping[str, Any]) -> RunSettings:
                 raise TypeError(unknown_name("argument", name, _flags()))
             if (choices := _flags()[name].choices) and value not in (*choices, None):
                 raise InputError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
-        return msgspec.convert(given, RunSettings)
+        implied = {"sweep_timeout": given["timeout"]} if "timeout" in given else {}
+        return msgspec.convert({**given, **implied, **given}, RunSettings)
 
 
 def _destination(prefix: str, name: str) -> str:

@@ -1,8 +1,10 @@
 """What a worker process is asked to do."""
 
 import gc
+from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
+from typing import Any
 
 from verifier.base import store
 from verifier.base.errors import InputError, UnsupportedError
@@ -16,7 +18,7 @@ from verifier.frontend import Build, build_program
 from verifier.frontend.compute.build import ComputeBuild
 from verifier.frontend.compute.driver import build_threads
 
-_DECIDING = ("z3-solver", "numpy", "hypothesis", "llvmlite")
+_DECIDING = ("z3-solver", "numpy", "hypothesis", "llvmlite", "scipy", "python-flint")
 _TERMS_KEPT = 250_000  # The next job is often the same kernel on another chip, which then finds its graph built.
 
 
@@ -44,14 +46,21 @@ def load_engine() -> None:
     engine_digest()
 
 
-def run_job(job: Job, options: Options, client_digest: str) -> list[Result]:
-    from verifier.terms import forget
-
+def require_same_engine(client_digest: str) -> None:
     if client_digest != engine_digest():
         raise InputError(f"a worker has another release of tensix-verify, or of one of {', '.join(_DECIDING)}")
+
+
+def run_job(job: Job, options: Options, sweeps: Mapping[str, Any], client_digest: str) -> list[Result]:
+    """Raises SweepNeededError for a long sweep whose findings are not among `sweeps`."""
+    from verifier.decide.sweep.sweep import delegating
+    from verifier.terms import forget
+
+    require_same_engine(client_digest)
     gc.disable()  # Terms form no cycles, and there are so many that collecting would take a third of the time.
     try:
-        return job.run(options)
+        with delegating(sweeps):
+            return job.run(options)
     finally:
         forget(beyond=_TERMS_KEPT)
         gc.enable()

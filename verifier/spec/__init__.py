@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from verifier.base.errors import InputError, choose
 from verifier.base.formats import BF16, FP32, INT32, UINT16, UINT32, Format
+from verifier.spec.bounds import operands_of
 from verifier.spec.conversion import convert
 from verifier.spec.grid import Grid
 from verifier.spec.kernel import Kernel
@@ -62,6 +63,7 @@ __all__ = [
     "ite",
     "largest_of",
     "literal",
+    "operands_of",
     "rank",
     "same",
     "spec",

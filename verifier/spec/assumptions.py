@@ -1,6 +1,7 @@
 """A manifest's `assume` lines, such as "finite(value)" or "0 <= a < 256", applied to each element of the inputs."""
 
 import ast
+import math
 from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import pairwise
@@ -21,6 +22,7 @@ _TESTS: dict[str, Callable[[Term, Format], Term]] = {
     "negative": numbers.is_negative,
 }
 _COMPARISONS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne"}
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
 class Assumption:
@@ -31,7 +33,8 @@ class Assumption:
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise InputError(f"assume {text!r}: {error}") from None
         called = {node.func for node in ast.walk(self._tree) if isinstance(node, ast.Call)}
-        self.names = sorted({n.id for n in ast.walk(self._tree) if isinstance(n, ast.Name) and n not in called})
+        names = {node.id for node in ast.walk(self._tree) if isinstance(node, ast.Name) and node not in called}
+        self.names = sorted(names - {"inf"})
         if not self.names:
             raise InputError(f"assume {text!r}: it names no input")
         self._judge = formula(self._condition)
@@ -56,7 +59,7 @@ def _condition(node: ast.expr, elements: Mapping[str, Element]) -> Term:
             return (all_of if isinstance(operator, ast.And) else any_of)(_condition(v, elements) for v in values)
         case ast.UnaryOp(op=ast.Not(), operand=operand):
             return ~_condition(operand, elements)
-        case ast.Call(func=ast.Name(id=test), args=[ast.Name(id=name)], keywords=[]):
+        case ast.Call(func=ast.Name(id=test), args=[ast.Name(id=name)], keywords=[]) if name in elements:
             return choose("test", test, _TESTS)(*elements[name])
         case ast.Compare(left=left, ops=operators, comparators=rest) if all(type(o) in _COMPARISONS for o in operators):
             pairs = zip(operators, pairwise([left, *rest]), strict=True)
@@ -65,16 +68,23 @@ def _condition(node: ast.expr, elements: Mapping[str, Element]) -> Term:
 
 
 def _compare(operator: type[ast.cmpop], sides: tuple[ast.expr, ast.expr], elements: Mapping[str, Element]) -> Term:
-    formats = {elements[side.id][1] for side in sides if isinstance(side, ast.Name)}
-    if len(formats) != 1:
-        raise InputError("a comparison needs an input on one side, and a number or an input of its format on the other")
-    format = formats.pop()
-    a, b = [elements[side.id][0] if isinstance(side, ast.Name) else _number(side, format) for side in sides]
-    return numbers.compare(_COMPARISONS[operator], a, b, format)
+    relation = _COMPARISONS[operator]
+    left, right = [elements.get(side.id) if isinstance(side, ast.Name) else None for side in sides]
+    if left and right and left[1] == right[1]:
+        return numbers.compare(relation, left[0], right[0], left[1])
+    if left and not right:
+        return numbers.compare_to_number(relation, left[0], _number(sides[1]), left[1])
+    if right and not left:
+        return numbers.compare_to_number(_MIRRORED.get(relation, relation), right[0], _number(sides[0]), right[1])
+    raise InputError("a comparison needs an input on one side, and a number or an input of its format on the other")
 
 
-def _number(node: ast.expr, format: Format) -> Term:
-    try:
-        return numbers.literal(ast.literal_eval(node), format)
-    except (ValueError, TypeError):
-        raise InputError(f"`{ast.unparse(node)}` is not an input's name or a number") from None
+def _number(node: ast.expr) -> float:
+    match node:
+        case ast.Constant(value=int(number) | float(number)):
+            return number
+        case ast.Name(id="inf"):
+            return math.inf
+        case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
+            return -_number(operand) if isinstance(sign, ast.USub) else _number(operand)
+    raise InputError(f"`{ast.unparse(node)}` is not an input's name or a number")

@@ -1,8 +1,9 @@
 """A spec's inputs and outputs, and claims about single elements."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from verifier.base.errors import InputError
+from verifier.spec.bounds import checked_bound, checks_of
 from verifier.spec.claims import Claim, Place, Problem
 from verifier.spec.numbers import same
 from verifier.terms import FALSE, TRUE, Term
@@ -64,6 +65,31 @@ class Grid:
         for at in self:
             holds, expected = judge(self[at], *[grid[at] for grid in of])
             self.claim(property, at, holds, expected=expected)
+
+    def approximates(
+        self,
+        expression: str,
+        *of: "Grid",
+        ulp: float | None = None,
+        absolute: float | None = None,
+        relative: float | None = None,
+        ranges: Sequence[Mapping[str, object]] = (),
+        signed_zeros: bool = True,
+        tested: bool = False,
+    ) -> None:
+        """Claims `accuracy` and `special-values` of each element, with those of one or two inputs as a and b."""
+        bound = checked_bound(
+            ranges,
+            {"ulp": ulp, "absolute": absolute, "relative": relative},
+            expression=expression,
+            operand_formats=[grid.format for grid in of],
+            result_format=self.format,
+            signed_zeros=signed_zeros,
+            tested=tested,
+        )
+        for check in checks_of(bound):
+            for at in self:
+                self.claim(check.property, at, check(self[at], *[grid[at] for grid in of]))
 
 
 _same = formula(same)

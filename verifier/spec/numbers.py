@@ -1,6 +1,7 @@
 """What a term's bits mean as a number of some format."""
 
 import struct
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -92,6 +93,29 @@ def compare(relation: str, a: Term, b: Term, format: Format) -> Term:
     holds = choose("relation", relation, RELATIONS)(key(a), key(b))
     unordered = is_nan(a, format) | is_nan(b, format)
     return holds | unordered if relation == "ne" else holds & ~unordered
+
+
+def compare_to_number(relation: str, value: Term, number: float, format: Format) -> Term:
+    """With any real number, though the format may be unable to hold it. Only `eq` and `ne` need one that it holds."""
+    if relation in ("eq", "ne"):
+        return compare(relation, value, literal(number, format), format)
+    top = 1 << format.width - 1
+    if format.is_float:
+        steps = range(-_infinity(format), _infinity(format) + 1)
+    else:
+        steps = range(-top, top) if format.signed else range(2 * top)
+
+    def bits(step: int) -> int:
+        return top - step if format.is_float and step < 0 else step % (2 * top)
+
+    search = bisect_left if relation in ("lt", "ge") else bisect_right
+    count = search(steps, number, key=lambda step: format.decode(bits(step)))
+    is_upper_limit = relation in ("lt", "le")
+    if not (allowed := steps[:count] if is_upper_limit else steps[count:]):
+        return FALSE
+    if is_upper_limit:
+        return compare("le", value, const(bits(allowed[-1]), format.width), format)
+    return compare("ge", value, const(bits(allowed[0]), format.width), format)
 
 
 def extreme(which: str, values: Sequence[Term], format: Format, order: str = "hardware") -> Term:

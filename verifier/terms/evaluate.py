@@ -109,3 +109,7 @@ class Evaluator:
                 for operand in finished:
                     values[operand] = None
         return [values[slot] for slot in self._outputs]
+
+    def filled(self, inputs: Sequence[Batch], count: int) -> list[Batch]:
+        """Each output as a new array of that length, even if it is a constant or an input."""
+        return [np.array(np.broadcast_to(output, count)) for output in self(inputs)]

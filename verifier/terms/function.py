@@ -1,6 +1,6 @@
 """Large formulas, such as a multiply-add, as single nodes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from verifier.terms import simplify
@@ -18,6 +18,11 @@ class Function:
     def __init__(self, formula: Callable[..., Term], *widths: int) -> None:
         self._formula = formula
         self._widths = widths
+        self.__module__ = formula.__module__
+
+    def __reduce__(self) -> str:
+        """Another process finds its own, under the name of the formula that it decorates."""
+        return self._formula.__qualname__
 
     @cached_property
     def name(self) -> str:
@@ -28,6 +33,10 @@ class Function:
         """Its parameters, and its result as a term of them."""
         parameters = [var(f"{self.name} operand {position}", width) for position, width in enumerate(self._widths)]
         return parameters, self._formula(*parameters)
+
+    @cached_property
+    def size(self) -> int:
+        return size([self.definition[1]])
 
     def __call__(self, *operands: Term | int) -> Term:
         parameters, body = self.definition
@@ -67,6 +76,11 @@ class Function:
 def function(*widths: int) -> Callable[[Callable[..., Term]], Function]:
     """Decorates a formula over terms of these widths."""
     return lambda formula: Function(formula, *widths)
+
+
+def size(roots: Sequence[Term]) -> int:
+    """The nodes that there would be with every function written out."""
+    return sum(term.op.size if isinstance(term.op, Function) else 1 for term in walk(roots))
 
 
 def expand_functions(roots: list[Term]) -> list[Term]:

@@ -24,14 +24,18 @@ class Shape(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Operator:
     name: str
-    # `integer` and `batch` may leave bits above the width set if `wraps` is true; callers then clear them.
+    # `integer`, `batch` and `llvm` may leave bits above the width set if `wraps` is true; callers then clear them.
     integer: Callable[..., int]  # (shape, *values) -> value
     batch: Callable[[Shape], Callable[..., Batch]]
     smt: Callable[..., str]  # (shape, *operands) -> expression on bit-vectors
-    llvm: Callable[..., Any]  # (llvmlite's builder, shape, *vectors) -> vector
+    llvm: Callable[..., Any]  # (llvmlite's builder, shape, *vectors) -> vector. Lanes are as wide as `lane_bits` says.
     wraps: bool = False
     predicate: bool = False  # `smt` gives a Bool.
     logical: str = ""  # The SMT-LIB function to use when all operands are truth values.
+
+    def __reduce__(self) -> str:
+        """Another process finds its own, by the name that it has in this module."""
+        return self.name.upper()
 
 
 def ones(width: int) -> int:
@@ -45,6 +49,11 @@ def signed(value: int, width: int) -> int:
 def dtype(width: int) -> np.dtype[Any]:
     """The narrowest numpy type for a width; one bit is a truth value."""
     return np.dtype(bool if width == 1 else f"u{1 << ((width - 1) // 8).bit_length()}")
+
+
+def lane_bits(width: int) -> int:
+    """In compiled code. With few kinds of lane, few instructions are spent on moving between them."""
+    return 1 if width == 1 else 32 if width <= 32 else 64
 
 
 def _as_signed(width: int) -> Callable[[Batch], Batch]:
@@ -126,18 +135,39 @@ def _llvm(method: str, *first: str) -> Callable[..., Any]:
 
 
 def _llvm_shift(method: str) -> Callable[..., Any]:
-    """LLVM leaves a shift by the width or more undefined."""
+    """LLVM leaves a shift by the lane's width or more undefined."""
 
     def shift(builder: Any, shape: Shape, a: Any, amount: Any) -> Any:
-        beyond = builder.ashr(a, a.type(shape.width - 1)) if method == "ashr" else a.type(0)
-        within = builder.icmp_unsigned("<", amount, a.type(shape.width))
-        return builder.select(within, getattr(builder, method)(a, amount), beyond)
+        within = builder.icmp_unsigned("<", amount, a.type(lane_bits(shape.width)))
+        return builder.select(within, getattr(builder, method)(a, amount), a.type(0))
 
     return shift
 
 
+def _at_top(builder: Any, a: Any, width: int) -> Any:
+    """Moved up, so that its sign is the lane's sign."""
+    return builder.shl(a, a.type(lane_bits(width) - width))
+
+
+def _llvm_arithmetic_shift(builder: Any, shape: Shape, a: Any, amount: Any) -> Any:
+    most = a.type(shape.width - 1)
+    amount = builder.select(builder.icmp_unsigned("<", amount, most), amount, most)
+    shifted = builder.ashr(_at_top(builder, a, shape.width), amount)
+    return builder.lshr(shifted, a.type(lane_bits(shape.width) - shape.width))
+
+
+def _llvm_leading_zeros(builder: Any, shape: Shape, a: Any) -> Any:
+    in_lane = builder.intrinsic("ctlz", a, builder.false)
+    return builder.sub(in_lane, a.type(lane_bits(shape.width) - shape.width))
+
+
+def _llvm_extract(builder: Any, shape: Shape, a: Any) -> Any:
+    field = builder.and_(builder.lshr(a, a.type(shape.low)), a.type(ones(shape.width)))
+    return builder.resized(field, lane_bits(shape.width))
+
+
 def _llvm_concat(builder: Any, shape: Shape, *parts: Any) -> Any:
-    wide = [builder.resized(part, shape.width) for part in parts]
+    wide = [builder.resized(part, lane_bits(shape.width)) for part in parts]
     return reduce(builder.or_, [builder.shl(w, w.type(at)) for w, at in zip(wide, _offsets(shape), strict=True)])
 
 
@@ -157,7 +187,7 @@ ASHR = Operator(
     lambda s, a, b: signed(a, s.width) >> b,
     _batch_arithmetic_shift,
     _smt("bvashr"),
-    _llvm_shift("ashr"),
+    _llvm_arithmetic_shift,
     wraps=True,
 )
 EQ = Operator(
@@ -171,19 +201,19 @@ SLT = Operator(
     lambda s, a, b: int(signed(a, s.operand_widths[0]) < signed(b, s.operand_widths[0])),
     _batch_signed_less,
     _smt("bvslt"),
-    _llvm("icmp_signed", "<"),
+    lambda builder, s, *pair: builder.icmp_signed("<", *[_at_top(builder, x, s.operand_widths[0]) for x in pair]),
     predicate=True,
 )
 ITE = Operator("ite", lambda _, c, a, b: a if c else b, _ufunc(_batch_ite), _smt("ite"), _llvm("select"), logical="ite")
 CLZ = Operator(
-    "clz", lambda s, a: s.width - a.bit_length(), _batch_leading_zeros, _smt_leading_zeros, _llvm("leading_zeros")
+    "clz", lambda s, a: s.width - a.bit_length(), _batch_leading_zeros, _smt_leading_zeros, _llvm_leading_zeros
 )
 EXTRACT = Operator(
     "extract",
     lambda s, a: a >> s.low & ones(s.width),
     _batch_extract,
     lambda s, a: f"((_ extract {s.low + s.width - 1} {s.low}) {a})",
-    lambda builder, s, a: builder.resized(builder.lshr(a, a.type(s.low)), s.width),
+    _llvm_extract,
 )
 CONCAT = Operator(
     "concat",

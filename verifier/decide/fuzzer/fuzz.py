@@ -13,11 +13,13 @@ from verifier.decide.fuzzer.pools import Pools
 from verifier.decide.fuzzer.strategies import Recipe, recipes, search_settings
 from verifier.spec.claims import Problem
 from verifier.terms import Evaluator, Term, all_of
-from verifier.terms.operators import Batch
+from verifier.terms.function import size as graph_size
+from verifier.terms.operators import Batch, dtype
 
 Evaluate = Callable[[Sequence[Batch]], list[Batch]]
 Sized = tuple[list[Batch], int]  # An array for each variable, and their length.
-WORTH_COMPILING = 1 << 21  # Elements in all batches together.
+WORTH_COMPILING = 1 << 21  # Elements in all batches together,
+_LEAST_COMPILED_STEPS = 1 << 30  # and those times the graph's size: loading LLVM takes as long as so many steps.
 _BATCH = 1 << 16  # Elements in one array: large beside numpy's cost per call, small beside the processor's cache.
 _CASES_PER_EXAMPLE, _FEWEST_EXAMPLES, _MOST_EXAMPLES = 8192, 32, 128
 _TRIES = 8  # Batches run for each one that is needed, at most, where assumptions reject inputs.
@@ -61,8 +63,13 @@ class Fuzzer:
     def run(self, cases: int, options: Options) -> None:
         """The first batch finds the easy failures. For a long run after that, the other claims are compiled."""
         component = self._component
+        elements, widths = cases * len(component.instances), [variable.width for variable in component.variables]
+        if len(widths) == 1 and 1 << widths[0] <= min(_BATCH, elements) and not options.plain_inputs:
+            self._check_every_value(widths[0], elements)
+            return
+        is_long = elements >= WORTH_COMPILING and elements * graph_size(component.conditions) >= _LEAST_COMPILED_STEPS
         for number, (inputs, size) in enumerate(_joined(self._legal_batches(cases, options))):
-            if number == 1 and component.variables and cases * len(component.instances) >= WORTH_COMPILING:
+            if number == 1 and widths and is_long:
                 from verifier.terms.native import NativeEvaluator  # LLVM is slow to import.
 
                 self._prepare(NativeEvaluator)
@@ -70,11 +77,17 @@ class Fuzzer:
             if len(self.failures) == len(component.claims):
                 return
 
+    def _check_every_value(self, width: int, elements: int) -> None:
+        """One batch then shows all that any number of cases would."""
+        values = np.arange(1 << width).astype(dtype(width))
+        (legal,) = self._premises([values])
+        self._check([values[np.broadcast_to(legal, len(values))]], elements)
+
     def _legal_batches(self, cases: int, options: Options) -> Iterator[Sized]:
         """Those inputs that meet the assumptions."""
         count = min(cases, max(_FEWEST_EXAMPLES, min(cases // _CASES_PER_EXAMPLE, _MOST_EXAMPLES)))
         examples = [Recipe("normal", (0,), True, 0)] if options.plain_inputs else _examples(count, options.seed)
-        made = 0
+        made, flips = 0, not (options.plain_inputs or self._component.premises)
         # A second round makes up for inputs that the assumptions rejected in the first.
         for number, recipe in [*enumerate(examples, 1), *[(len(examples), recipe) for recipe in examples]]:
             wanted = cases * number // len(examples) * len(self._component.instances)
@@ -82,7 +95,7 @@ class Fuzzer:
                 continue
             needed = -(-(wanted - made) // _BATCH)
             size, random = -(-(wanted - made) // needed), np.random.default_rng([options.seed, recipe.seed, made])
-            for inputs in islice(self._pools.batches(recipe, size, random), needed * _TRIES):
+            for inputs in islice(self._pools.batches(recipe, size, random, flips=flips), needed * _TRIES):
                 (legal,) = self._premises(inputs)
                 all_legal = legal.all()
                 if kept := min(size if all_legal else int(np.count_nonzero(legal)), wanted - made):

@@ -9,9 +9,10 @@ from verifier.decide.components import Component
 from verifier.decide.fuzzer.strategies import Recipe
 from verifier.spec.claims import Problem
 from verifier.terms import Evaluator, Term, all_of, outline, variables
-from verifier.terms.operators import Batch, dtype
+from verifier.terms.operators import Batch, dtype, ones
 
 _SLACK = 1 << 12
+_FLIPS = 63
 
 
 class Pools:
@@ -25,14 +26,19 @@ class Pools:
         kinds = grouped(self._variables, lambda v: (problem.format_of(v), outline(own.get((v,), []))[0])).values()
         self._kinds = [(members, Evaluator(members[:1], [all_of(own.get((members[0],), []))])) for members in kinds]
 
-    def batches(self, recipe: Recipe, size: int, random: np.random.Generator) -> Iterator[list[Batch]]:
-        """Without end. Each has that many values for each variable."""
+    def batches(self, recipe: Recipe, size: int, random: np.random.Generator, *, flips: bool) -> Iterator[list[Batch]]:
+        """Without end. Each has that many values for each variable. `flips` lets a lone one stray from the recipe."""
         count = len(self._variables)
         while True:
             pools = self._filled(recipe, size + _SLACK, random)
             for _ in range(_SLACK if count > 1 else 1):  # A lone variable would only meet the same values again.
                 offsets = random.choice(_SLACK, count, replace=count > _SLACK).tolist()
                 yield [pool[offset : offset + size] for pool, offset in zip(pools, offsets, strict=True)]
+            if count == 1 and flips:  # Drawing new values takes longer than running a cast on them.
+                width = self._variables[0].width
+                masks = random.integers(0, ones(width), _FLIPS, np.uint64, endpoint=True)
+                for mask in masks >> random.integers(width, size=_FLIPS, dtype=np.uint64):
+                    yield [pools[0][:size] ^ mask.astype(dtype(width))]
 
     def _filled(self, recipe: Recipe, count: int, random: np.random.Generator) -> list[Batch]:
         pools = self._increasing_indices(count, random) if recipe.ordered_indices and self._positions else {}

@@ -92,8 +92,20 @@ class _Search:
             return number in numbers, fails_alone[choice] and any(sign * number < sign * other for other in numbers)
 
         if not self.adopt([plain[choice] for choice in sorted(range(len(plain)), key=steals_the_failure)]):
-            deciding = deciding + self.replace_most(plain[0])
+            needed = self.replace_most(plain[0])
+            deciding = deciding + (self._tie_far_away(rest, sign, needed) if len(needed) > _FEW else needed)
         return deciding
+
+    def _tie_far_away(self, rest: list[Term], sign: int, needed: list[Term]) -> list[Term]:
+        """For a fill that fails by itself, in values that any plain background beats. Returns those that it needs."""
+        before = dict(self.values)
+        fewer = self.replace_most({v: _far_value(self._format(v), sign, len(before)) for v in rest})
+        if len(fewer) >= len(needed):
+            self.values = before
+            return needed
+        self.rename(fewer)
+        self.adopt([self._filled(set(rest) - set(fewer), number) for number in _BACKGROUNDS])
+        return fewer
 
     def rename(self, chosen: Iterable[Term], *, minimise: bool = False) -> None:
         """Swaps each value for a plainer one everywhere at once, which keeps ties."""

@@ -6,38 +6,38 @@ from verifier.terms import FALSE, TRUE, Term, concat, const, function, ite
 from verifier.terms.floats.fields import INFINITY, exponent, mantissa, with_sign
 
 
-class _Number(NamedTuple):
+class Unpacked(NamedTuple):
     sign: Term
     exponent: Term  # Biased and signed, in 16 bits.
     significand: Term  # In 32 bits, with the unit at bit 26: three bits below the mantissa are for rounding.
 
 
-def _significand(value: Term) -> Term:
+def significand(value: Term) -> Term:
     return ite(exponent(value).eq(0), 0, concat(TRUE, mantissa(value)))
 
 
-def _product(a: Term, b: Term) -> _Number:
+def product_of(a: Term, b: Term) -> Unpacked:
     """All bits below the rounding bits shrink to one, before the addend is seen."""
-    full = _significand(a).zext(64) * _significand(b).zext(64)
+    full = significand(a).zext(64) * significand(b).zext(64)
     kept = concat(full.bits(51, 21), full.bits(20, 0).ne(0))
-    return _Number(a.sign ^ b.sign, exponent(a).zext(16) + exponent(b).zext(16) - 127, kept)
+    return Unpacked(a.sign ^ b.sign, exponent(a).zext(16) + exponent(b).zext(16) - 127, kept)
 
 
-def _aligned(number: _Number, target: Term) -> Term:
+def _aligned(number: Unpacked, target: Term) -> Term:
     """Lost bits leave a trace in the lowest bit, unless all are lost."""
     distance = target - number.exponent
     kept = number.significand >> distance
     return kept | (kept.ne(0) & (kept << distance).ne(number.significand)).zext(32)
 
 
-def _sum(product: _Number, addend: _Number) -> _Number:
+def _sum(product: Unpacked, addend: Unpacked) -> Unpacked:
     common = ite(product.exponent.slt(addend.exponent), addend.exponent, product.exponent)
     p, q = _aligned(product, common), _aligned(addend, common)
     total = ite(product.sign ^ addend.sign, ite(p.ult(q), q - p, p - q), p + q)
-    return _Number(ite(p.ult(q), addend.sign, product.sign), common, total)
+    return Unpacked(ite(p.ult(q), addend.sign, product.sign), common, total)
 
 
-def _rounded(total: _Number, ieee: bool) -> tuple[Term, Term, Term]:
+def _rounded(total: Unpacked, ieee: bool) -> tuple[Term, Term, Term]:
     """The magnitude rounded to nearest even, whether it overflows, and whether it vanishes."""
     excess = 5 - total.significand.leading_zeros().bits(15, 0)
     biased = total.exponent + excess
@@ -65,8 +65,8 @@ def _multiply_add(a: Term, b: Term, c: Term, ieee: bool) -> Term:
     def signed(sign: Term, bits: int) -> Term:
         return concat(sign, const(bits, 31))
 
-    product = _product(a, b)
-    addend = _Number(c.sign, exponent(c).zext(16), _significand(c).zext(32) << 3)
+    product = product_of(a, b)
+    addend = Unpacked(c.sign, exponent(c).zext(16), significand(c).zext(32) << 3)
     vanishes = product.significand.eq(0) | product.exponent.sign
     special_factor = _is_special(a) | _is_special(b)
     unbounded = special_factor | product.exponent.sge(255)
@@ -74,7 +74,7 @@ def _multiply_add(a: Term, b: Term, c: Term, ieee: bool) -> Term:
     clash = _is_special(c) & ~_is_nan(c) & (product.sign ^ c.sign) & (special_factor if ieee else unbounded)
 
     clamped = ite(vanishes, 0, ite(product.exponent.sgt(255), 255, product.exponent))
-    total = _sum(_Number(product.sign, clamped, ite(vanishes, 0, product.significand)), addend)
+    total = _sum(Unpacked(product.sign, clamped, ite(vanishes, 0, product.significand)), addend)
     result, overflows, underflows = _rounded(total, ieee)
     cancels = total.significand.eq(0)
 

@@ -1,0 +1,1 @@
+"""Real functions: their expressions, and three ways to enclose their exact values."""
