@@ -23,4 +23,5 @@ class Options(Struct, frozen=True, kw_only=True):
         Literal[16, 32], Meta(description="most input bits to prove by exhaustion", extra={"choices": [16, 32]})
     ] = 16
     plain_inputs: bool = False  # Fuzz with normally distributed values alone, to measure what that misses.
-    measure_only: bool = False  # For `sweep`: decide error bounds alone, and keep the outputs.
+    measure_only: bool = False  # Decide error bounds alone,
+    keep_outputs: bool = False  # and keep each result, for an input of 16 bits.

@@ -37,8 +37,10 @@ class SpecialFault(Struct):
 class Profile(Struct, omit_defaults=True, kw_only=True):
     function: str
     complete: bool  # Whether every input was run.
+    ran_out_of_time: bool = False
     max_ulp: float = 0
     worst: Sample | None = None
+    worst_bits: dict[str, int] = {}  # Its operands, by the names of the spec's inputs.
     exceeding: list[Span] = []
     curve: dict[int, float] = {}  # The worst error in ULPs, by the top bits of the first operand. Zeros are left out.
     faults: list[SpecialFault] = []

@@ -57,7 +57,8 @@ class Evidence:
         old = self.profile or new
         worse = max(old, new, key=lambda one: (one.max_ulp, len(one.exceeding), len(one.faults)))
         curve = {at: max(old.curve.get(at, 0), new.curve.get(at, 0)) for at in sorted({*old.curve, *new.curve})}
-        self.profile = replace(worse, complete=old.complete and new.complete, curve=curve, outputs=old.outputs)
+        complete, late = old.complete and new.complete, old.ran_out_of_time or new.ran_out_of_time
+        self.profile = replace(worse, complete=complete, ran_out_of_time=late, curve=curve, outputs=old.outputs)
 
     def keep_goals(self, goals: list[Goal]) -> None:
         """Of one problem, once it is decided."""

@@ -46,6 +46,7 @@ class Problem:
     chunk: int | None = None
     # What `expected` and `actual` are called in a property, if not those words.
     sides: dict[str, tuple[str, str]] = field(default_factory=dict)
+    approximate: set[str] = field(default_factory=set)  # The outputs whose error is bounded.
     circumstances: list[str] = field(default_factory=list)  # What a counterexample says of the call that fails.
 
     def format_of(self, variable: Term) -> Format:

@@ -22,6 +22,11 @@ class Grid:
         self.name, self.format = last.name, last.format
         self.rows, self.channels = range(last.row + 1), range(last.channel + 1)
 
+    @property
+    def is_approximate(self) -> bool:
+        """Whether the spec bounds its error, and so leaves its bits open."""
+        return self.name in self._problem.approximate
+
     def __getitem__(self, at: At) -> Term:
         return self._terms[at]
 
@@ -87,6 +92,7 @@ class Grid:
             signed_zeros=signed_zeros,
             tested=tested,
         )
+        self._problem.approximate.add(self.name)
         for check in checks_of(bound):
             for at in self:
                 self.claim(check.property, at, check(self[at], *[grid[at] for grid in of]))

@@ -24,7 +24,20 @@ class _UsageExit(SystemExit):
 def _parser() -> ArgumentParser:
     from importlib.metadata import version
 
-    from verifier.ui.commands import accept, check, diff, export, init, list, mutate, pool, replay, simulate, trace
+    from verifier.ui.commands import (
+        accept,
+        check,
+        diff,
+        export,
+        init,
+        list,
+        mutate,
+        pool,
+        replay,
+        simulate,
+        sweep,
+        trace,
+    )
 
     parser = ArgumentParser(
         prog="tensix-verify",
@@ -33,7 +46,7 @@ def _parser() -> ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {version('tensix-verify')}")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for command in (accept, check, diff, export, init, list, mutate, pool, replay, simulate, trace):
+    for command in (accept, check, diff, export, init, list, mutate, pool, replay, simulate, sweep, trace):
         name = command.__name__.rpartition(".")[2]
         subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)

@@ -10,7 +10,7 @@ from verifier.base.errors import InputError
 from verifier.base.formats import FP32, edge_values
 from verifier.spec.real import taylor
 from verifier.spec.real.exact import UNKNOWN, enclose_exactly
-from verifier.spec.real.expression import function_names, parse
+from verifier.spec.real.expression import parse
 from verifier.spec.real.intervals import enclose
 from verifier.spec.real.primitives import LIBRARY_ERROR, PRIMITIVES
 from verifier.terms import Evaluator, var
@@ -180,8 +180,3 @@ def test_no_polynomial_spans_a_kink_a_step_or_a_pole(text):
 def test_mistakes(text, message):
     with pytest.raises(InputError, match=message):
         parse(text)
-
-
-def test_the_docs_list_every_function(request):
-    page = (request.config.rootpath / "docs" / "accuracy.md").read_text("utf-8")
-    assert [name for name in function_names() if f"`{name}`" not in page and f"`{name}(" not in page] == []

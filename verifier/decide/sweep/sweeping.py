@@ -11,7 +11,7 @@ from msgspec import structs
 
 from verifier.base.grouping import grouped
 from verifier.base.options import Options
-from verifier.base.profiles import ACCURACY, show_error
+from verifier.base.profiles import ACCURACY, Profile, show_error
 from verifier.base.results import Value
 from verifier.decide.components import Component, Goal, components
 from verifier.decide.evidence import Evidence, EvidenceByProperty
@@ -85,11 +85,8 @@ class Sweeping:
         for goal in goals:
             part = self._evidence.of(goal.claim)
             is_accuracy = _check_of(goal)[0].property == ACCURACY
-            if options.only != "replay":
-                profile = (describe.accuracy_profile if is_accuracy else describe.faults_profile)(lane.sweep, findings)
-                if options.measure_only and is_accuracy:
-                    profile = structs.replace(profile, outputs=describe.all_outputs(lane.sweep))
-                part.add_profile(profile)
+            if options.only != "replay" or (findings.checked and not part.profile):
+                part.add_profile(_profile(goal, lane, findings, options))
             method = _method(lane.sweep, findings)
             for found, how in ((replayed, "saved counterexample"), (findings, method)):
                 if failing := _failing(lane.sweep, found, is_accuracy):
@@ -148,6 +145,20 @@ def _method(sweep: Sweep, findings: Findings) -> str:
     if findings.covered == sweep.space.size:
         return f"sweep of all {_count(findings.checked)} inputs"
     return "search for the worst input"
+
+
+def _profile(goal: Goal, lane: Lane, findings: Findings, options: Options) -> Profile:
+    (check, _, operands), sweep = _check_of(goal), lane.sweep
+    is_whole = findings.covered == sweep.space.size or _is_searched(sweep, options) or options.only == "replay"
+    if check.property != ACCURACY:
+        return structs.replace(describe.faults_profile(sweep, findings), ran_out_of_time=not is_whole)
+    worst = dict(zip(operands, findings.worst.inputs, strict=False)) if findings.worst else {}
+    return structs.replace(
+        describe.accuracy_profile(sweep, findings),
+        ran_out_of_time=not is_whole,
+        worst_bits={place.name: bits for v, bits in worst.items() if (place := goal.problem.inputs.get(v))},
+        outputs=describe.all_outputs(sweep) if options.keep_outputs else b"",
+    )
 
 
 def _failing(sweep: Sweep, findings: Findings, is_accuracy: bool) -> tuple[Inputs, str] | None:

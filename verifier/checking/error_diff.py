@@ -1,0 +1,65 @@
+"""In a `diff`, an output with an error bound may change its bits, if the spec holds and the error is no worse."""
+
+from msgspec.structs import replace
+
+from verifier.base.options import Options
+from verifier.base.profiles import ACCURACY, RESOLUTION, SPECIAL_VALUES, Profile, show_error
+from verifier.base.results import Counterexample, Result, Value, worst
+from verifier.checking.execution import Execution, with_faces
+from verifier.checking.job import Job, Subject
+from verifier.checking.launcher import entry_machine
+from verifier.spec import Grid
+
+NO_WORSE = "no-worse"
+
+
+def judged_by_error(job: Job, options: Options, results: list[Result]) -> list[Result]:
+    """`job` checks the new version against its spec, and has the old one as "equivalent". `results` are the diff's."""
+    new, old = job.subjects["kernel"], job.subjects["equivalent"]
+    (compared,) = [result for result in results if result.property == "equivalent"]
+    if not new.spec or compared.verdict in ("proved", "unsupported"):
+        return results
+    kernel = Execution(with_faces(new), entry_machine(new)).kernel
+    bounded = {name for name, grid in kernel.outputs.items() if grid.is_approximate}
+    if not bounded:
+        return results
+
+    def measured(subject: Subject, **changes: object) -> list[Result]:
+        found = replace(job, subjects={"kernel": subject}).run(replace(options, measure_only=True, **changes))
+        return [next(result for result in found if result.property == name) for name in (ACCURACY, SPECIAL_VALUES)]
+
+    accuracy, special_values = measured(new)
+    before, _ = measured(replace(old, known_inputs={}), only=None if options.only == "replay" else options.only)
+    others = [part for part in compared.parts if part.name not in bounded]
+    kept = [result for result in results if result is not compared]
+    if failing := [part for part in others if not part.scratch and part.verdict not in ("proved", "tested")]:
+        example = next((part.counterexample for part in failing if part.counterexample), None)
+        verdict = worst(part.verdict for part in failing)
+        kept.append(replace(compared, verdict=verdict, parts=others, counterexample=example))
+    no_worse = job.result(
+        NO_WORSE,
+        "unknown",
+        reason=before.reason or accuracy.reason,
+        against=compared.against,
+        assumptions=compared.assumptions,
+        cost=compared.cost,
+        reference_cost=compared.reference_cost,
+    )
+    if before.profile and accuracy.profile and "unknown" not in (before.verdict, accuracy.verdict):
+        no_worse = _compared(no_worse, before.profile, accuracy.profile, kernel.inputs)
+    return [replace(accuracy, profile=None), special_values, no_worse, *kept]
+
+
+def _compared(result: Result, old: Profile, new: Profile, inputs: dict[str, Grid]) -> Result:
+    result = replace(result, max_ulp=new.max_ulp, profile=new, reference_profile=old, reason="")
+    if new.max_ulp <= old.max_ulp + RESOLUTION:
+        return replace(result, verdict="proved" if new.complete else "tested", method="sweeps of both versions")
+    summary = f"the worst error grows from {show_error(old.max_ulp)} to {show_error(new.max_ulp)}: {new.worst}"
+    if not old.complete:
+        return replace(result, reason=f"{summary}. But not every input of the old version was run")
+    values = []
+    for name, bits in new.worst_bits.items():
+        format, cell = inputs[name].format, inputs[name].places[0, 0].cell
+        values.append(Value(name, format.hex(bits), format.show(bits), format.name, 0, 0, cell, deciding=True))
+    example = Counterexample(summary=summary, inputs=values)
+    return replace(result, verdict="refuted", method="sweeps of both versions", counterexample=example)
