@@ -61,6 +61,7 @@ def pool(cli):
     return lambda: cli("pool", "--chip", "wormhole", *shape, "--selection", "verify.toml", "--cases", 64)
 
 
+@pytest.mark.evidence
 def test_a_resnet_stem_is_proved(cli):
     outcome = cli("pool", "--chip", "grayskull", *STEM, "--indices", "--variant", "max_pool_9_fast")
     assert outcome.status == 0
@@ -68,6 +69,7 @@ def test_a_resnet_stem_is_proved(cli):
     assert outcome.result("max-value")["cases"] >= 56 * 56
 
 
+@pytest.mark.evidence
 def test_without_indices_or_chunks_their_properties_are_left_out(small, cli):
     small()
     outcome = cli("pool", "--chip", "wormhole", "--input", "1x1x2x2", "--window", "1x2", "--selection", "verify.toml")
@@ -81,6 +83,7 @@ def test_a_table_proves_all_shapes(small, cli):
     assert cli("check", "-k", "all_shapes", "--cases", 512).verdicts() == proved
 
 
+@pytest.mark.evidence
 def test_fuzzing_alone_proves_nothing(small, cli):
     small()
     assert set(cli("check", "-k", "all_shapes", "--only", "fuzz", "--cases", 64).verdicts().values()) == {"tested"}

@@ -136,6 +136,7 @@ def test_a_fast_path_that_over_claims_unaligned_channels_is_refuted_and_off(sele
     assert check().verdicts() == PROVED
 
 
+@pytest.mark.evidence
 def test_an_over_claimed_window_does_not_close_a_gap_in_the_fallback(selection, check, cli):
     selection(PAIR + '\nwide = { supports = "window <= 3" }', general='{ supports = "channels != 77" }')
     outcome = check("--only", "prove")
@@ -166,6 +167,7 @@ def test_the_cheapest_variant_that_claims_the_shape_wins(selection):
         cheapest([pair, candidate(folder, "general", "fourth")], Shape())
 
 
+@pytest.mark.evidence
 def test_a_fourth_chip_gets_verdicts_and_a_selection_from_its_description_alone(selection, check, pool):
     selection(chip='drop_features = ["transpose"]')
     outcome = check()

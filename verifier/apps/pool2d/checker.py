@@ -27,7 +27,8 @@ from verifier.solve.solver import UndecidedError
 
 _MOVES = "copies into Dst and out of it are exact; each group of each window gets the kernel's `init`, then its chunks"
 _CASES_PER_SHAPE = 256
-_refusal = lru_cache(1 << 12)(Shape.refusal)  # Each kernel's edges are sought among much the same shapes.
+_SHAPES_KEPT = 4096  # Each kernel's edges are sought among much the same shapes.
+_refusal = lru_cache(_SHAPES_KEPT)(Shape.refusal)
 
 
 def check_pooling(job: Job, pooling: Pooling, kernel: InnerKernel, options: Options) -> list[Result]:
@@ -65,7 +66,8 @@ class _Check:
         self._runs = Runs(kernel, self._schedule, self._domain, of_outputs, self._can_run, options.seed)
         self._of_kernel, self._of_schedule = list(of_outputs), []
         if pooling.schedule == "default":
-            self._of_kernel += ["chunk-invariant"] * (self._chunks > 1) + ["frame", "hazard-free"]
+            self._of_kernel += ["chunk-invariant"] if self._chunks > 1 else []
+            self._of_kernel += ["frame", "hazard-free"]
             self._of_schedule = [] if options.only == "fuzz" else list(OBLIGATIONS)
         require_known("property", [*job.known, *pooling.properties], {*self._of_kernel, *OBLIGATIONS})
         possible = [*self._of_kernel, *self._of_schedule]

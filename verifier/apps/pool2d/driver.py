@@ -28,9 +28,10 @@ class Driver:
         self.calls = shape.windows * len(groups) * schedule.chunks(shape)
         self.channels: Batch = np.arange(shape.channels)
         if only is not None:
-            groups = groups[(groups == only).any(axis=1)]
-            neighbours = groups[within(groups, shape.channels) & (not kernel.lanewise)]
-            self.channels = np.union1d(only, neighbours)
+            holders, own_lanes = np.nonzero(groups == only)
+            groups = groups[holders]
+            read = groups[:, kernel.lanes_read(set(own_lanes))]
+            self.channels = np.union1d(only, read[within(read, shape.channels)])
         if kernel.lanewise:  # Then lanes that hold only junk need not be computed.
             groups = groups[:, np.isin(groups, self.channels).any(axis=0)]
         self._live = np.isin(groups, self.channels)

@@ -44,11 +44,13 @@ class _Call:
         self.cycles, kernel = run.cost.cycles, run.kernel
         self._names = list(kernel.outputs)
         self._parts: dict[Hashable, tuple[Evaluator, list[Feed], list[int]]] = {}  # Each with its lanes.
+        self.reads: dict[int, set[int]] = {}  # For each lane, those whose inputs reach its outputs.
         outlines = Outlines()
         for lane in kernel.outputs["values"].channels:
             results = [grid[0, lane] for grid in kernel.outputs.values()]
             graph, variables = outlines(results)
-            places = map(kernel.problem.inputs.get, variables)
+            places = [kernel.problem.inputs.get(variable) for variable in variables]
+            self.reads[lane] = {place.channel for place in places if place}
             inputs = [place and (place.name, place.row, place.channel - lane) for place in places]
             if (key := (graph, *inputs)) not in self._parts:
                 feeds = [input or junk(variable.width) for input, variable in zip(inputs, variables, strict=True)]
@@ -104,6 +106,11 @@ class InnerKernel:
 
     def cycles(self, chunks: Number) -> Number:
         return self._calls[0].cycles + (chunks - 1) * self._calls[-1].cycles
+
+    def lanes_read(self, lanes: set[int]) -> list[int]:
+        """These, and all that reach them over any number of chunks."""
+        read = {other for call in set(self._calls) for lane in lanes for other in call.reads[lane]}
+        return sorted(lanes) if read <= lanes else self.lanes_read(lanes | read)
 
     def call(self, chunk: int, values: Batch, indices: Batch, before: Mapping[str, Batch]) -> dict[str, Batch]:
         """The outputs of one call, given those of the call before it."""

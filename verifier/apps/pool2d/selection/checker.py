@@ -68,6 +68,5 @@ def _adopt(evidence: Evidence, kernel: str, result: Result) -> None:
         evidence.leave_open(result.reason, result.verdict)
     else:
         example = result.counterexample
-        evidence.record(
-            result.verdict, result.method, example and replace(example, summary=f"{kernel}: {example.summary}")
-        )
+        named = example and replace(example, summary=f"{kernel}: {example.summary}")
+        evidence.record(result.verdict, result.method, named)

@@ -1,4 +1,4 @@
-"""Kernels that pass in one launch on the first half of Dst, or whose fault a table does not show."""
+"""Wrong kernels whose fault lies in how a pooling launches them, or is one that a table might not show."""
 
 import pytest
 
@@ -110,3 +110,11 @@ def test_a_known_finding_of_a_selection_holds_only_for_the_accepted_code(check, 
 def test_a_routine_for_one_face_is_refused(check):
     outcome = check(keys="faces = 4")
     assert (outcome.status, "once for each face" in outcome.err) == (2, True)
+
+
+def test_a_fault_that_crosses_channels_is_shrunk_in_a_large_window(check):
+    """Row 0 of each even column lands on the odd column beside it."""
+    call = "TTI_SFPLOAD(0, 2, 3, 0); TTI_SFPSTORE(0, 2, 3, 2); max_pool_chunk<2, false>(0, 2, 1, 3, chunk);"
+    table = '[pool.large]\nkernel = "mine"\nchips = ["wormhole"]\nshape = { input = "1x40x10x10", window = "10x10" }'
+    example = check(call, table=table, only="large").result("max-value")["counterexample"]
+    assert sum(value.get("deciding", False) for value in example["inputs"]) in (1, 2)
