@@ -89,3 +89,12 @@ def test_only_the_reload_that_silicon_has_run_may_come_sooner(run, chip, load, i
 )
 def test_nothing_changes_under_the_packer(run, text, rule):
     assert rules(run, text, "wormhole") == ({rule} if rule else set())
+
+
+def test_a_hang_under_an_earlier_kernels_options_names_them_as_inherited(run, assemble):
+    machine = run("CONFIG vd=8 imm=0x100 mode=1")
+    machine.begin_kernel()
+    machine.begin_call()
+    machine.run(assemble("wormhole", "LOAD; STORE"))
+    assert [hazard.rule for hazard in machine.hazards] == ["macro-options-hang"]
+    assert machine.inherited["macro options"].where == "kernel.h:2"

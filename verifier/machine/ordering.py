@@ -138,6 +138,7 @@ class Ordering:
         if not in_plain_loop or op.unit not in MACRO_UNITS or op.sets_up or "counting-hang" not in self._chip.errata:
             return
         if units_counting_instructions(op.state):
+            op.setting(MACRO_OPTIONS)  # Counts as a read, so that a sequence blames the kernel that set them.
             message = f"{op.name} runs with no load macro, while the macro options count instructions"
             op.hazard("macro-options-hang", f"{message}, which hangs {self._chip.name}: first SFPCONFIG(0, 8, 1)")
 
