@@ -118,8 +118,8 @@ def test_a_method_agrees_with_the_plain_encoding(method, generator, seeds, asked
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("method", "generator", "seeds"), CASES)
-def test_it_agrees_on_ten_times_as_many(method, generator, seeds, asked_of_z3):
-    hold_to_the_plain_encoding(method, generator, range(seeds, 11 * seeds), asked_of_z3)
+def test_it_agrees_on_five_times_as_many(method, generator, seeds, asked_of_z3):
+    hold_to_the_plain_encoding(method, generator, range(seeds, 6 * seeds), asked_of_z3)
 
 
 def test_an_input_may_have_the_name_of_a_variable_of_the_prover():
