@@ -22,7 +22,7 @@ NAME = "verify.toml"
 LARGEST_BYTES = 1 << 20
 DEFAULT_CHUNKS, MOST_CHUNKS = 4096, 1 << 16
 SECTIONS = ("kernel", "compute", "sequence", "pool", "selection")
-_LISTS = ("assume", "chips", "defines", "formats", "includes", "kernels", "properties", "waive")
+_LISTS = ("assume", "chips", "defines", "formats", "includes", "properties", "waive")
 
 Keys = TypeVar("Keys", bound=Struct)
 

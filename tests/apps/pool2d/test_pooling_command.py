@@ -166,3 +166,8 @@ def test_a_claim_that_no_shape_meets_is_no_pass(small, cli):
     outcome = cli("check", "-k", "none", "--only", "prove")
     assert outcome.status == 2
     assert "supports no shape" in outcome.err
+
+
+def test_tables_take_their_kernels_from_another_manifest(cli):
+    outcome = cli("list", KERNELS / "pool2d")
+    assert (outcome.status, "max_pool2d_any_shape" in outcome.out) == (0, True)
