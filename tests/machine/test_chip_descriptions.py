@@ -8,7 +8,7 @@ from verifier.base.paths import ARCH
 from verifier.chip.description import Chip
 from verifier.chip.loading import chip_names, load_chip
 from verifier.machine.machine import Machine, needs
-from verifier.machine.packer import POSITION
+from verifier.machine.units.lone import POSITION
 
 
 @pytest.fixture

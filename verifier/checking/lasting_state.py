@@ -7,9 +7,10 @@ from collections.abc import Iterator
 
 from verifier.base.program import Word
 from verifier.checking.execution import Execution
-from verifier.machine import addressing, packer
+from verifier.machine import addressing
 from verifier.machine.machine import Machine
 from verifier.machine.state import FLAGS, LANE_CONFIG, PREDICATION, register
+from verifier.machine.units import lone
 from verifier.spec.claims import Claim
 from verifier.terms import FALSE, Term, all_of
 
@@ -28,7 +29,7 @@ def same_lasting_state(property: str, new: Execution, old: Execution) -> Iterato
         if ours.vectors.get(name) != theirs.vectors.get(name):
             lanes = zip(ours.vectors[name], theirs.vectors[name], strict=True)
             yield claim(name, all_of(a.eq(b) for a, b in lanes))
-    settings = [LANE_CONFIG, addressing.BIAS, packer.POSITION, *map(addressing.modifier, _MATRIX_MODIFIERS)]
+    settings = [LANE_CONFIG, addressing.BIAS, lone.POSITION, *map(addressing.modifier, _MATRIX_MODIFIERS)]
     if new.keeps_to_first_faces:  # The launcher would step from there to the next face.
         settings.append(addressing.SAVED)
     for name in settings:

@@ -1,10 +1,11 @@
 """Where loads and stores meet Dst: the counter, the offset and the address modifiers."""
 
 from verifier.chip.description import Chip
-from verifier.machine.operation import Instructions, Operation
+from verifier.machine.context import Context, Meanings
+from verifier.machine.operation import Operation
 from verifier.machine.records import Hazard
 
-INSTRUCTIONS = Instructions()
+INSTRUCTIONS = Meanings[Context]()
 
 COUNTER = "Dst counter"
 SAVED = "saved Dst counter"
@@ -19,7 +20,7 @@ def modifier(number: int) -> str:
     return f"address modifier {number}"
 
 
-def _bias(number: int) -> str:
+def bias(number: int) -> str:
     return f"bias of {modifier(number)}"
 
 
@@ -41,11 +42,11 @@ def idle_settings(chip: Chip) -> dict[str, int]:
 
 def kernel_settings(chip: Chip) -> dict[str, int]:
     """What the launch code sets for a kernel, as its call finds it."""
-    modifiers = {name(number): 0 for number in chip.zero_modifiers for name in (modifier, _bias)}
+    modifiers = {name(number): 0 for number in chip.zero_modifiers for name in (modifier, bias)}
     return idle_settings(chip) | call_settings(chip) | modifiers
 
 
-def address(op: Operation, *, counter_mask: int = -1) -> int:
+def address(op: Context, *, counter_mask: int = -1) -> int:
     """The address that the instruction asks for: a sum that wraps around Dst."""
     total: int = op["address"] + op.needed(OFFSET) + (op.setting(COUNTER) & counter_mask)
     return total % op.chip.dst_rows
@@ -69,13 +70,17 @@ def first_row(op: Operation, address: int, bits: int) -> int:
     return row
 
 
-def apply_modifier(op: Operation) -> None:
-    number = op["modifier"]
+def modifier_number(op: Context) -> int:
+    is_upper = _banked(op.chip) and (op.setting(BANK) or op.setting(BIAS))
+    return op["modifier"] + op.chip.modifiers // 2 * bool(is_upper)
+
+
+def apply_modifier(op: Context) -> None:
+    number = modifier_number(op)
     if _banked(op.chip):
-        number += op.chip.modifiers // 2 * bool(op.setting(BANK) or op.setting(BIAS))
-        bias = op.setting(_bias(number)) or 0
-        if bias & 0x13:
-            op.settings[BIAS] = int(bool(bias & 3) and not op.setting(BIAS))
+        step = op.setting(bias(number)) or 0
+        if step & 0x13:
+            op.settings[BIAS] = int(bool(step & 3) and not op.setting(BIAS))
     value = op.setting(modifier(number))
     if value is None:
         usual_step = dict(op.chip.usual_steps).get(number, 0)
@@ -92,17 +97,17 @@ def apply_modifier(op: Operation) -> None:
         _move(op, op.setting(base) + step, save=bool(value & (_STEP_SAVED | _SAVE)))
 
 
-def _move(op: Operation, position: int, *, save: bool) -> None:
+def _move(op: Context, position: int, *, save: bool) -> None:
     op.settings |= {COUNTER: position, SAVED: position} if save else {COUNTER: position}
 
 
-def _note_other_steps(op: Operation, operands: int) -> None:
+def _note_other_steps(op: Context, operands: int) -> None:
     if operands:
         op.settings[OTHER_STEPS] = True
 
 
 @INSTRUCTIONS("SETRWC")
-def set_counter(op: Operation) -> None:
+def set_counter(op: Context) -> None:
     if op["mask"] & 0x30 and op.has("dst_stack"):
         raise op.unsupported("SETRWC sets the Dst stack pointer, which is not modelled")
     _note_other_steps(op, op["a"] | op["b"] | op["release"])
@@ -113,14 +118,14 @@ def set_counter(op: Operation) -> None:
 
 
 @INSTRUCTIONS("INCRWC")
-def step_counter(op: Operation) -> None:
+def step_counter(op: Context) -> None:
     _note_other_steps(op, op["a"] | op["b"])
     from_saved = bool(op.narrow("saved", 3) & 4)
     _move(op, op.setting(SAVED if from_saved else COUNTER) + op["d"], save=from_saved)
 
 
 @INSTRUCTIONS("SETC16")
-def configure(op: Operation) -> None:
+def configure(op: Context) -> None:
     config, number, value = op.chip.config, op["register"], op["value"]
     if number == config.dst_offset:
         op.settings[OFFSET] = op.narrow("value", 12)
@@ -130,7 +135,7 @@ def configure(op: Operation) -> None:
     elif 0 <= number - config.modifier_dst < op.chip.modifiers:
         op.settings[modifier(number - config.modifier_dst)] = value % (_SAVE << 1)
     elif config.modifier_bias is not None and 0 <= number - config.modifier_bias < op.chip.modifiers:
-        op.settings[_bias(number - config.modifier_bias)] = value
+        op.settings[bias(number - config.modifier_bias)] = value
     elif any(first <= number <= last for first, last in config.ignored):
         _note_other_steps(op, value)
     else:
@@ -138,5 +143,5 @@ def configure(op: Operation) -> None:
 
 
 @INSTRUCTIONS("NOP", "DMANOP", "SFPNOP", "STALLWAIT")
-def pass_time(_: Operation) -> None:
+def pass_time(_: Context) -> None:
     """Only the pipeline notices these."""

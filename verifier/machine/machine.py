@@ -11,16 +11,17 @@ from verifier.base.program import Word
 from verifier.base.results import Cost
 from verifier.chip.decode import Decoder, Instruction
 from verifier.chip.description import Chip
-from verifier.machine import addressing, matrix, packer, replay, sfpu, sfpu19
+from verifier.machine import addressing, replay, sfpu, sfpu19
 from verifier.machine.dst import Dst
 from verifier.machine.operation import Meaning, Operation
 from verifier.machine.pipeline import Pipeline
 from verifier.machine.records import Hazard, Step
 from verifier.machine.state import STACK, State, Vector
+from verifier.machine.units import lone
 from verifier.terms import Term
 
 _SEMANTICS = {"sfpu": sfpu, "sfpu19": sfpu19}
-_COMMON = addressing.INSTRUCTIONS | matrix.INSTRUCTIONS | packer.INSTRUCTIONS
+_COMMON: dict[str, Meaning] = {**addressing.INSTRUCTIONS, **lone.INSTRUCTIONS}
 
 
 class Machine:
@@ -49,7 +50,7 @@ class Machine:
         self.assumptions: dict[str, None] = {}  # What the units that have run take for granted.
         self.hazard_counts: Counter[Hazard] = Counter()
         self._meanings: dict[str, Meaning] = _COMMON | semantics.INSTRUCTIONS
-        self.state.settings |= packer.AFTER_RESET
+        self.state.settings |= lone.AFTER_RESET
         semantics.enter(chip, self.state)
         self.state.begin(addressing.kernel_settings(chip))
 

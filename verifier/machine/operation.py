@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Container, Hashable, Sequence
+from collections.abc import Callable, Collection, Container, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 from weakref import proxy
 
-from verifier.base.errors import UnsupportedError
 from verifier.base.program import Word
 from verifier.chip.decode import Instruction
+from verifier.machine.context import Context, Meanings
 from verifier.machine.dst import Position
-from verifier.machine.records import Hazard
 from verifier.machine.state import FLAGS, LANE_CONFIG, PREDICATION, Vector, register
 from verifier.terms import FALSE, TRUE, Term, any_of, const, given, ite, var
 from verifier.terms.digest import digest
@@ -31,25 +30,22 @@ class Unfold(Exception):
     """The run must start again on each column's own values."""
 
 
-class Operation:
+class Operation(Context):
     """Reads see the state at the start of the cycle; writes are collected, and land at its end."""
 
     def __init__(
         self, cycles: Cycles, instruction: Instruction, word: Word, serial: int, *, scheduled: bool = False
     ) -> None:
+        super().__init__(cycles.machine, instruction, word)
         self._cycles: Cycles = proxy(cycles)  # Which keeps its operations.
-        self.machine = cycles.machine
-        self.chip, self.state = self.machine.chip, self.machine.state
+        self.state = self.machine.state
         self.serial = serial  # Its place among the run's instructions, or that of the macro that scheduled it.
-        self.instruction, self.word, self.scheduled = instruction, word, scheduled
-        self.name, self.unit, self.fields = instruction
-        self.mode = self.fields.get("mode", 0)
+        self.scheduled = scheduled
         self.reads: set[str] = set()
         self.writes: dict[str, tuple[Vector, Vector | None]] = {}  # Name -> the values, and the lanes that take them.
         self.cells: dict[Position, Term] = {}
         self.cells_read: Collection[Position] = ()
-        self.settings: dict[str, Hashable] = {}
-        self.hazards: list[Hazard] = []
+        self.settings = {}
         self._enabled: Vector | None = None
         # What the instruction asks of the pipeline.
         self.latency = self.chip.latencies.get(self.name, 1)
@@ -74,19 +70,6 @@ class Operation:
     def occupies_unit(self) -> bool:
         return bool(self.unit) and self.name != self.chip.timing.vector_nop
 
-    def __getitem__(self, field: str) -> int:
-        return self.fields[field]
-
-    def narrow(self, field: str, bits: int) -> int:
-        """An operand of which the hardware takes fewer bits than its macro passes on."""
-        if self[field] >> bits:
-            self.hazard("operand-overflow", f"{self.name}'s operand {field} is {self[field]}, but has {bits} bits")
-        return self[field] % (1 << bits)
-
-    def hazard(self, rule: str, message: str, condition: Term = TRUE) -> None:
-        if condition is not FALSE:
-            self.hazards.append(Hazard(rule, message, self.word, condition))
-
     def unfold(self) -> None:
         """Comes before any work that mixes columns of lanes, or that depends on which terms the values are."""
         if self.machine.folded:
@@ -101,14 +84,8 @@ class Operation:
         self.unfold()
         return digest(terms, self.state.digests)
 
-    def unsupported(self, what: str) -> UnsupportedError:
-        return UnsupportedError(f"{self.word.where}: {what}")
-
     def undefined(self, what: str = "") -> None:
         self.hazard("undefined-mode", f"{self.name} has no {what or f'mode {self.mode}'} on {self.chip.name}")
-
-    def has(self, feature: str) -> bool:
-        return feature in self.chip.features
 
     def require(self, feature: str) -> None:
         self.machine.require(feature, self.name, self.word)
@@ -123,14 +100,6 @@ class Operation:
 
     def setting(self, name: str) -> Any:
         return self.state.setting(name, self.word)
-
-    def needed(self, name: str) -> int:
-        """A setting that has no known value after reset."""
-        value: int | None = self.setting(name)
-        if value is None:
-            message = f"{self.name} uses {name}, which nothing has set"
-            self.hazards.append(Hazard("unset-state", message, self.word, blinding=True))
-        return value or 0
 
     def assume(self, *texts: str) -> None:
         self.machine.assumptions |= dict.fromkeys(texts)
@@ -236,12 +205,4 @@ def lanewise(formula: Callable[..., Term], *operands: Sequence[Any]) -> Vector:
     return tuple([results[lane] for lane in lanes])
 
 
-class Instructions(dict[str, Meaning]):
-    """Mnemonic -> meaning. `@table("SFPAND", "SFPOR")` adds a function to a table."""
-
-    def __call__(self, *names: str) -> Callable[[Meaning], Meaning]:
-        def add(meaning: Meaning) -> Meaning:
-            self.update(dict.fromkeys(names, meaning))
-            return meaning
-
-        return add
+Instructions = Meanings[Operation]

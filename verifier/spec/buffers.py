@@ -8,9 +8,9 @@ from verifier.base.errors import InputError, choose
 from verifier.base.formats import BF16, Format
 from verifier.frontend.compute.buffers import CircularBuffer, addresses
 from verifier.frontend.compute.build import ComputeBuild
-from verifier.machine.core.conversions import unpacked
-from verifier.machine.core.formats import DataFormat
 from verifier.machine.core.l1 import L1
+from verifier.machine.units.conversions import unpacked
+from verifier.machine.units.formats import DataFormat
 from verifier.spec.claims import Claim, Place, Problem
 from verifier.spec.grid import At, Grid, as_condition, as_name
 from verifier.spec.numbers import literal

@@ -10,7 +10,7 @@ from verifier.base.errors import UnsupportedError
 from verifier.chip.loading import load_chip
 from verifier.machine.dst import PACKED
 from verifier.machine.machine import Machine
-from verifier.machine.packer import POSITION
+from verifier.machine.units.lone import POSITION
 from verifier.terms import const, evaluate, walk
 
 CHIP = load_chip("wormhole")

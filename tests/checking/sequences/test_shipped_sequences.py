@@ -6,7 +6,7 @@ from verifier.base.paths import ARCH
 from verifier.chip.loading import load_chip
 from verifier.frontend import Build, build_program
 from verifier.machine.machine import Machine
-from verifier.machine.packer import POSITION
+from verifier.machine.units.lone import POSITION
 
 FOLDER = ARCH.parent / "kernels" / "sequences"
 TWO, THREE = {"wormhole", "blackhole"}, {"wormhole", "blackhole", "grayskull"}

@@ -18,8 +18,8 @@ from verifier.base.program import Location, Word
 from verifier.chip.loading import load_chip
 from verifier.machine.core.core import Core
 from verifier.machine.core.description import describe
-from verifier.machine.core.formats import DataFormat
 from verifier.machine.core.records import Buffer
+from verifier.machine.units.formats import DataFormat
 
 INPUT, OUTPUT, PAGE = 0x10000, 0x80000, 0x400  # A page holds a face of any format.
 

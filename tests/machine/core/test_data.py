@@ -180,7 +180,7 @@ def test_a_cleared_row_is_arbitrary_to_the_vector_unit_and_zero_to_the_packer(ke
 def test_the_position_counter_outlasts_an_output_and_a_kernel(kernel):
     """Three rows leave it in mid-face, and the next kernel's mask for row 0 then falls on row 13."""
     three_rows = kernel({"pack setup": "...; macro 1 3"}, pages=1)
-    assert "the position counter of packer 0" in three_rows.run(terms([ONE] * 256)).left_changed
+    assert "the packer position counter" in three_rows.run(terms([ONE] * 256)).left_changed
     first_row = kernel({"masks": "...; set edge_mask.0=0 row_mapping.0=1"}, pages=1)
     for core, row in ((None, 0), (three_rows.core, 13)):
         assert first_row.run(terms([ONE] * 256), core=core).races == []

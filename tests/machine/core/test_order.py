@@ -106,7 +106,7 @@ def test_what_orders_a_setting_of_another_thread(kernel, sender, receiver, is_or
         ({"unpack": "UNPACR multi_context=1"}, True, "MOVA2D of the math thread (math.cpp:2) waits for ever for SrcA"),
         ({"push": "...; Load 0xFFEC1000 0"}, True, "a value in its mailbox"),
         ({"push": "count pushed 16 1"}, False, "writes page 1 of buffer 16, which is never pushed"),
-        ({"pack setup": "macro 7 PACR packers=1 modifier=1"}, False, "leaves the output of packer 0 open"),
+        ({"pack setup": "macro 7 PACR packers=1 modifier=1"}, False, "leaves the packer output open"),
         ({"pack setup": "...; SEMPOST semaphores=8"}, False, "raises semaphore 3, which is never lowered"),
         ({"unpack setup": "...; UNPACR unpacker=1 multi_context=1 give=1"}, False, "never hands it back"),
     ],
@@ -126,7 +126,7 @@ def test_a_wait_that_blocks_nothing_on_the_way_is_no_deadlock(kernel):
     ("label", "what"),
     [
         ("unpack formats", "UNPACR uses the unpack in format 0 in configuration register"),
-        ("unpack span", "UNPACR uses X of channel 0 of unpacker 0"),
+        ("unpack span", "UNPACR uses unpacker 0 X of channel 0"),
         ("semaphore", "SEMWAIT uses the maximum of semaphore 1"),
         ("modifier", "MOVA2D uses address modifier 0"),
         ("masks", "PACR uses the edge mask 0"),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from verifier.base.errors import InputError
 from verifier.checking.compute.execution import ComputeExecution
-from verifier.machine.core.records import LINE
+from verifier.machine.units.shapes import LINE
 from verifier.spec.claims import Claim, Problem
 from verifier.spec.grid import Grid
 from verifier.spec.pages import whole

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from verifier.base.grouping import grouped
 from verifier.base.results import Counterexample, Fault
 from verifier.checking.compute.execution import ComputeExecution
-from verifier.machine.core.records import LINE, Site
+from verifier.machine.core.records import Site
+from verifier.machine.units.shapes import LINE
 
 _MOST_FAULTS = 12
 Finding = tuple[str, tuple[Site, ...]]  # What is wrong, and who takes part.

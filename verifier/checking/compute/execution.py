@@ -10,7 +10,8 @@ from verifier.checking.watchdog import cpu_limit
 from verifier.frontend.compute.buffers import COUNTER_STRIDE, COUNTERS, addresses
 from verifier.machine.core.core import Core
 from verifier.machine.core.l1 import L1
-from verifier.machine.core.records import LINE, Buffer, Outcome, Site
+from verifier.machine.core.records import Buffer, Outcome, Site
+from verifier.machine.units.shapes import LINE
 from verifier.spec.assumptions import assumption_from
 from verifier.spec.buffers import ComputeKernel
 

@@ -12,9 +12,10 @@ from verifier.machine.core.dst import CoreDst
 from verifier.machine.core.l1 import L1
 from verifier.machine.core.ordering import Moment, Races, Watched, WatchedParts
 from verifier.machine.core.records import Site
-from verifier.machine.core.registers import ALL, Bits, Configuration
+from verifier.machine.core.registers import Configuration
 from verifier.machine.core.semaphores import Counter, Semaphore
 from verifier.machine.records import Hazard
+from verifier.machine.units.shapes import ALL, NAMES, Bits
 
 _BUFFERS, _BUFFER_SPAN, _BUFFER_COUNT = 0xFFB40000, 0x1000, 64
 
@@ -32,7 +33,7 @@ class Backend:
         self.configuration = Configuration(self.description, races, zeroed=zeroed)
         self.l1, self.l1_lines = L1(prefix, zeroed=zeroed), WatchedParts(races, "L1 at {:#x}")
         self.dst, self.dst_rows = CoreDst(chip, prefix, zeroed=zeroed), WatchedParts(races, "row {} of Dst")
-        self.sources = [sources.Source(races, name, prefix, zeroed=zeroed) for name in sources.NAMES]
+        self.sources = [sources.Source(races, name, prefix, zeroed=zeroed) for name in NAMES]
         maxima, unset = self.description.semaphore_maxima, () if zeroed else self.description.kernel_semaphores
         self.semaphores = [Semaphore(races, n, None if n in unset else maximum) for n, maximum in enumerate(maxima)]
         self.mutexes: dict[int, Site] = {}  # Those that are held.

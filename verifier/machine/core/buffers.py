@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from verifier.machine.core.ordering import Moment, Races, Timeline, WatchedParts
-from verifier.machine.core.records import LINE, Buffer, Site, Unfinished
+from verifier.machine.core.records import Buffer, Site, Unfinished
 from verifier.machine.core.semaphores import Counter
+from verifier.machine.units.shapes import LINE
 
 
 def _lines(buffer: Buffer, first_page: int, end_page: int) -> range:

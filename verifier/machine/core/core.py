@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from verifier.base.events import THREADS, Event
 from verifier.chip.description import Chip
-from verifier.machine.core import packer
 from verifier.machine.core.backend import Backend
 from verifier.machine.core.ordering import Moment, Timeline
 from verifier.machine.core.records import Buffer, Outcome, Site, Unfinished
 from verifier.machine.core.riscv import RiscV
 from verifier.machine.core.thread import Haste, Thread
 from verifier.machine.core.vector import VectorUnit
+from verifier.machine.units import packer
 
 _AT_REST = "the kernel finds the state that the vendor's routines never set as it is after reset: see docs/core.md"
 
@@ -79,7 +79,8 @@ class Core:
         fields = [
             field for (name, _), field in backend.configuration.fields[0].items() if name in backend.description.at_rest
         ]
-        positions = [backend.unit_register(packer.position_name(each)) for each in range(backend.description.packers)]
+        names = (packer.position_name, packer.column_name)
+        positions = [backend.unit_register(name(each)) for each in range(backend.description.packers) for name in names]
         yield from (register.what for register in (*fields, *positions) if register.value != 0)
         for thread in (core.thread for core in self._cores):
             yield from (f"the {thread.name} thread's {name}" for name in thread.at_rest if thread.settings[name] != 0)

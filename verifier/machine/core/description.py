@@ -2,7 +2,7 @@
 
 import tomllib
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -10,19 +10,7 @@ from msgspec import Struct
 from verifier.base.errors import UnsupportedError
 from verifier.base.paths import ARCH
 from verifier.chip.description import Chip, Encoding
-
-
-class Field(NamedTuple):
-    register: int
-    high: int
-    low: int
-
-    @property
-    def mask(self) -> int:
-        return (2 << self.high) - (1 << self.low)
-
-    def of(self, bits: int) -> int:
-        return (bits & self.mask) >> self.low
+from verifier.machine.units.shapes import Field
 
 
 class Unit(Struct, frozen=True, forbid_unknown_fields=True):

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 
 from verifier.chip.description import Chip
-from verifier.machine.core.elementwise import elementwise
 from verifier.machine.dst import Dst, Position, raw, unraw
+from verifier.machine.units.elementwise import elementwise
 from verifier.terms import Term, concat, const, var
 from verifier.terms.origin import Origin
 

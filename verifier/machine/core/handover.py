@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from verifier.chip.decode import Instruction
 from verifier.machine.core.backend import Backend
-from verifier.machine.core.issue import Issue
-from verifier.machine.core.sources import A, B, Bank, chosen
+from verifier.machine.core.sources import Bank
+from verifier.machine.core.thread_issue import ThreadIssue
+from verifier.machine.units.shapes import A, B, chosen
 
 FILLS, IDLES, FILLS_LOWEST, GIVES = 1, 2, 5, 7  # The modes of UNPACR_NOP.
 _BOTH = (A, B)
@@ -54,7 +55,7 @@ def needs(backend: Backend, instruction: Instruction) -> Needs | None:
     return Needs([] if filling is None else [awaited_bank], [own] if gives else [], False)
 
 
-def enter_unpacker(issue: Issue, *awaited: Bank) -> None:
+def enter_unpacker(issue: ThreadIssue, *awaited: Bank) -> None:
     """An unpacker waits for its bank by itself, so the thread learns nothing from that."""
     unit = f"unpacker {issue['unpacker']}"
     for bank in awaited:
@@ -62,7 +63,7 @@ def enter_unpacker(issue: Issue, *awaited: Bank) -> None:
     issue.enter(unit)
 
 
-def _hand_over(issue: Issue, bank: Bank, *, given: bool) -> None:
+def _hand_over(issue: ThreadIssue, bank: Bank, *, given: bool) -> None:
     if bank.is_given == given:
         owner = "the matrix unit" if given else "the unpacker"
         issue.hazard("bank-owner", f"{issue.name} hands {bank.name} to {owner}, which has it already")
@@ -70,7 +71,7 @@ def _hand_over(issue: Issue, bank: Bank, *, given: bool) -> None:
     bank.is_given, bank.handed = given, issue.moment
 
 
-def give(issue: Issue, number: int) -> None:
+def give(issue: ThreadIssue, number: int) -> None:
     source = issue.shared.sources[number]
     bank = source.unpacker_bank
     if issue.has("implied_formats"):
@@ -79,8 +80,9 @@ def give(issue: Issue, number: int) -> None:
     source.unpacker_choice.write(issue.moment, 1 - source.unpacker_choice.value)
 
 
-def release(issue: Issue, *, forced: bool = False, flips: bool = True) -> None:
-    """Unless `forced`, the thread's configuration may keep a bank while the matrix unit turns to the other."""
+def release(issue: ThreadIssue) -> None:
+    """The thread's configuration may keep a bank while the matrix unit turns to the other, except from CLEARDVALID."""
+    forced, flips = issue.name == "CLEARDVALID", not issue.fields.get("same_bank")
     numbers = chosen(issue["release"])
     banks = [
         issue.shared.sources[number].matrix_bank

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from verifier.machine.core.records import LINE
+from verifier.machine.units.shapes import LINE, LINE_BITS
 from verifier.terms import Term, concat, const, var
 
-LINE_BITS = 8 * LINE
 _ARBITRARY_BITS = 16
 
 

@@ -7,8 +7,6 @@ from msgspec import Struct
 from verifier.base.program import Location
 from verifier.machine.records import Hazard
 
-LINE = 16  # The packers write L1 in aligned lines of so many bytes.
-
 
 class Buffer(Struct, frozen=True):
     """A circular buffer, and what the data-movement kernels do with it.

@@ -1,23 +1,10 @@
-"""Registers of 32 bits, of which some may be unset: the configuration, and each thread's scalar registers."""
-
-from typing import NamedTuple
+"""The configuration that the threads share, of which some bits may be unset."""
 
 from verifier.machine.core.description import Description, Instance
 from verifier.machine.core.ordering import Moment, Races, Watched
+from verifier.machine.units.shapes import ALL, Bits
 
-ALL = 0xFFFFFFFF
 BANKS = 2
-
-
-class Bits(NamedTuple):
-    value: int  # 0 where it is unset.
-    unset: int = 0
-
-    def merged(self, new: "Bits", mask: int) -> "Bits":
-        return Bits(self.value & ~mask | new.value & mask, self.unset & ~mask | new.unset & mask)
-
-
-UNSET = Bits(0, ALL)
 
 
 def field_name(instance: Instance) -> str:

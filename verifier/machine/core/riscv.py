@@ -10,11 +10,11 @@ from verifier.machine.core.backend import unsupported
 from verifier.machine.core.macro_op import MACRO_WORDS, MacroOp
 from verifier.machine.core.ordering import Moment, Timeline, Watched
 from verifier.machine.core.records import Site
-from verifier.machine.core.registers import Bits
 from verifier.machine.core.semaphores import DOWN, HIGHEST, UP, Semaphore
 from verifier.machine.core.thread import Haste, Queued, Thread
 from verifier.machine.machine import Machine
 from verifier.machine.replay import Recorder
+from verifier.machine.units.shapes import Bits
 
 MOST_INSTRUCTIONS = 5_000_000  # In one run, after expansion.
 _CONFIGURATION, _SCALARS, _MACRO_WORDS, _SEMAPHORES = 0xFFEF0000, 0xFFE00000, 0xFFB80000, 0xFFE80020

@@ -1,17 +1,11 @@
 """SrcA and SrcB: two banks each, which an unpacker and the matrix unit hand back and forth."""
 
-from verifier.machine.core.formats import SOURCE_BITS
+from collections.abc import Sequence
+
 from verifier.machine.core.ordering import Moment, Races, Watched
+from verifier.machine.units.formats import SOURCE_BITS
+from verifier.machine.units.shapes import COLUMNS
 from verifier.terms import Term, const, var
-
-A, B = 0, 1
-NAMES = ("SrcA", "SrcB")
-ROWS, COLUMNS = 64, 16
-
-
-def chosen(mask: int) -> list[int]:
-    """The sources that an operand's two bits name."""
-    return [source for source in (A, B) if mask >> source & 1]
 
 
 class Bank:
@@ -28,7 +22,6 @@ class Bank:
         self._rows, self._filling = {}, bits
 
     def row(self, row: int) -> list[Term]:
-        """Changing the list changes the bank."""
         if row not in self._rows:
             if self._filling is None:
                 names = [f"{self._prefix}{self.name}[{row}][{column}]" for column in range(COLUMNS)]
@@ -36,6 +29,13 @@ class Bank:
             else:
                 self._rows[row] = [const(self._filling, SOURCE_BITS)] * COLUMNS
         return self._rows[row]
+
+    def set_row(self, row: int, cells: Sequence[Term]) -> None:
+        """The first columns, or all."""
+        self._rows[row] = [*cells, *(self.row(row)[len(cells) :] if len(cells) < COLUMNS else ())]
+
+    def set_cell(self, row: int, column: int, cell: Term) -> None:
+        self.row(row)[column] = cell
 
 
 class Source:

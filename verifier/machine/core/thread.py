@@ -1,34 +1,36 @@
 """One thread of the coprocessor: its queue of instructions, its wait gate, and the state that is its own."""
 
 from collections import deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
+from verifier.base.errors import UnsupportedError
 from verifier.base.events import THREADS
 from verifier.base.program import Word
 from verifier.chip.decode import Instruction
 from verifier.machine import addressing
-from verifier.machine.core import counters, handover, matrix, moves, packer, scalar, unpacker, waits
+from verifier.machine.core import clearing, configuring, handover, unpacker, waits
 from verifier.machine.core.backend import Backend, unsupported
-from verifier.machine.core.issue import Issue, UnsetState
 from verifier.machine.core.ordering import Moment, Timeline, Watched
 from verifier.machine.core.records import Site
-from verifier.machine.core.registers import Bits, field_name
+from verifier.machine.core.registers import field_name
 from verifier.machine.core.semaphores import UP, Semaphore
+from verifier.machine.core.thread_issue import ThreadIssue
 from verifier.machine.core.vector import VectorUnit
 from verifier.machine.records import Hazard
 from verifier.machine.replay import Expanded
+from verifier.machine.units import counters, matrix, moves, packer, scalar
+from verifier.machine.units.shapes import Bits
 
-_MEANINGS = {
+_MEANINGS: dict[str, Callable[[ThreadIssue], None]] = {
     name: meaning
-    for module in (counters, matrix, moves, packer, scalar, unpacker, waits)
+    for module in (clearing, configuring, counters, matrix, moves, packer, scalar, unpacker, waits)
     for name, meaning in module.INSTRUCTIONS.items()
 }
 _SCALARS = 64
-_LOW_HALF_UNSET = Bits(
-    0, 0xFFFF
-)  # The firmware clears the registers once, and the vendor relies on their upper halves.
+# The firmware clears the registers once, and the vendor's routines rely on their upper halves.
+_LOW_HALF_UNSET = Bits(0, 0xFFFF)
 _SLOW_WRITES = ("WRCFG", "CFGSHIFTMASK")  # They land after the next instruction has started.
 _MATRIX_LATENCY = 3  # With so many instructions between them, the vector unit sees what the matrix unit wrote.
 # Every routine of the vendor's returns these to 0.
@@ -145,7 +147,7 @@ class Thread:
         if unit == "matrix" and (needs := handover.needs(self.backend, instruction)):
             for bank in needs.awaited:
                 gate.follow(bank.handed)
-        issue = Issue(self, instruction, word, gate.step(site))
+        issue = ThreadIssue(self, instruction, word, gate.step(site))
         if unit == "configuration":
             self.slow_write = None  # That unit keeps its own work in order.
         self._execute(issue, expanded, unit)
@@ -154,7 +156,7 @@ class Thread:
         for hazard in issue.hazards:
             self.report(hazard)
 
-    def _execute(self, issue: Issue, expanded: Expanded, unit: str) -> None:
+    def _execute(self, issue: ThreadIssue, expanded: Expanded, unit: str) -> None:
         if unit == "vector":
             self.timelines[unit].follow(self._recent_matrix[0])
             issue.enter(unit)
@@ -165,8 +167,12 @@ class Thread:
             issue.enter(unit)
         try:
             _MEANINGS[issue.name](issue)
-        except UnsetState:
-            return
+        except UnsupportedError:
+            # The 0 that stood in for unset state may make no sense, and then the hazard is the finding.
+            if not any(hazard.blinding for hazard in issue.hazards):
+                raise
+        if issue.fields.get("release"):
+            handover.release(issue)
         if unit == "clearing":
             self.gate.follow(issue.moment)  # It takes one cycle.
 
@@ -174,9 +180,8 @@ class Thread:
         if not instruction.unit:
             if instruction.name not in _MEANINGS:
                 raise unsupported(site, "is not modelled")
-            if stray := word.bits ^ self.backend.chip.instructions[instruction.name].encode(
-                *instruction.fields.values()
-            ):
+            encoding = self.backend.chip.instructions[instruction.name]
+            if stray := word.bits ^ encoding.encode(*instruction.fields.values()):
                 raise unsupported(site, f"is not modelled with the bits {stray:#x} set")
         holds_mutex = any(holder.thread == self.name for holder in self.backend.mutexes.values())
         if holds_mutex and (instruction.name in ("SEMWAIT", "ATGETM") or handover.needs(self.backend, instruction)):

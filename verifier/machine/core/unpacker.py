@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from verifier.machine.core import conversions, counters, handover
-from verifier.machine.core.formats import BLOCK, BLOCK_FORMATS, SOURCE_BITS, DataFormat
-from verifier.machine.core.issue import Instructions, Issue
-from verifier.machine.core.records import LINE
-from verifier.machine.core.sources import COLUMNS, ROWS, A, B, chosen
+from verifier.machine.context import Meanings
+from verifier.machine.core import handover
+from verifier.machine.core.thread_issue import ThreadIssue
+from verifier.machine.units import conversions, counters
+from verifier.machine.units.formats import BLOCK, BLOCK_FORMATS, SOURCE_BITS, DataFormat
+from verifier.machine.units.shapes import COLUMNS, LINE, ROWS, A, B, chosen
 from verifier.terms import Term, const
 
-INSTRUCTIONS = Instructions()
+INSTRUCTIONS = Meanings[ThreadIssue]()
 
 CONTEXTS = 2  # Of each unpacker, that are modelled.
 _HALO = 4 * COLUMNS  # The first unpacker's positions start so far before the first row.
@@ -17,7 +18,7 @@ _LONGEST_BURST = 8  # Rows.
 
 
 @INSTRUCTIONS("UNPACR")
-def unpack(issue: Issue) -> None:
+def unpack(issue: ThreadIssue) -> None:
     issue.admit(multi_context=1)
     unpacker = issue["unpacker"]
     handover.enter_unpacker(issue, issue.shared.sources[unpacker].unpacker_bank)
@@ -25,7 +26,7 @@ def unpack(issue: Issue) -> None:
     if context >= CONTEXTS:
         raise issue.refuse(f"in context {context}")
     if not issue.field("unpack_uncompressed", CONTEXTS * unpacker + context):
-        issue.refuse_unless_unset("for compressed data")
+        raise issue.refuse("for compressed data")
     given, wanted = issue.format("unpack_in_format", unpacker), issue.format("unpack_out_format", unpacker)
     to_dst = unpacker == A and bool(issue.field("unpack_to_dst", context))
     if issue["zeros"]:
@@ -33,14 +34,14 @@ def unpack(issue: Issue) -> None:
     elif (given, wanted) in (conversions.TO_DST if to_dst else conversions.TO_SOURCE):
         cells = conversions.unpacked(*_fetch(issue, context, given), given=given, wanted=wanted, to_dst=to_dst)
     else:
-        issue.refuse_unless_unset(f"from {given.name} to {wanted.name} in {'Dst' if to_dst else 'a source register'}")
+        raise issue.refuse(f"from {given.name} to {wanted.name} in {'Dst' if to_dst else 'a source register'}")
     (_write_dst if to_dst else _write_source)(issue, _first_row(issue, context, wanted, to_dst=to_dst), cells)
     counters.step_unpacker(issue, unpacker)
     if issue["give"]:
         handover.give(issue, unpacker)
 
 
-def _fetch(issue: Issue, context: int, given: DataFormat) -> tuple[list[Term], list[Term]]:
+def _fetch(issue: ThreadIssue, context: int, given: DataFormat) -> tuple[list[Term], list[Term]]:
     """The datums, and the shared exponent of each."""
     unpacker = issue["unpacker"]
     row_size = issue.field("tile_x_size", context) if unpacker == A else issue.field("described_x_size", B)
@@ -72,30 +73,30 @@ def _fetch(issue: Issue, context: int, given: DataFormat) -> tuple[list[Term], l
     return [datum for each in runs for datum in each], exponents
 
 
-def _first_row(issue: Issue, context: int, wanted: DataFormat, *, to_dst: bool) -> int:
+def _first_row(issue: ThreadIssue, context: int, wanted: DataFormat, *, to_dst: bool) -> int:
     unpacker, position = issue["unpacker"], 0
     if unpacker == B or to_dst or issue.field("add_source_position"):
         position = counters.offset(issue, unpacker, 1, lambda axis: issue.field(f"source_{axis}_stride", unpacker))
     if unpacker == A:
         position += (issue.field("source_position", context) - _HALO) * wanted.bytes
     if position < 0 or position % (COLUMNS * wanted.bytes):
-        issue.refuse_unless_unset("for a target that is not the start of a row")
+        raise issue.refuse("for a target that is not the start of a row")
     return position // (COLUMNS * wanted.bytes)
 
 
-def _write_dst(issue: Issue, first_row: int, cells: Sequence[Term]) -> None:
+def _write_dst(issue: ThreadIssue, first_row: int, cells: Sequence[Term]) -> None:
     if issue.field("unpack_transposes", A) or issue.own_field("whole_bank_addresses"):
         raise issue.refuse("for Dst while it transposes, or takes its addresses as those of SrcA")
     issue.write_dst(first_row, cells)
 
 
-def _write_source(issue: Issue, first_row: int, cells: Sequence[Term]) -> None:
+def _write_source(issue: ThreadIssue, first_row: int, cells: Sequence[Term]) -> None:
     unpacker, rows = issue["unpacker"], -(-len(cells) // COLUMNS)
     transposes = issue.field("unpack_transposes", unpacker)
     if unpacker == B and transposes:
         raise issue.refuse("for transposing SrcB")
     if unpacker == A and not issue.own_field("whole_bank_addresses"):
-        issue.refuse_unless_unset("with addresses within a face of SrcA")
+        raise issue.refuse("with addresses within a face of SrcA")
     if first_row + rows > ROWS and not (unpacker == A and issue.has("source_rows_wrap")):
         raise issue.refuse("for rows past the end of a bank")
     row_bytes = 2 * issue.format("unpack_in_format", unpacker).bits
@@ -107,13 +108,13 @@ def _write_source(issue: Issue, first_row: int, cells: Sequence[Term]) -> None:
         part = cells[start : start + COLUMNS]
         if transposes:
             for column, cell in enumerate(part):
-                bank.row(row % ROWS & ~15 | column)[row % 16] = cell
+                bank.set_cell(row % ROWS & ~15 | column, row % 16, cell)
         else:
-            bank.row(row % ROWS)[: len(part)] = part
+            bank.set_row(row % ROWS, part)
 
 
 @INSTRUCTIONS("UNPACR_NOP")
-def fill_or_give(issue: Issue) -> None:
+def fill_or_give(issue: ThreadIssue) -> None:
     unpacker, (filling, gives) = issue["unpacker"], handover.side_job(issue.fields)
     if issue.has("combined_unpacker_nop"):
         issue.admit(mode=handover.FILLS, filling=(0, 1) if unpacker == A else 0)
@@ -135,6 +136,6 @@ def fill_or_give(issue: Issue) -> None:
 
 
 @INSTRUCTIONS("SETDVALID")
-def give_at_once(issue: Issue) -> None:
+def give_at_once(issue: ThreadIssue) -> None:
     for source in chosen(issue["sources"]):
         handover.give(issue, source)

@@ -2,24 +2,22 @@
 
 from verifier.chip.decode import Instruction
 from verifier.machine import addressing
-from verifier.machine.core import counters
 from verifier.machine.core.backend import Backend
-from verifier.machine.core.formats import LIKE_BF16, DataFormat
-from verifier.machine.core.issue import Issue
 from verifier.machine.core.records import Site
+from verifier.machine.core.thread_issue import ThreadIssue
 from verifier.machine.machine import Machine
 from verifier.machine.moves import Mover
 from verifier.machine.pipeline import Pipeline
 from verifier.machine.replay import Expanded
 from verifier.machine.sfpu import config, transfer
-from verifier.machine.state import LANE_CONFIG, STACK, register
+from verifier.machine.state import STACK, register
+from verifier.machine.units import counters
+from verifier.machine.units.formats import LIKE_BF16, DataFormat
 from verifier.terms import const
 
 _FILLERS = ("NOP", "DMANOP", "SETRWC", "INCRWC")  # These do not end a stretch.
-_WIDE_LOADS = (transfer.FP32, transfer.INT32, transfer.INT32_ALL, transfer.INT32_TWOS)
-_WIDE_STORES = (*_WIDE_LOADS, transfer.HIGH, transfer.LOW)
+_WIDE_STORES = (*transfer.WIDE_LOADS, transfer.HIGH, transfer.LOW)
 _FIRST_TEMPLATE = 12
-_BLOCKS_MOVES = 0x600  # In the lane configuration.
 _ROWS = 4
 
 
@@ -43,7 +41,7 @@ class VectorUnit:
             reset(self.machine)
         chip = backend.chip
         modifiers = [
-            name(number) for number in range(chip.modifiers) for name in (addressing.modifier, addressing._bias)
+            name(number) for number in range(chip.modifiers) for name in (addressing.modifier, addressing.bias)
         ]
         self.addressing = [
             addressing.COUNTER,
@@ -55,18 +53,14 @@ class VectorUnit:
         ]
         self._mover = Mover(chip.register_bits)
         self._stretch: list[Expanded] = []
-        self._last: Issue | None = None
-        self._last_macro: Issue | None = None
-
-    @property
-    def blocks_moves(self) -> bool:
-        return any(bits & _BLOCKS_MOVES for bits in self.machine.state.settings[LANE_CONFIG])
+        self._last: ThreadIssue | None = None
+        self._last_macro: ThreadIssue | None = None
 
     @property
     def open_branch(self) -> Site | None:
         return self._last.at_gate.site if self._last and self.machine.state.vectors[STACK] else None
 
-    def take(self, issue: Issue, expanded: Expanded) -> None:
+    def take(self, issue: ThreadIssue, expanded: Expanded) -> None:
         """Notes what a vector instruction touches, and leaves running it to `finish`."""
         is_template = issue.name != "SFPLOADMACRO" and issue.fields.get("vd", 0) >= _FIRST_TEMPLATE
         issue.remember("registers of the vector unit", None)
@@ -76,7 +70,7 @@ class VectorUnit:
         self._add(issue, expanded._replace(instruction=issue.instruction.changed(mode=self._use_dst(issue))))
         counters.apply_modifier(issue, steps_fidelity=False)
 
-    def pass_by(self, issue: Issue, expanded: Expanded) -> None:
+    def pass_by(self, issue: ThreadIssue, expanded: Expanded) -> None:
         """For an instruction of another unit, before it runs. Lowered code may have moves with any word."""
         has_moves = issue.word.before or issue.word.after
         if issue.name in _FILLERS and (self._stretch or has_moves):
@@ -86,21 +80,21 @@ class VectorUnit:
             self._add(issue, expanded._replace(instruction=Instruction("NOP", "", {})))
         self.finish()
 
-    def _add(self, issue: Issue, expanded: Expanded) -> None:
+    def _add(self, issue: ThreadIssue, expanded: Expanded) -> None:
         if not self._stretch:
             self.machine.state.settings |= {name: issue.setting(name) for name in self.addressing}
         self._stretch.append(expanded)
         self._last = issue
 
-    def _use_dst(self, issue: Issue) -> int:
+    def _use_dst(self, issue: ThreadIssue) -> int:
         """Returns the mode, with 0 replaced by what the configuration makes of it."""
         mode, is_macro = issue.mode, issue.name == "SFPLOADMACRO"
         if not mode or is_macro:
             self._backend.dst.bits = 32 if issue.field("wide_vectors") else 16
         if not mode:
             mode = transfer.FP32 if self._backend.dst.bits == 32 else self._narrow_mode(issue)
-        first = transfer.address(issue) % issue.chip.dst_rows & -_ROWS
-        bits = 32 if mode in (_WIDE_STORES if issue.name == "SFPSTORE" else _WIDE_LOADS) else 16
+        first = transfer.address(issue) & -_ROWS
+        bits = 32 if mode in (_WIDE_STORES if issue.name == "SFPSTORE" else transfer.WIDE_LOADS) else 16
         issue.use_dst(bits, range(first, first + _ROWS), changing=issue.name == "SFPSTORE")
         if is_macro:
             self._last_macro = issue
@@ -109,7 +103,7 @@ class VectorUnit:
         return mode
 
     @staticmethod
-    def _narrow_mode(issue: Issue) -> int:
+    def _narrow_mode(issue: ThreadIssue) -> int:
         return transfer.BF16 if issue.format("source_format", 1) in (*LIKE_BF16, DataFormat.TF32) else transfer.FP16
 
     def finish(self) -> None:

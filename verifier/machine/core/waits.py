@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
-from verifier.machine.core.issue import Instructions, Issue
+from verifier.machine.context import Meanings
 from verifier.machine.core.semaphores import DOWN, UP, Semaphore
-from verifier.machine.core.sources import NAMES
+from verifier.machine.core.thread_issue import ThreadIssue
+from verifier.machine.units.shapes import NAMES
 
-INSTRUCTIONS = Instructions()
+INSTRUCTIONS = Meanings[ThreadIssue]()
 
 STEPS = {"SEMPOST": UP, "SEMGET": DOWN}
 _MUTEXES = (0, 2, 3, 4, 5, 6, 7)
@@ -19,7 +20,7 @@ def named(semaphores: Iterable[Semaphore], mask: int) -> list[Semaphore]:
 class Latch:
     """A wait that holds back the first instruction that it blocks, and all after it. Others slip past before that."""
 
-    def __init__(self, issue: Issue, conditions: int, targets: list[tuple[Semaphore, int, int]]) -> None:
+    def __init__(self, issue: ThreadIssue, conditions: int, targets: list[tuple[Semaphore, int, int]]) -> None:
         description, self._sources = issue.description, issue.shared.sources
         self.blocks = issue["block"] or description.units["matrix"].blocked_by
         self.asked = issue.at_gate
@@ -65,12 +66,12 @@ class Latch:
 
 
 @INSTRUCTIONS("STALLWAIT")
-def wait_for_units(issue: Issue) -> None:
+def wait_for_units(issue: ThreadIssue) -> None:
     issue.thread.latch = Latch(issue, issue["wait"] or issue.description.waits.default, [])
 
 
 @INSTRUCTIONS("SEMWAIT")
-def wait_for_semaphores(issue: Issue) -> None:
+def wait_for_semaphores(issue: ThreadIssue) -> None:
     if not issue["while_zero"] and not issue["while_full"]:
         raise issue.refuse("without a condition")
     semaphores = named(issue.shared.semaphores, issue["semaphores"])
@@ -83,26 +84,26 @@ def wait_for_semaphores(issue: Issue) -> None:
 
 
 @INSTRUCTIONS("SEMINIT")
-def set_semaphores(issue: Issue) -> None:
+def set_semaphores(issue: ThreadIssue) -> None:
     for semaphore in named(issue.shared.semaphores, issue["semaphores"]):
         semaphore.set(issue.moment, issue["value"], issue["maximum"])
 
 
 @INSTRUCTIONS(*STEPS)
-def step_semaphores(issue: Issue) -> None:
+def step_semaphores(issue: ThreadIssue) -> None:
     for semaphore in named(issue.shared.semaphores, issue["semaphores"]):
         issue.thread.step_semaphore(semaphore, STEPS[issue.name], issue.moment)
 
 
 @INSTRUCTIONS("ATGETM")
-def take_mutex(issue: Issue) -> None:
+def take_mutex(issue: ThreadIssue) -> None:
     """A mutex keeps two threads apart, but lets either go first. So it orders nothing."""
     issue.admit(mutex=_MUTEXES)
     issue.shared.mutexes[issue["mutex"]] = issue.moment.site
 
 
 @INSTRUCTIONS("ATRELM")
-def free_mutex(issue: Issue) -> None:
+def free_mutex(issue: ThreadIssue) -> None:
     holder = issue.shared.mutexes.get(issue["mutex"])
     if holder and holder.thread == issue.thread.name:
         del issue.shared.mutexes[issue["mutex"]]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from verifier.machine import addressing
+from verifier.machine.context import Context
 from verifier.machine.dst import Position, raw, unraw
 from verifier.machine.operation import Instructions, Operation, lanewise
 from verifier.machine.sfpu import operands as lane
@@ -14,15 +15,15 @@ INSTRUCTIONS = Instructions()
 
 FP16, BF16, FP32, INT32, INT8, UINT16, HIGH, INT16, LOW, INT32_ALL, ZERO = range(1, 12)
 INT32_TWOS, INT8_TWOS, LOW_ONLY, HIGH_ONLY = range(12, 16)
-_WIDE_LOADS = (FP32, INT32, INT32_ALL, INT32_TWOS)
+WIDE_LOADS = (FP32, INT32, INT32_ALL, INT32_TWOS)
 
 
-def _mode(op: Operation) -> int:
+def _mode(op: Context) -> int:
     """Mode 0 follows the format of Dst."""
     return op.mode or (FP32 if op.machine.dst.bits == 32 else BF16)
 
 
-def address(op: Operation) -> int:
+def address(op: Context) -> int:
     if _mode(op) != INT32_ALL:
         return addressing.address(op)
     if op.has("dst_stack"):
@@ -82,7 +83,7 @@ def _loaded(op: Operation, mode: int, cells: list[Term], vd: int) -> Vector:
 
 
 def load_bits(op: Operation) -> int:
-    return 32 if _mode(op) in _WIDE_LOADS else 16
+    return 32 if _mode(op) in WIDE_LOADS else 16
 
 
 def load_into(op: Operation, vd: int) -> None:

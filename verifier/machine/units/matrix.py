@@ -1,32 +1,30 @@
-"""The matrix unit's arithmetic instructions, and its housekeeping."""
+"""The matrix unit's arithmetic instructions."""
+
+from collections.abc import Sequence
 
 from verifier.machine import addressing
-from verifier.machine.core import arithmetic, counters, handover
-from verifier.machine.core.arithmetic import UNIT_EXPONENT, Precision
-from verifier.machine.core.formats import LIKE_BF16, DataFormat
-from verifier.machine.core.issue import Instructions, Issue
-from verifier.machine.core.sources import COLUMNS, NAMES, ROWS, A, B, chosen
+from verifier.machine.context import Meanings
+from verifier.machine.units import arithmetic, counters
+from verifier.machine.units.arithmetic import UNIT_EXPONENT, Precision
+from verifier.machine.units.formats import LIKE_BF16, DataFormat
+from verifier.machine.units.issue import Issue
+from verifier.machine.units.shapes import COLUMNS, NAMES, ROWS, A, B
 from verifier.terms import Term, const
 from verifier.terms.floats.fields import exponent
 
-INSTRUCTIONS = Instructions()
+INSTRUCTIONS = Meanings[Issue]()
 
-_FACE = 16  # Rows.
+FACE = 16  # Rows.
 _WHOLE_FACE = 1  # The mode of the pooling instructions.
 _ONE_COLUMN, _ONE_ROW = 1, 2  # The broadcasts of the element-wise instructions.
-_CLEARS_ROW, _CLEARS_FACE, _CLEARS_HALF = range(3)
 
 
 def style(issue: Issue, operand: int, implied_by: int | None = None) -> DataFormat:
     """How the unit takes a source's cells: as BF16, TF32 or FP16."""
-    if issue.has("implied_formats") and not issue.own_field("stated_format", operand):
-        source = operand if implied_by is None else implied_by
-        code = issue.shared.sources[source].matrix_bank.format.read(issue.moment)
-        named = DataFormat(issue.report_unset(f"the format of {NAMES[source]}") if code is None else code)
-    elif operand == A and issue.field("force_a_format"):
-        named = issue.format("forced_a_format")
-    else:
-        named = issue.format("source_format", operand)
+    named = issue.implied_format(operand, operand if implied_by is None else implied_by)
+    if named is None:
+        is_forced = operand == A and issue.field("force_a_format")
+        named = issue.format("forced_a_format") if is_forced else issue.format("source_format", operand)
     if named not in (*LIKE_BF16, DataFormat.TF32, DataFormat.FP16):
         raise issue.refuse(f"for {named.name} in {NAMES[operand]}")
     return DataFormat.BF16 if named in LIKE_BF16 else named
@@ -38,7 +36,7 @@ def dst_bits(issue: Issue) -> int:
 
 def dst_rows(issue: Issue, count: int) -> range:
     """Blocks of rows are aligned to their size."""
-    first = addressing.address(issue) % issue.chip.dst_rows & -count
+    first = addressing.address(issue) & -count
     return range(first, first + count)
 
 
@@ -47,7 +45,7 @@ def source_rows(issue: Issue, source: int, count: int, offset: int = 0) -> range
     return range(first, first + count)
 
 
-def _operand(issue: Issue, source: int, count: int) -> list[list[Term]]:
+def _operand(issue: Issue, source: int, count: int) -> list[Sequence[Term]]:
     bank = issue.matrix_bank(source)
     return [bank.row(row) for row in source_rows(issue, source, count)]
 
@@ -69,7 +67,6 @@ def _phase(issue: Issue) -> int:
 def _finish(issue: Issue, rows: range, cells: list[Term]) -> None:
     issue.write_dst(rows[0], cells)
     counters.apply_modifier(issue)
-    handover.release(issue)
 
 
 @INSTRUCTIONS("MVMUL", "GAPOOL")
@@ -78,12 +75,12 @@ def multiply_matrices(issue: Issue) -> None:
     issue.admit(mode=_WHOLE_FACE if pools else 0, with_index=0)
     if issue.field("keep_subnormals"):
         raise issue.refuse("while subnormals are kept")
-    if issue.needed(counters.SOURCE_COUNTERS[A]) % _FACE:
+    if issue.needed(counters.SOURCE_COUNTERS[A]) % FACE:
         raise issue.refuse("for rows of SrcA that span two faces")
     rows = dst_rows(issue, 4 if pools else 8)
-    a, b = _operand(issue, A, _FACE), _operand(issue, B, 8)[: len(rows)]
-    a_factors = [row * len(rows) for row in a]
-    b_factors = [[row[position] for row in b for _ in range(COLUMNS)] for position in range(_FACE)]
+    a, b = _operand(issue, A, FACE), _operand(issue, B, 8)[: len(rows)]
+    a_factors = [list(row) * len(rows) for row in a]
+    b_factors = [[row[position] for row in b for _ in range(COLUMNS)] for position in range(FACE)]
     old = issue.read_dst(dst_bits(issue), rows)
     _finish(
         issue, rows, arithmetic.dot_product(old, *a_factors, *b_factors, how=_precision(issue), phase=_phase(issue))
@@ -100,7 +97,7 @@ def combine_elements(issue: Issue) -> None:
     )
     a = [cell for row in _operand(issue, A, 8) for cell in row]
     b_rows = _operand(issue, B, 1) * 8 if issue.mode & _ONE_ROW else _operand(issue, B, 8)
-    b = [cell for row in b_rows for cell in (row[:1] * COLUMNS if issue.mode & _ONE_COLUMN else row)]
+    b = [cell for row in b_rows for cell in ([row[0]] * COLUMNS if issue.mode & _ONE_COLUMN else row)]
     if issue.name == "ELWMUL":
         issue.admit(accumulate=0)  # It always does.
         cells = arithmetic.multiplied(issue.read_dst(bits, rows), a, b, how=how, phase=_phase(issue), keep_b=keep_b)
@@ -118,7 +115,7 @@ def pool_columns(issue: Issue) -> None:
     how, rows, bits = _precision(issue), dst_rows(issue, 4), dst_bits(issue)
     if how.is_half:
         raise issue.refuse("for FP16")
-    face, scales = _operand(issue, A, _FACE), _operand(issue, B, 8)[0]
+    face, scales = _operand(issue, A, FACE), _operand(issue, B, 8)[0]
     old, cleared = issue.read_dst(bits, rows[:1]), issue.is_cleared(bits, rows[0])
     exponents = [exponent(scale).value for scale in scales]
     if UNIT_EXPONENT in exponents and set(exponents) <= {0, UNIT_EXPONENT}:
@@ -128,72 +125,3 @@ def pool_columns(issue: Issue) -> None:
         old = [const(-1, bits)] * COLUMNS if cleared else old
         highest = arithmetic.scaled_maximum(old, *face, *[[scale] * COLUMNS for scale in scales], style=how.a)
     _finish(issue, rows, highest + [const(0, bits)] * (3 * COLUMNS))
-
-
-@INSTRUCTIONS("SETRWC")
-def set_counters(issue: Issue) -> None:
-    counters.set_matrix_counters(issue)
-    handover.release(issue)
-
-
-@INSTRUCTIONS("INCRWC")
-def step_counters(issue: Issue) -> None:
-    counters.step_matrix_counters(issue)
-
-
-@INSTRUCTIONS("CLEARDVALID")
-def release_banks(issue: Issue) -> None:
-    handover.release(issue, forced=True, flips=not issue["same_bank"])
-
-
-@INSTRUCTIONS("GATESRCRST")
-def forget_operands(_: Issue) -> None:
-    """It empties a cache of source rows, which the model does without."""
-
-
-@INSTRUCTIONS("ZEROSRC")
-def fill_sources(issue: Issue) -> None:
-    for source in chosen(issue["sources"]):
-        if issue["both_banks"]:
-            banks = [issue.use(bank, changing=True) for bank in issue.shared.sources[source].banks]
-        else:
-            banks = [issue.matrix_bank(source, changing=True) if issue["matrix_bank"] else issue.unpacker_bank(source)]
-        for bank in banks:
-            bank.fill(-1 if issue["lowest"] and source == A else 0)
-
-
-@INSTRUCTIONS("ZEROACC")
-def clear_dst(issue: Issue) -> None:
-    everything = issue.chip.dst_rows
-    if issue.mode == _CLEARS_ROW:
-        places = _row_to_clear(issue)
-    elif issue.mode == _CLEARS_FACE:
-        places = _face_to_clear(issue)
-    elif issue.mode == _CLEARS_HALF:
-        places = list(range(everything // 2 * (issue["address"] % 2), everything))[: everything // 2]
-    else:
-        places = list(range(everything))
-    for place in places:
-        issue.shared.dst_rows[place].write(issue.moment)
-    (issue.shared.dst.reveal if issue.fields.get("revert") else issue.shared.dst.clear)(places)
-    if issue.mode in (_CLEARS_ROW, _CLEARS_FACE):
-        counters.apply_modifier(issue)
-
-
-def _row_to_clear(issue: Issue) -> list[int]:
-    row = dst_rows(issue, 1)[0]
-    if not issue.has("one_row_clear_follows_format"):
-        return [issue.dst().place(32 if issue["wide"] else 16, row, swizzle=False)]
-    place, quarter = issue.dst().place(dst_bits(issue), row), issue.chip.dst_rows // 4
-    # An erratum: if the two lie in different quarters of Dst, the stored row of that number is cleared too.
-    return [place] if place // quarter == row // quarter else [place, row]
-
-
-def _face_to_clear(issue: Issue) -> list[int]:
-    bits, face = 32 if issue["wide"] else 16, issue["address"]
-    faces = issue.chip.dst_rows // bits
-    if issue.has("relative_face_clear") and not issue.field("absolute_face_clear"):
-        face += faces // 2 * (dst_rows(issue, 1)[0] >= faces // 2 * _FACE)
-    if face >= faces:
-        raise issue.refuse(f"for face {face} of a Dst that has {faces}")
-    return [issue.dst().place(bits, face * _FACE + row, swizzle=False) for row in range(_FACE)]

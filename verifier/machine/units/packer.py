@@ -3,17 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from verifier.machine.core import conversions, counters
-from verifier.machine.core.conversions import Packing
-from verifier.machine.core.counters import PACKER
-from verifier.machine.core.formats import BLOCK, BLOCK_FORMATS, DataFormat
-from verifier.machine.core.issue import Instructions, Issue
-from verifier.machine.core.l1 import LINE_BITS
-from verifier.machine.core.records import LINE
-from verifier.machine.core.sources import COLUMNS
+from verifier.machine.context import Meanings
+from verifier.machine.units import conversions, counters
+from verifier.machine.units.conversions import Packing
+from verifier.machine.units.counters import PACKER
+from verifier.machine.units.formats import BLOCK, BLOCK_FORMATS, DataFormat
+from verifier.machine.units.issue import Issue
+from verifier.machine.units.shapes import COLUMNS, LINE, LINE_BITS
 from verifier.terms import Term, const
 
-INSTRUCTIONS = Instructions()
+INSTRUCTIONS = Meanings[Issue]()
 
 _GROUPS = (0b0000, 0b0001, 0b0010, 0b0100, 0b1000, 0b0011, 0b1100, 0b1111)  # The packers that can start together.
 _INTERFACES, _STRIDE = 4, 16  # A lone packer reads up to four rows, side by side or so far apart.
@@ -29,13 +28,22 @@ class Stream(NamedTuple):
     waiting: tuple[Term, ...] = ()
 
 
+def _name(packer: int) -> str:
+    return f"packer {packer}" if packer else "packer"
+
+
 def position_name(packer: int) -> str:
-    """It counts datums, and its row chooses the edge mask. No instruction sets it: it only steps and wraps."""
-    return f"position counter of packer {packer}"
+    """It counts rows, and chooses the edge mask. No instruction sets it: it only steps and wraps."""
+    return f"{_name(packer)} position counter"
+
+
+def column_name(packer: int) -> str:
+    """It counts the datums towards the next row."""
+    return f"{_name(packer)} column counter"
 
 
 def stream_names(packer: int) -> tuple[str, str]:
-    return f"output of packer {packer}", f"output of packer {packer}'s exponents"
+    return f"{_name(packer)} output", f"{_name(packer)} output of exponents"
 
 
 @INSTRUCTIONS("PACR")
@@ -45,7 +53,7 @@ def pack(issue: Issue) -> None:
     packers = [0]
     if not issue.has("read_interfaces"):
         issue.admit(packers=_GROUPS)
-        packers = [packer for packer in range(issue.description.packers) if issue["packers"] >> packer & 1] or [0]
+        packers = [packer for packer in range(issue.packers) if issue["packers"] >> packer & 1] or [0]
     for packer in packers:
         issue.enter(f"packer {packer}")
         if not issue["flush"]:
@@ -90,17 +98,13 @@ def _packing(issue: Issue, packer: int) -> Packing:
         threshold=issue.field("relu_threshold") if relu > 1 else 0,
     )
     if not issue.field("pack_uncompressed", packer):
-        issue.refuse_unless_unset("for compressed data")
+        raise issue.refuse("for compressed data")
     if (given := issue.format("pack_in_format", packer)) != intermediate:
-        issue.refuse_unless_unset(
-            f"when its first conversion gives {intermediate.name} and its second takes {given.name}"
-        )
+        raise issue.refuse(f"when its first conversion gives {intermediate.name} and its second takes {given.name}")
     if not how.is_modelled:
         modes = {"without rounding": how.raw, "rounding to TF32": how.through_tf32, f"with ReLU mode {relu}": relu}
         named = "".join(f", {mode}" for mode, chosen in modes.items() if chosen)
-        issue.refuse_unless_unset(
-            f"from {32 if how.wide else 16} bits through {intermediate.name} to {output.name}{named}"
-        )
+        raise issue.refuse(f"from {32 if how.wide else 16} bits through {intermediate.name} to {output.name}{named}")
     return how
 
 
@@ -130,19 +134,19 @@ def _masked(issue: Issue, packer: int, how: Packing) -> list[Term]:
     bits, rows = 32 if how.wide else 16, _rows(issue, packer, how)
     steps = [COLUMNS if issue.has("read_interfaces") else count for _, count in rows]
     masks = [0 if issue["zeros"] else mask for mask in _edge_masks(issue, packer, steps)]
-    read = issue.read_dst(bits, [row for (row, _), mask in zip(rows, masks, strict=True) if mask])
-    starts, zero, cells = iter(range(0, len(read), COLUMNS)), const(0, bits), []
-    for (_, count), mask in zip(rows, masks, strict=True):
-        start = next(starts) if mask else 0
-        cells += [read[start + column] if mask >> column & 1 else zero for column in range(count)]
-    return cells
+    read, zero = issue.read_dst(bits, [] if issue["zeros"] else [row for row, _ in rows]), const(0, bits)
+    return [
+        read[number * COLUMNS + column] if mask >> column & 1 else zero
+        for number, ((_, count), mask) in enumerate(zip(rows, masks, strict=True))
+        for column in range(count)
+    ]
 
 
 def _edge_masks(issue: Issue, packer: int, counts: Sequence[int]) -> Iterator[int]:
     """For each row that is read, the columns that pass. The position counter moves on by the datums of each."""
     mapping = issue.field("row_mapping", issue.field("row_mapping_choice", packer))
     limit = issue.field("position_limit", packer)
-    row, column = divmod(issue.recall(position_name(packer)), COLUMNS)
+    row, column = issue.recall(position_name(packer)), issue.recall(column_name(packer))
     for count in counts:
         mask, done = 0, 0
         while done < count:
@@ -152,7 +156,8 @@ def _edge_masks(issue: Issue, packer: int, counts: Sequence[int]) -> Iterator[in
             if not column:
                 row = 0 if row + 1 == limit else (row + 1) % _ROW_SPAN
         yield mask
-    issue.remember(position_name(packer), row * COLUMNS + column)
+    issue.remember(position_name(packer), row)
+    issue.remember(column_name(packer), column)
 
 
 def _address(issue: Issue, packer: int) -> int:

@@ -1,9 +1,11 @@
 """The matrix unit's moves among SrcA, SrcB and Dst."""
 
-from verifier.machine.core import counters
-from verifier.machine.core.arithmetic import as_operand
-from verifier.machine.core.elementwise import elementwise
-from verifier.machine.core.formats import (
+from verifier.machine.context import Meanings
+from verifier.machine.dst import raw, unraw
+from verifier.machine.units import counters
+from verifier.machine.units.arithmetic import as_operand
+from verifier.machine.units.elementwise import elementwise
+from verifier.machine.units.formats import (
     SOURCE_BITS,
     DataFormat,
     fp16_of_dst,
@@ -13,16 +15,16 @@ from verifier.machine.core.formats import (
     top,
     zeroed,
 )
-from verifier.machine.core.issue import Instructions, Issue
-from verifier.machine.core.matrix import dst_bits, dst_rows, source_rows, style
-from verifier.machine.core.sources import COLUMNS, A, B
-from verifier.machine.dst import raw, unraw
+from verifier.machine.units.issue import Issue
+from verifier.machine.units.matrix import dst_bits, dst_rows, source_rows, style
+from verifier.machine.units.shapes import COLUMNS, A, B
 from verifier.terms import Term, concat
 
-INSTRUCTIONS = Instructions()
+INSTRUCTIONS = Meanings[Issue]()
 
-_MANY_ROWS = 2  # A mode of all moves but MOVB2D, which has these:
+MANY_ROWS = 2  # A mode of all moves but MOVB2D, which has these:
 _ONE_COLUMN, _ONE_ROW_TO_EIGHT, _FOUR_ROWS = 1, 2, 4
+_BLOCKS_MOVES = 0x600  # In the lane configuration.
 _TRANSPOSED_ROWS = range(16, 32)
 
 
@@ -52,10 +54,14 @@ def _flushed(cell: Term) -> Term:
     return zeroed(cell)
 
 
+def _require_free_lanes(issue: Issue) -> None:
+    if any(bits & _BLOCKS_MOVES for bits in issue.lane_configuration()):
+        raise issue.refuse("while the lane configuration blocks moves")
+
+
 def _style(issue: Issue, source: int) -> DataFormat:
     """Every move goes by the format of SrcA."""
-    if issue.moves_are_blocked():
-        raise issue.refuse("while the lane configuration blocks moves")
+    _require_free_lanes(issue)
     wanted = style(issue, A, implied_by=source)
     if issue.fields.get("low_half") and wanted != DataFormat.BF16:
         raise issue.refuse(f"for the lower halves of Dst with {wanted.name}")
@@ -72,7 +78,7 @@ def _move_in(issue: Issue, source: int, cells: list[Term]) -> None:
 
 @INSTRUCTIONS("MOVA2D")
 def move_a_to_dst(issue: Issue) -> None:
-    issue.admit(mode=(0, _MANY_ROWS))
+    issue.admit(mode=(0, MANY_ROWS))
     bank, rows = issue.matrix_bank(A), source_rows(issue, A, 8 if issue.mode else 1, issue["source"])
     _move_in(issue, A, [cell for row in rows for cell in bank.row(row)])
 
@@ -83,19 +89,19 @@ def move_b_to_dst(issue: Issue) -> None:
     count = 4 if issue.mode & _FOUR_ROWS and repeats == 1 else 1
     bank = issue.matrix_bank(B)
     rows = [bank.row(row) for row in source_rows(issue, B, count, issue["source"])] * repeats
-    _move_in(issue, B, [cell for row in rows for cell in (row[:1] * COLUMNS if issue.mode & _ONE_COLUMN else row)])
+    _move_in(issue, B, [cell for row in rows for cell in ([row[0]] * COLUMNS if issue.mode & _ONE_COLUMN else row)])
 
 
 def _fill_rows(issue: Issue, source: int, offset: int, cells: list[Term]) -> None:
     bank = issue.matrix_bank(source, changing=True)
     for number, row in enumerate(source_rows(issue, source, len(cells) // COLUMNS, offset)):
-        bank.row(row)[:] = cells[number * COLUMNS :][:COLUMNS]
+        bank.set_row(row, cells[number * COLUMNS :][:COLUMNS])
     counters.apply_modifier(issue)
 
 
 @INSTRUCTIONS("MOVD2A", "MOVD2B")
 def move_from_dst(issue: Issue) -> None:
-    issue.admit(mode=(0, _MANY_ROWS))
+    issue.admit(mode=(0, MANY_ROWS))
     source, bits = A if issue.name == "MOVD2A" else B, dst_bits(issue)
     wanted, lower_half = _style(issue, source), bool(issue.fields.get("low_half"))
     if wanted == (DataFormat.FP16 if bits == 32 else DataFormat.TF32) or (lower_half and bits == 16):
@@ -107,9 +113,8 @@ def move_from_dst(issue: Issue) -> None:
 
 @INSTRUCTIONS("MOVB2A")
 def move_b_to_a(issue: Issue) -> None:
-    issue.admit(mode=(0, _MANY_ROWS))
-    if issue.moves_are_blocked():
-        raise issue.refuse("while the lane configuration blocks moves")
+    issue.admit(mode=(0, MANY_ROWS))
+    _require_free_lanes(issue)
     bank, rows = issue.matrix_bank(B), source_rows(issue, B, 4 if issue.mode else 1, issue["source"])
     cells = [cell for row in rows for cell in bank.row(row)]
     _fill_rows(issue, A, issue["target"], cells if issue.field("keep_subnormals") else _flushed(cells))
@@ -118,6 +123,6 @@ def move_b_to_a(issue: Issue) -> None:
 @INSTRUCTIONS("TRNSPSRCB")
 def transpose_b(issue: Issue) -> None:
     bank = issue.matrix_bank(B, changing=True)
-    rows = [bank.row(row) for row in _TRANSPOSED_ROWS]
-    for row, column in zip(rows, list(zip(*rows, strict=True)), strict=True):
-        row[:] = column
+    columns = list(zip(*map(bank.row, _TRANSPOSED_ROWS), strict=True))
+    for row, cells in zip(_TRANSPOSED_ROWS, columns, strict=True):
+        bank.set_row(row, cells)

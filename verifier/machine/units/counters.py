@@ -3,21 +3,23 @@
 from collections.abc import Callable
 
 from verifier.machine import addressing
-from verifier.machine.core.issue import Instructions, Issue
-from verifier.machine.core.sources import NAMES, ROWS, A, B, chosen
+from verifier.machine.context import Meanings
+from verifier.machine.units.issue import Issue
+from verifier.machine.units.shapes import NAMES, ROWS, A, B, chosen
 
-INSTRUCTIONS = Instructions()
+INSTRUCTIONS = Meanings[Issue]()
 
 PACKER = 2  # After the two unpackers.
 X, Y, Z, W = range(4)
 _SPANS = (1 << 18, 1 << 13, 1 << 8, 1 << 8)
-_USERS = ("unpacker 0", "unpacker 1", "the packer")
+_USERS = ("unpacker 0", "unpacker 1", "packer")
 _OTHER_THREAD = 16  # From this bit on, SETADC's value names another thread.
 FIDELITY, PHASES = "fidelity phase", 4
 _CLEARS_FIDELITY = 8
+_PACKER_MODIFIERS = 4
 # For each user, its two channels; for each channel, its four counters.
 ADDRESS_COUNTERS = [
-    [[f"{axis} of channel {channel} of {user}" for axis in "XYZW"] for channel in (0, 1)] for user in _USERS
+    [[f"{user} {axis} of channel {channel}" for axis in "XYZW"] for channel in (0, 1)] for user in _USERS
 ]
 SOURCE_COUNTERS = [f"{name} counter" for name in NAMES]
 
@@ -64,7 +66,7 @@ def step_unpacker(issue: Issue, unpacker: int) -> None:
 
 
 def step_packer(issue: Issue) -> None:
-    issue.admit(modifier=(0, 1, 2, 3))
+    issue.admit(modifier=tuple(range(_PACKER_MODIFIERS)))
     steps = issue.own_field("packer_steps", issue["modifier"])
     for channel, counters in enumerate(ADDRESS_COUNTERS[PACKER]):
         y, z = steps >> 6 * channel, steps >> 12 + 2 * channel
@@ -107,9 +109,7 @@ def change_four(issue: Issue) -> None:
 
 
 def apply_modifier(issue: Issue, *, steps_fidelity: bool = True) -> None:
-    number = issue["modifier"]
-    if issue.own_field("modifier_bank") or issue.setting(addressing.BIAS):
-        number += issue.chip.modifiers // 2
+    number = addressing.modifier_number(issue)
     if number >= issue.chip.modifiers:
         raise issue.refuse(f"with the operand modifier = {issue['modifier']}")
     issue.own_field("bias_step", number)
@@ -122,6 +122,7 @@ def apply_modifier(issue: Issue, *, steps_fidelity: bool = True) -> None:
         _step(issue, FIDELITY, steps & 3, PHASES, clear=steps & 4)
 
 
+@INSTRUCTIONS("SETRWC")
 def set_matrix_counters(issue: Issue) -> None:
     addressing.set_counter(issue)
     for source in chosen(issue["mask"]):
@@ -133,6 +134,7 @@ def set_matrix_counters(issue: Issue) -> None:
     _step(issue, FIDELITY, 0, PHASES, clear=issue["mask"] & _CLEARS_FIDELITY)
 
 
+@INSTRUCTIONS("INCRWC")
 def step_matrix_counters(issue: Issue) -> None:
     addressing.step_counter(issue)
     for source in (A, B):

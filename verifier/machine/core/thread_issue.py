@@ -1,48 +1,36 @@
-"""One instruction outside the vector unit: the interface in which the meanings of all such instructions are written."""
+"""An instruction of a thread of the whole core. It takes effect at once, and each access is noted for races."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from verifier.base.program import Word
 from verifier.chip.decode import Instruction
 from verifier.machine.core import l1
 from verifier.machine.core.dst import CoreDst
-from verifier.machine.core.formats import DataFormat
 from verifier.machine.core.ordering import Moment
 from verifier.machine.core.registers import field_name
 from verifier.machine.core.sources import Bank
-from verifier.machine.operation import Operation
-from verifier.machine.records import Hazard
+from verifier.machine.state import LANE_CONFIG
+from verifier.machine.units.formats import DataFormat
+from verifier.machine.units.issue import Issue
+from verifier.machine.units.shapes import ALL, Bits
 from verifier.terms import Term
 
 if TYPE_CHECKING:
     from verifier.machine.core.thread import Thread
 
 
-class UnsetState(Exception):
-    """The instruction has read unset state, and makes no sense with the 0 that stood in for it."""
-
-
-class Issue(Operation):
-    """It takes effect at once. Each access is noted at the moment when it may happen at the latest.
-
-    Of an `Operation` it has the operands and the settings, which here are the thread's own.
-    """
-
+class ThreadIssue(Issue):
     def __init__(self, thread: Thread, instruction: Instruction, word: Word, at_gate: Moment) -> None:
-        self.thread, self.shared = thread, thread.backend
-        self.machine, self.chip = thread.vector_unit.machine, thread.backend.chip
+        super().__init__(thread.vector_unit.machine, instruction, word)
+        self.thread, self.shared, self.settings = thread, thread.backend, thread.settings
         self.description = thread.backend.description
-        self.instruction, self.word = instruction, word
-        self.name, self.unit, self.fields = instruction
-        self.mode = self.fields.get("mode", 0)
-        self.settings, self.hazards = thread.settings, []
+        self.packers = self.description.packers
         self.at_gate = self.moment = at_gate
 
     def enter(self, unit: str) -> None:
-        """What follows happens in that unit, at any time until a wait for it."""
         timeline = self.thread.timelines[unit]
         timeline.follow(self.at_gate)
         self.moment = timeline.step(self.at_gate.site)
@@ -55,50 +43,39 @@ class Issue(Operation):
     def has(self, feature: str) -> bool:
         return feature in self.description.features or super().has(feature)
 
-    def refuse(self, what: str) -> Exception:
-        return self.unsupported(f"{self.name} is not modelled {what}")
-
-    def refuse_unless_unset(self, what: str) -> NoReturn:
-        raise UnsetState if any(hazard.blinding for hazard in self.hazards) else self.refuse(what)
-
-    def admit(self, **modelled: int | tuple[int, ...]) -> None:
-        """Refuses all but these values of the operands."""
-        for field, values in modelled.items():
-            if field in self.fields and self[field] not in (values if isinstance(values, tuple) else (values,)):
-                raise self.refuse(f"with the operand {field} = {self[field]}")
-
     def assume(self, *texts: str) -> None:
         self.shared.assumptions |= dict.fromkeys(texts)
 
     def setting(self, name: str) -> Any:
         return self.settings.get(name)
 
-    def report_unset(self, what: str) -> int:
-        message = f"{self.name} uses {what}, which nothing has set"
-        self.hazards.append(Hazard("unset-state", message, self.word, blinding=True))
-        return 0
-
     def own_field(self, name: str, index: int = 0) -> int:
-        """Of the thread's own configuration."""
         return self.needed(field_name((name, index))) if name in self.description.thread_fields else 0
 
     def field(self, name: str, index: int = 0) -> int:
-        """Of the configuration that the threads share."""
         field = self.shared.configuration.fields[self.thread.configuration_bank].get((name, index))
         if field is None:
             return 0
         value: int | None = field.read(self.at_gate if name in self.description.latched else self.moment)
         if (writer := self.thread.slow_write) and field.changed_by is writer:
-            self.hazard(
-                "missing-gap", f"{self.name} directly follows {writer.site}, which sets {field.what}: add a NOP"
-            )
+            message = f"{self.name} directly follows {writer.site}, which sets {field.what}"
+            self.hazard("missing-gap", f"{message}: add a NOP")
         return self.report_unset(field.what) if value is None else value
 
-    def format(self, name: str, index: int = 0) -> DataFormat:
-        return DataFormat(self.field(name, index))
+    def configure(self, register: int, new: Bits, mask: int = ALL) -> None:
+        self.shared.configure(self.moment, self.thread.configuration_bank, register, new, mask)
+
+    def scalar(self, number: int) -> Bits:
+        if number >= len(self.thread.scalars):
+            raise self.refuse(f"for scalar register {number}")
+        bits: Bits = self.thread.scalars[number].read(self.moment)
+        return bits
+
+    def set_scalar(self, number: int, new: Bits, mask: int = ALL) -> None:
+        register = self.thread.scalars[number]
+        register.write(self.moment, register.value.merged(new, mask))
 
     def recall(self, name: str) -> Any:
-        """One of the registers that a unit keeps from one instruction to the next. Each starts as 0."""
         return self.shared.unit_register(name).read(self.moment)
 
     def remember(self, name: str, value: Hashable) -> None:
@@ -107,6 +84,13 @@ class Issue(Operation):
     def matrix_bank(self, source: int, *, changing: bool = False) -> Bank:
         owner = self.shared.sources[source]
         return self.use(owner.banks[owner.matrix_choice.read(self.moment)], changing=changing)
+
+    def implied_format(self, operand: int, source: int) -> DataFormat | None:
+        if not self.has("implied_formats") or self.own_field("stated_format", operand):
+            return None
+        format = self.shared.sources[source].matrix_bank.format
+        code = format.read(self.moment)
+        return DataFormat(self.report_unset(format.what) if code is None else code)
 
     def unpacker_bank(self, source: int) -> Bank:
         owner = self.shared.sources[source]
@@ -132,8 +116,9 @@ class Issue(Operation):
     def is_cleared(self, bits: int, row: int) -> bool:
         return self.dst().is_cleared(bits, row)
 
-    def moves_are_blocked(self) -> bool:
-        return self.thread.vector_unit.blocks_moves
+    def lane_configuration(self) -> Sequence[int]:
+        lanes: Sequence[int] = self.machine.state.settings[LANE_CONFIG]
+        return lanes
 
     def read_dst(self, bits: int, rows: Sequence[int]) -> list[Term]:
         dst = self.use_dst(bits, rows, changing=False)
@@ -157,22 +142,7 @@ class Issue(Operation):
         self.shared.l1.write(address, terms)
 
     def _lines(self, first_bit: int, bits: int) -> range:
-        if first_bit + bits > 8 * self.description.l1_bytes:
-            self.hazard(
-                "l1-range", f"{self.name} goes past the end of L1, which has {self.description.l1_bytes:#x} bytes"
-            )
+        size = self.description.l1_bytes
+        if first_bit + bits > 8 * size:
+            self.hazard("l1-range", f"{self.name} goes past the end of L1, which has {size:#x} bytes")
         return l1.lines(first_bit, bits)
-
-
-Meaning = Callable[[Issue], None]
-
-
-class Instructions(dict[str, Meaning]):
-    """Mnemonic -> meaning. `@table("MOVD2A", "MOVD2B")` adds a function to a table."""
-
-    def __call__(self, *names: str) -> Callable[[Meaning], Meaning]:
-        def add(meaning: Meaning) -> Meaning:
-            self.update(dict.fromkeys(names, meaning))
-            return meaning
-
-        return add

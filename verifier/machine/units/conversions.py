@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from verifier.machine.core.elementwise import arithmetic, elementwise
-from verifier.machine.core.formats import (
+from verifier.machine.dst import raw, unraw
+from verifier.machine.units.elementwise import arithmetic, elementwise
+from verifier.machine.units.formats import (
     BLOCK_FORMATS,
     REBIAS,
     SOURCE_BITS,
@@ -15,7 +16,6 @@ from verifier.machine.core.formats import (
     top,
     zeroed,
 )
-from verifier.machine.dst import raw, unraw
 from verifier.terms import FALSE, TRUE, Term, concat, const, ite
 from verifier.terms.floats.fields import exponent, flush
 

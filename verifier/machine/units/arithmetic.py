@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from verifier.machine.core.elementwise import arithmetic, elementwise
-from verifier.machine.core.formats import (
+from verifier.machine.units.elementwise import arithmetic, elementwise
+from verifier.machine.units.formats import (
     REBIAS,
     SOURCE_BITS,
     DataFormat,
