@@ -65,7 +65,9 @@ class _Check:
                 self._evidence.leave_open(doubt, [property])
         hidden = {SCRATCH, *map(_otherwise, self._job.known)}
         properties = [name for name in self._evidence if name not in hidden]
-        require_known("property", self._job.known, {*properties, *self._spec_properties, "chips-agree"}, "`known`")
+        require_known(
+            "property", self._job.known, {*properties, *self._spec_properties, "chips-agree", "frame"}, "`known`"
+        )
         return [self._result(name) for name in properties]
 
     def _decide_all_calls(self) -> None:
@@ -100,6 +102,9 @@ class _Check:
 
     def _decide(self, runs: Runs, cases: int) -> None:
         own = runs["kernel"]
+        if own.kernel.outputs and all(grid.is_approximate for grid in own.kernel.outputs.values()):
+            self._comparisons.pop("chips-agree", None)  # Each chip is held to the bound, and may round in its own way.
+            runs = {role: run for role, run in runs.items() if role != "chips-agree"}
         if own.chunk and self._subject.build.chunks == 1:
             advice = (
                 "" if self._subject.build.init_each_call else "; set `chunks = 1` if `init` comes before every call"

@@ -19,8 +19,12 @@ class KernelJob(Job, frozen=True, kw_only=True):
 
     def run(self, options: Options) -> list[Result]:
         from verifier.checking.checker import check_kernel  # A cached run needs none of the engine.
+        from verifier.checking.error_diff import judged_by_error
 
-        return under_each_reading(self, lambda job: check_kernel(job, options, self.comparison_only))
+        results = under_each_reading(self, lambda job: check_kernel(job, options, self.comparison_only))
+        return (
+            judged_by_error(replace(self, comparison_only=False), options, results) if self.comparison_only else results
+        )
 
 
 def jobs(manifest: Manifest, name: str, wanted: Wanted) -> list[Job]:

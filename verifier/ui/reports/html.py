@@ -9,7 +9,7 @@ from markupsafe import Markup
 from verifier.base.grouping import grouped
 from verifier.base.results import Report, Result
 from verifier.base.text import printable_lines, replay_command, short, shorten
-from verifier.ui.reports import wording
+from verifier.ui.reports import accuracy, wording
 from verifier.ui.reports.pictures import pictures
 
 _TONES = {0: "pass", 1: "fail", 2: "fail", 3: "open"}
@@ -54,5 +54,10 @@ def _page() -> Template:
         lstrip_blocks=True,
     )
     environment.filters |= {"by": _by, "id": id, "short": short, "shorten": shorten, "tone": _tone}
-    environment.globals |= {"wording": wording, "pictures": pictures, "replay_command": replay_command}
+    environment.globals |= {
+        "wording": wording,
+        "pictures": pictures,
+        "error_plot": accuracy.plot,
+        "replay_command": replay_command,
+    }
     return environment.get_template("report.html")

@@ -8,6 +8,7 @@ from verifier.base.grouping import grouped
 from verifier.base.program import Location
 from verifier.base.results import Cost, Counterexample, Part, Report, Result, Value
 from verifier.base.text import printable, replay_command, short, shorten
+from verifier.ui.reports import accuracy
 
 _KNOWN = "known finding"
 _OUTCOMES = {0: "PASSED", 1: "FAILED", 2: "ERROR", 3: "UNDECIDED"}
@@ -104,6 +105,7 @@ def remarks(result: Result) -> Iterator[str]:
         yield f"{result.property}: by {result.method}"
     if not is_finding(result) and any(part.scratch for part in result.parts):
         yield from map(describe_part, result.parts)
+    yield from accuracy.remarks(result)
     yield from map(shorten, result.notes)
 
 
