@@ -13,6 +13,7 @@ OFFSET = "Dst offset"
 BANK = "modifier bank"
 BIAS = "modifier bias bit"
 OTHER_STEPS = "steps of the source and packer counters"  # Only whether any has been set is modelled.
+_ADDRESSES = 1 << 10  # However few rows a chip has.
 _STEP_SAVED, _CLEAR, _SAVE = 1 << 10, 1 << 11, 1 << 12  # The flags of a modifier.
 
 
@@ -47,9 +48,9 @@ def kernel_settings(chip: Chip) -> dict[str, int]:
 
 
 def address(op: Context, *, counter_mask: int = -1) -> int:
-    """The address that the instruction asks for: a sum that wraps around Dst."""
+    """The address that the instruction asks for: a sum that wraps."""
     total: int = op["address"] + op.needed(OFFSET) + (op.setting(COUNTER) & counter_mask)
-    return total % op.chip.dst_rows
+    return total % max(_ADDRESSES, op.chip.dst_rows)
 
 
 def first_row(op: Operation, address: int, bits: int) -> int:
@@ -59,6 +60,8 @@ def first_row(op: Operation, address: int, bits: int) -> int:
         op.require("dst32")
     elif dst.bits == 32:
         op.assume(f"debug bit 11 is {'set' if dst.debug_bit_11 else 'clear'}, which steers 16-bit loads and stores")
+    if address >= op.chip.dst_rows:
+        op.hazard("dst-range", f"{op.name} addresses row {address & ~3}, but Dst has {op.chip.dst_rows} rows")
     bits = 32 if dst.debug_bit_11 else bits
     machine.movable &= bits == dst.bits  # The offset moves the two views by different distances.
     rows, row = op.chip.dst_rows * 16 // bits, address % op.chip.dst_rows & ~3
