@@ -3,6 +3,8 @@
 Each generator takes a `Random`, and gives conditions that are true for the counterexamples to its claims.
 """
 
+import math
+
 from tests.solve.sorting import FAULTS, STEPS, failures, records, run, small_network, sort
 from verifier.base.formats import BF16, FP32
 from verifier.spec import is_subnormal, rank
@@ -125,6 +127,36 @@ def maxima(random):
         all_of(result.ne(each) for each in ranks),
         result.ule(random.choice(ranks)) & ranks[0].ult(ranks[1]) & ranks[2].ult(ranks[3]),
     ]
+
+
+def constant_indices(random):
+    """A tournament whose indices are constants, or nearly all are, with padding of -inf among its values."""
+    values = [*(var(name, 16) for name in "abcd"), const(BF16.encode(-math.inf), 16)]
+    indices = [const(index, 16) for index in random.sample(range(1, 300), len(values))]
+    indices[0] = random.choice([indices[0], var("index", 16)])
+    left, odd_one = list(zip(values, indices, strict=True)), random.randrange(6)
+    for match in range(len(values) - 1):
+        (a, i), (b, j) = (left.pop(random.randrange(len(left))) for _ in range(2))
+        less = random.choice(COMPARISONS) if match == odd_one else sorts_first
+        carry = random.choice([lambda index: index, lambda index: index ^ 0x100]) if match == odd_one else lambda x: x
+        left.append((ite(sorts_first(a, b), b, a), ite(less(a, b), j, carry(i))))
+    ((value, index),) = left
+    return [
+        ~any_of(value.eq(v) & index.eq(i) for v, i in zip(values, indices, strict=True)),
+        index.eq(indices[1]) & sorts_first(values[1], values[2]) & values[1].ne(values[2]),
+        index.bits(7, 0).eq(indices[0].bits(7, 0)) & value.ne(values[0]),
+    ]
+
+
+def masked_index(random):
+    """The first index loses its high bits in its first match. No such index equals the constants that it meets."""
+    (a, b, c, d), given = (var(name, 16) for name in "abcd"), var("index", 16)
+    masked = given & random.choice([0xFF, 0x0F])
+    value, index = a, masked
+    for other, constant in ((b, 0x100), (c, 0x200), (d, 0x300)):
+        value, index = ite(sorts_first(value, other), other, value), ite(sorts_first(value, other), constant, index)
+    first_wins = value.eq(a) & all_of(a.ne(other) for other in (b, c, d))
+    return [first_wins & index.ne(given), value.ne(a) & index.ult(0x100), first_wins & index.eq(0x200) & value.eq(c)]
 
 
 def needles(random):

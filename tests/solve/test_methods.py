@@ -30,7 +30,7 @@ GENERATORS = {
     "exhaustion of all 2^{query.input_bits} inputs": {claims.bit_tricks: 12, claims.confined_inputs: 16},
     "float identities": {claims.reordered_floats: 8, claims.whole_floats: 10},
     "polynomial identities": {claims.polynomials: 24},
-    "z3, order abstraction": {claims.maxima: 16},
+    "z3, order abstraction": {claims.maxima: 16, claims.constant_indices: 12, claims.masked_index: 3},
     REFUTES_ONLY: {claims.needles: 12},
     "z3, opaque arithmetic": {claims.calls: 12},
     "equal terms merged": {claims.long_computations: 8},

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from verifier.solve.abstraction import Abstraction, Reading
+from verifier.solve.abstraction import Abstraction, Reading, selectors_under
 from verifier.solve.lemmas import auxiliary, instance
 from verifier.solve.orders import TruthTable, open_entries, orders, proved_table, sign_magnitude
 from verifier.solve.smt import Witness, solve
@@ -82,7 +82,7 @@ class _Group:
     def __init__(self, name: str, tests: dict[Term, Reading]) -> None:
         self._name, self._tests = name, tests
         tested = [selector for reading in tests.values() for selector in reading.selectors]
-        self._selectors = _under(tested)
+        self._selectors = selectors_under(tested)
         self._number = {point: number for number, point in enumerate([*self._selectors, _MAXIMUM, _MINIMUM])}
         self.choices = [selector for selector in self._selectors if selector.args]
         self._leaves = [selector for selector in self._selectors if not selector.args]
@@ -190,19 +190,9 @@ class _Group:
         """The likeliest first: an extreme if the network sorts itself, then its results."""
         chosen_from = {arm for choice in self.choices for arm in choice.args}
         results = [selector for selector in self.choices if selector not in chosen_from] if self.pairs else []
-        largest_first = sorted(results[-_MOST_RESULTS:], key=lambda result: -len(_under([result])))
+        largest_first = sorted(results[-_MOST_RESULTS:], key=lambda result: -len(selectors_under([result])))
         sinks = tuple(largest_first[:_MOST_SINKS])
         sorts_itself = any(term in self._tests for term in walk([choice.args[0] for choice in self.choices]))
         if sorts_itself and self._inputs:
             return [(_MAXIMUM,), (_MINIMUM,), sinks]
         return [sinks[:1], sinks[:1], sinks]
-
-
-def _under(selectors: list[Term]) -> list[Term]:
-    """The selectors and those that they choose between, arms first."""
-    return walk(selectors, _Conditions())
-
-
-class _Conditions:
-    def __contains__(self, term: object) -> bool:
-        return isinstance(term, Term) and term.width == 1
