@@ -40,6 +40,7 @@ def on_line_two(body):
         ("kernel(chunk); TTI_NOP;", "recursion"),
         ("int row; TT_SFPLOAD(0, 0, 0, row);", "uninitialized"),
         ("struct { int a, b; } s; s.a = 0; TT_SFPLOAD(0, 0, 0, s.b & 4);", "read before it is set"),
+        ("float s[2]; s[chunk] = 1; sfpi::vFloat x = s[chunk + 1]; sfpi::dst_reg[0] = x;", "read before it is set"),
         ("int rows[2]; rows[chunk] = 0; TT_SFPLOAD(0, 0, 0, rows[chunk + 1] & 4);", "read before it is set"),
         ('asm volatile(".ttinsn 0xc0000004");', "opcode below 0xc0"),
     ],

@@ -112,6 +112,8 @@ def test_our_support_headers_agree_with_the_vendors(make, chip):
     ("call", "cause"),
     [
         ("cfg_write(0, 1);", "<call>:1: .*configuration registers"),
+        ("init_prng_seed(1);\nTT_INSN(cfg_read(PRNG_SEED_Seed_Val_ADDR32));\nTTI_NOP;", "<call>:2: .*reads .*configur"),
+        ("init_prng_seed(1);\ncfg_write(0, 1);\nTTI_NOP;", "<call>:2: .*writes .*configuration registers"),
         ("tensix_sync();", "<call>:1: .*synchronisation registers"),
     ],
 )

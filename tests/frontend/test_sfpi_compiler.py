@@ -52,6 +52,12 @@ def test_vendors_vector_kernel(make, chip):
     assert (counts[LOAD], counts[0x7D], counts[STORE]) == (8, 8, 8)
 
 
+def test_a_header_that_leans_on_the_whole_prelude(make, chip):
+    header = "inline void kernel(unsigned) { vFloat x = dst_reg[0]; dst_reg[0] = sfpi::abs(x); }"
+    (stream,) = make(header=header, chip=chip, tree=TREE, compiler=COMPILER).calls
+    assert [bits >> 24 for bits in executed(stream)] == [LOAD, 0x7D, STORE]
+
+
 def test_both_compilers_give_the_same_words(make, chip):
     call = "_init_topk(); _bitonic_topk_phases_steps<false, false, 8>(0, 4, 0, 0, 0); sfpi::dst_reg += 3;"
     settings = {"chip": chip, "tree": TREE, "source": "sfpu/ckernel_sfpu_topk.h"}

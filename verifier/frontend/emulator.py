@@ -23,6 +23,7 @@ _STACK, _LOG, _EXIT = 0x51230000, 0x62340000, 0x73450000
 _LOG_BYTES = 3 * limits.WORDS_PER_CALL * RECORD_BYTES // _PAGE * _PAGE  # Room for a call around each word.
 # Shared with arch/common/harness/probes.h.
 _OVERFLOW_PROBE, _RECORD_COUNTER = 0x74560000, 0x75670000
+_CONFIGURATION = 0xFFEF0000
 _HARDWARE = {
     0x00000100: "L1 memory",
     0x00180000: "",
@@ -34,7 +35,7 @@ _HARDWARE = {
     0xFFE40000: "an instruction buffer other than by a 32-bit store to its own",
     0xFFE80000: "the coprocessor's semaphores and synchronisation registers",
     0xFFEC0000: "a mailbox",
-    0xFFEF0000: "the coprocessor's configuration registers",
+    _CONFIGURATION: "the coprocessor's configuration registers",
     0xFFF00000: "",
 }
 
@@ -89,6 +90,18 @@ class Emulator:
         core.reg_write(riscv_const.UC_RISCV_REG_SP, _STACK + limits.STACK_BYTES)
         self.variables = self._read_variables()
         self.changes = 0  # The runs so far that have changed a variable.
+
+    def accept_seeds(self, register: int) -> None:
+        """Lets the program write that configuration register. The model leaves each random number open anyway."""
+
+        def on_read(_core: object, offset: int, _size: int, _data: object) -> int:
+            return self._refuse(unicorn.UC_MEM_READ_UNMAPPED, _CONFIGURATION + offset)
+
+        def on_write(_core: object, offset: int, size: int, _value: int, _data: object) -> None:
+            if (offset, size) != (4 * register, 4):
+                self._refuse(unicorn.UC_MEM_WRITE_UNMAPPED, _CONFIGURATION + offset)
+
+        self._core.mmio_map(_CONFIGURATION, _PAGE, on_read, None, on_write, None)
 
     def run(self, function: int, argument: int = 0) -> Log:
         core = self._core
@@ -178,6 +191,9 @@ class Emulator:
         self._overflows.append((self._logged() // RECORD_BYTES, message))
 
     def _on_bad_access(self, _core: object, access: int, address: int, _size: int, _value: int, _data: object) -> bool:
+        return self._refuse(access, address)
+
+    def _refuse(self, access: int, address: int) -> bool:
         self._stop(_explain(access, address))
         self._core.emu_stop()
         return False

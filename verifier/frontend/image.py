@@ -70,6 +70,7 @@ class Image:
         self.recorder = range(symbols.get(_RECORDER_START, 0), symbols.get(_RECORDER_END, 0))
         self.global_pointer = symbols.get("__global_pointer$", 0)
         self.half_variable = symbols.get(_HALF_VARIABLE)  # Its address, if the program uses it.
+        self.seed_register = symbols.get("tensix_verify_seed_register")  # Its number, if the program has a tree.
         self.init = symbols.get(INIT)
         if self.init is None and any(INIT.encode() in names.data() for names in self.elf.iter_sections("SHT_STRTAB")):
             raise InputError(f'its {INIT} is hidden or has a C++ name: make it a global `extern "C"` function')

@@ -93,6 +93,8 @@ def _compare(traced: _Traced, other: _Traced) -> None:
 
 def _run(image: Image, locate: Locate, build: Build, other_half: bool, fill: int) -> _Traced:
     emulator = Emulator(image, fill)
+    if image.seed_register:
+        emulator.accept_seeds(image.seed_register)
     tracer = Tracer(emulator, locate)
     deadline = time.thread_time() + limits.RUN_SECONDS
     traces: dict[Trace, int] = {}

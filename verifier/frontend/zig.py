@@ -10,7 +10,7 @@ from verifier.frontend.trees import COMMON, Target
 
 # The chips have no floating point; using the emulator's saves a run-time library.
 _CODE = """--target=riscv32-linux-musl -march=rv32imfd -mabi=ilp32 -mno-relax -O1 -gline-tables-only -gdwarf-4
-    -gno-column-info -fno-pic -fno-c++-static-destructors -ffp-contract=off -fno-math-errno"""
+    -gno-column-info -fno-pic -fno-c++-static-destructors -ffp-contract=off -fno-math-errno -fdeclspec"""
 # Each instruction keeps its own source line and callers.
 _LINES = """-mllvm -enable-tail-merge=false -mllvm -simplifycfg-sink-common=false
     -mllvm -simplifycfg-hoist-common=false"""

@@ -6,7 +6,9 @@
 extern volatile uint32_t __instrn_buffer[];
 
 #ifdef __clang__
-#define TENSIX_VERIFY_INLINE [[gnu::always_inline, gnu::nodebug]] inline
+// Marks a type or a function whose variables are always set. A kernel with no others need not be compiled twice.
+#define TENSIX_VERIFY_ALWAYS_SET __declspec(no_init_all)
+#define TENSIX_VERIFY_INLINE [[gnu::always_inline, gnu::nodebug]] TENSIX_VERIFY_ALWAYS_SET inline
 #else
 #define TENSIX_VERIFY_INLINE [[gnu::always_inline, gnu::artificial]] inline
 #endif

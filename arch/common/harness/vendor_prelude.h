@@ -31,6 +31,11 @@
 #include <lltt.h>
 #include <sfpi.h>
 
+// Tells the emulator which configuration register seeds the random numbers.
+#define TENSIX_VERIFY_QUOTE(text) #text
+#define TENSIX_VERIFY_SYMBOL(name, value) asm(".globl " #name "\n.set " #name ", " TENSIX_VERIFY_QUOTE(value))
+TENSIX_VERIFY_SYMBOL(tensix_verify_seed_register, PRNG_SEED_Seed_Val_ADDR32);
+
 #ifndef DST_ACCUM_MODE
 constexpr bool DST_ACCUM_MODE = DST_32BIT;
 #endif

@@ -5,7 +5,7 @@
 
 namespace sfpi {
 
-struct vBool {
+struct TENSIX_VERIFY_ALWAYS_SET vBool {
     TENSIX_VERIFY_INLINE explicit vBool(detail::Lanes test) : test(test) {}
     // Where the integers are not zero.
     template <class T, class = std::enable_if_t<detail::is_vector<T> && !detail::is<vFloat, T>>>
@@ -50,7 +50,7 @@ SFPI_COMPARISON(<, >) SFPI_COMPARISON(>, <) SFPI_COMPARISON(<=, >=) SFPI_COMPARI
 #undef SFPI_COMPARISON
 
 // Lives as long as one `v_if` or `v_block`.
-class Predication {
+class TENSIX_VERIFY_ALWAYS_SET Predication {
 public:
     TENSIX_VERIFY_INLINE Predication() { push(); }
     Predication(const Predication&) = delete;

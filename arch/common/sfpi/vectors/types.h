@@ -8,7 +8,7 @@
 
 namespace sfpi {
 
-class s2vFloat16 {
+class TENSIX_VERIFY_ALWAYS_SET s2vFloat16 {
 public:
     enum Format { fp16a = SFPLOADI_MOD0_FLOATA, fp16b = SFPLOADI_MOD0_FLOATB };
 
@@ -41,7 +41,7 @@ private:
 namespace detail {
 
 template <s2vFloat16::Format own_format>
-struct Half : s2vFloat16 {
+struct TENSIX_VERIFY_ALWAYS_SET Half : s2vFloat16 {
     template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
     TENSIX_VERIFY_INLINE Half(T value) : s2vFloat16(value, own_format) {}
 };
@@ -123,19 +123,20 @@ struct Typed : Wider {
 
 }  // namespace detail
 
-// clang-format off
-struct vFloat : detail::Typed<vFloat> { using Typed::Typed; };
-struct vInt : detail::Typed<vInt> { using Typed::Typed; };
-struct vUInt : detail::Typed<vUInt> { using Typed::Typed; };
-struct vSMag : detail::Typed<vSMag> { using Typed::Typed; };
-struct vFloat16a : detail::Typed<vFloat16a, vFloat> { using Typed<vFloat16a, vFloat>::Typed; };
-struct vFloat16b : detail::Typed<vFloat16b, vFloat> { using Typed<vFloat16b, vFloat>::Typed; };
-struct vMag : detail::Typed<vMag, vUInt> { using Typed<vMag, vUInt>::Typed; };
-struct vUInt16 : detail::Typed<vUInt16, vMag> { using Typed<vUInt16, vMag>::Typed; };
-struct vUInt8 : detail::Typed<vUInt8, vUInt16> { using Typed<vUInt8, vUInt16>::Typed; };
-struct vSMag16 : detail::Typed<vSMag16, vSMag> { using Typed<vSMag16, vSMag>::Typed; };
-struct vSMag8 : detail::Typed<vSMag8, vSMag16> { using Typed<vSMag8, vSMag16>::Typed; };
-// clang-format on
+#define SFPI_TYPE(V, Wider) \
+    struct TENSIX_VERIFY_ALWAYS_SET V : detail::Typed<V, Wider> { using detail::Typed<V, Wider>::Typed; }
+SFPI_TYPE(vFloat, detail::Vector);
+SFPI_TYPE(vInt, detail::Vector);
+SFPI_TYPE(vUInt, detail::Vector);
+SFPI_TYPE(vSMag, detail::Vector);
+SFPI_TYPE(vFloat16a, vFloat);
+SFPI_TYPE(vFloat16b, vFloat);
+SFPI_TYPE(vMag, vUInt);
+SFPI_TYPE(vUInt16, vMag);
+SFPI_TYPE(vUInt8, vUInt16);
+SFPI_TYPE(vSMag16, vSMag);
+SFPI_TYPE(vSMag8, vSMag16);
+#undef SFPI_TYPE
 
 namespace detail {
 
