@@ -130,6 +130,8 @@ class Report(Struct):
     results: list[Result]
     notes: list[str] = []  # What belongs to no result, such as a removed kernel.
     error: str = ""  # Why the run did not finish.
+    version: str = ""  # Of tensix-verify.
+    commit: str = ""  # Of the checkout that holds the first manifest, as `git describe` gives it.
 
     def status(self) -> int:
         statuses = {result.status() for result in self.results}

@@ -56,7 +56,7 @@ class Provenance:
         ]
         carriers = self._carriers(actual)
         defeat = next((term for term in reversed(defeats) if term in carriers), defeats[-1] if defeats else None)
-        blamed = None if defeat is None else self._maker(defeat)
+        blamed = self._maker(defeat) if defeat is not None else self._rejecter(carriers, expected)
         last_store = next((step for step in reversed(self._steps) if cell in step.cells), None)
         moves = []
         for step in self._steps:
@@ -66,6 +66,19 @@ class Provenance:
                 moves.append(Move(step.text, target, step.word.location, step is blamed))
         step_at_fault = blamed or last_store or (self._steps[-1] if self._steps else None)
         return step_at_fault.word if step_at_fault else None, moves[-_MOST_MOVES:]
+
+    def _rejecter(self, carriers: set[Term], expected: Term | None) -> Step | None:
+        """The last instruction whose other choice had the right value, perhaps a constant. A store only flushes."""
+        if expected is None:
+            return None
+        right = self._as_register(expected)
+        choices = [term for term in self._values if term.op is op.ITE and term in carriers and term.width > 1]
+        lost = [c for c in choices if self._as_register(self._arms(c)[1]) == right != self._as_register(c)]
+        return next((step for step in map(self._maker, reversed(lost)) if step and not step.cells), None)
+
+    def _as_register(self, term: Term) -> int:
+        """A narrow float lies in the highest bits."""
+        return self._values[term] << op.MAX_WIDTH - term.width
 
     def _carries(self, term: Term, origin: Term) -> bool:
         # A register often wraps the claim's node in constant bits that the claim has no use for.

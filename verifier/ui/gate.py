@@ -1,7 +1,9 @@
 """One run of the gate, from its manifests to its reports."""
 
+import subprocess
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 
 from verifier.apps.planning import plan
@@ -47,6 +49,7 @@ def publish(produce: Callable[[], Run], out: Path | None, *, keep_counterexample
             remove_counterexamples(out)
         run = produce()
         save_counterexamples(run, out)
+        run.report.version, run.report.commit = version("tensix-verify"), _commit(run.report)
         write_reports(run.report, out)
     except BaseException as error:
         explained = isinstance(error, InputError | UnsupportedError)
@@ -54,3 +57,11 @@ def publish(produce: Callable[[], Run], out: Path | None, *, keep_counterexample
             write_error(str(error) if explained else f"{_UNFINISHED}: {error!r}", out)
         raise
     return run.report
+
+
+def _commit(report: Report) -> str:
+    folder = next((Path(result.manifest).parent for result in report.results if result.manifest), Path())
+    describe = ["git", "describe", "--always", "--exclude=*", "--abbrev=12", "--dirty= with uncommitted changes"]
+    with suppress(OSError):
+        return subprocess.run(describe, cwd=folder, capture_output=True, text=True, check=False).stdout.strip()
+    return ""

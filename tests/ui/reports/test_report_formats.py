@@ -104,14 +104,25 @@ def test_sarif_points_at_source_lines_from_the_repository_root(mixed, monkeypatc
         ("hazard-free", "error", (source, 20)),
         ("hazard-free", "error", (source, 21)),
         ("chunk-invariant", "error", table),
-        ("covered", "error"),
+        ("covered", "error", ("verify.toml", 1)),
         ("matching-index", "error", table),
         ("chips-agree", "error", (source, 7)),
-        ("lowest-index", "note", (source, 12)),
     ]
     steps = entries[0]["codeFlows"][0]["threadFlows"][0]["locations"]
     assert [place(step["location"])[1] for step in steps] == [10, 12]
-    assert [entry["ruleId"] for entry in entries if "suppressions" in entry] == ["lowest-index"]
+
+
+@pytest.mark.parametrize(
+    ("error", "where"),
+    [
+        ("{0}/sub/verify.toml: [kernel.k]: no call", ("sub/verify.toml", 1)),
+        ("{0}/sub/verify.toml: [kernel.k]: {0}/k.h:7: wild pointer", ("k.h", 7)),
+        ("interrupted", ("verify.toml", 1)),
+    ],
+)
+def test_even_a_run_that_did_not_finish_has_a_location(project, error, where):
+    (entry,) = valid_sarif(Report(FORMAT, [], error=error.format(project({".git/HEAD": ""}))))["results"]
+    assert list(map(place, entry["locations"])) == [where]
 
 
 def test_a_downloaded_tree_is_named_by_its_release(result):
@@ -127,7 +138,7 @@ def test_the_page_stands_alone_and_tells_the_whole_story(mixed):
     report.results[3].counterexample.file = "/out/a b.json"
     page = Page(html.render(report))
     links = [attributes["href"] for _, attributes in page.tags if "href" in attributes]
-    assert len(links) == len(report.results) + 1
+    assert len(links) == len(report.results) + sum(result.status() != 0 for result in report.results)
     assert {f"#{attributes.get('id')}" for _, attributes in page.tags} >= set(links)
     assert not any(tag in ("script", "link") or "src" in attributes for tag, attributes in page.tags)
     assert ("path", {"class": "mark", "d": "M5 1h1v1h-1zM5 3h1v1h-1z"}) in page.tags
@@ -178,7 +189,7 @@ def test_the_terminal_says_where_a_verdict_holds(result):
         "  UNKNOWN: max-value on blackhole (bf16)",
         "",
         "Assumptions and bounds:",
-        "  For every kernel on blackhole:",
+        "  For pool on blackhole, in frame:",
         "    - chunks 0 to 9",
         "",
         "pool on blackhole in bf16: max-value is unknown",

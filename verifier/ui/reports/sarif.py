@@ -1,4 +1,4 @@
-"""report.sarif (SARIF 2.1.0): each finding at its source line."""
+"""report.sarif (SARIF 2.1.0): each finding that fails the gate, at its source line."""
 
 import json
 import re
@@ -20,15 +20,18 @@ _RUN = "run"  # The rule that a run breaks by not finishing.
 
 
 def render(report: Report) -> str:
-    findings = wording.findings(report)
-    manifest = next((result.manifest for result in findings if result.manifest), "")
+    # GitHub ignores suppressions, so a known finding would become an open alert.
+    findings = [result for result in wording.findings(report) if result.status()]
+    named = _named_manifest(report.error)
+    manifest = next((result.manifest for result in findings if result.manifest), named.file if named else "")
     places = _Places({"%SRCROOT%": _repository(manifest), "VENDOR_TREES": trees_folder()})
     results = [entry for result in findings for entry in _entries(result, places)]
     invocation: Json = {"executionSuccessful": not report.error, "exitCode": report.status()}
     if report.error:
         failure = {"level": "error", "message": _message(shorten(report.error))}
         invocation["toolExecutionNotifications"] = [failure]
-        results.append({"ruleId": _RUN} | failure)  # For readers that only count results.
+        where = places(_named_line(report.error) or _named_manifest(report.error)) or places.fallback()
+        results.append({"ruleId": _RUN, "locations": where} | failure)  # For readers that only count results.
     rules = [
         {"id": name, "shortDescription": _message("The run finishes" if name == _RUN else f"{name} holds")}
         for name in dict.fromkeys(entry["ruleId"] for entry in results)
@@ -65,6 +68,10 @@ class _Places:
         place = {"artifactLocation": self._artifacts[location.file], "region": {"startLine": max(location.line, 1)}}
         return [{"physicalLocation": place} | ({"message": _message(text)} if text else {})]
 
+    def fallback(self) -> list[Json]:
+        """GitHub rejects a whole file in which one result has no location."""
+        return self(Location(str(self.roots["%SRCROOT%"] / "verify.toml"), 1))
+
     def _artifact(self, path: Path) -> Json:
         for name, root in reversed(self.roots.items()):
             if path.is_relative_to(root):
@@ -81,14 +88,12 @@ def _entries(result: Result, places: _Places) -> Iterator[Json]:
     for fault in (example and example.faults) or [whole]:
         entry: Json = {
             "ruleId": printable_lines(result.property),
-            "level": "error" if result.status() else "note",
+            "level": "error",
             "message": _message(f"{wording.title(result)}: {fault.message}"),
-            "locations": (places(fault.location) or related)[:1],
+            "locations": (places(fault.location) or related or places.fallback())[:1],
             "relatedLocations": [place | {"id": number} for number, place in enumerate(related)],
             "properties": {name: getattr(result, name) for name in ("kernel", "chip", "format", "verdict")},
         }
-        if not result.status():
-            entry["suppressions"] = [{"kind": "external", "justification": result.known}]
         if steps := [step for move in (example.path if example else ()) for step in _step(move, places)]:
             entry["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
         yield entry
@@ -104,6 +109,11 @@ def _named_line(reason: str) -> Location | None:
     """The source line with which the reason for `unsupported` begins, perhaps after the manifest's entry."""
     match = re.search(r"(?:^|: )(/[^:\n]+):(\d+):", reason)
     return Location(match[1], int(match[2])) if match else None
+
+
+def _named_manifest(error: str) -> Location | None:
+    match = re.match(r"/[^:\n]+\.toml(?=:)", error)
+    return Location(match[0], 1) if match else None
 
 
 def _table(result: Result) -> Location:

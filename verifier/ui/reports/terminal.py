@@ -25,7 +25,7 @@ def _lines(report: Report) -> Iterator[str]:
         yield from ("Assumptions and bounds:", *(f"  {line}" for line in assumptions), "")
     for first, *others in wording.alike(wording.findings(report, worst_last=True)):  # The end stays on the screen.
         yield from (*wording.details(first, others), "")
-    yield from (*report.notes, *report.error.splitlines(), wording.tally(report))
+    yield from (*dict.fromkeys(report.notes), *report.error.splitlines(), wording.tally(report))
 
 
 def _kernel(results: Sequence[Result]) -> Iterator[str]:

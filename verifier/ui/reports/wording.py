@@ -106,7 +106,7 @@ def remarks(result: Result) -> Iterator[str]:
     if not is_finding(result) and any(part.scratch for part in result.parts):
         yield from map(describe_part, result.parts)
     yield from accuracy.remarks(result)
-    yield from map(shorten, result.notes)
+    yield from map(shorten, dict.fromkeys(result.notes))
 
 
 def savings(before: Cost, after: Cost) -> str:
@@ -133,7 +133,10 @@ def _scope(some: Sequence[Result], results: Sequence[Result]) -> str:
     kernels, chips = dict.fromkeys(result.kernel for result in some), dict.fromkeys(result.chip for result in some)
     all_kernels = all(result.kernel in kernels for result in results if result.chip in chips)
     on = "" if all(result.chip in chips for result in results) else f" on {', '.join(chips)}"
-    return f"For {'every kernel' if all_kernels else ', '.join(kernels)}{on}"
+    properties = dict.fromkeys(result.property for result in some)
+    own = [result for result in results if result.kernel in kernels and result.chip in chips]
+    only = "" if all(result.property in properties for result in own) else f", in {', '.join(properties)}"
+    return f"For {'every kernel' if all_kernels and len(kernels) > 1 else ', '.join(kernels)}{on}{only}"
 
 
 def details(result: Result, others: Sequence[Result] = ()) -> list[str]:
@@ -158,8 +161,9 @@ def _counterexample(example: Counterexample) -> Iterator[str]:
     for side, value in zip(example.sides, (example.expected, example.actual), strict=True):
         if value:
             yield f"{side + ':':{max(map(len, example.sides)) + 1}} {value.label} = {_number(value)}"
-    for fault in example.faults[:_MOST_LINES]:
-        yield from (shorten(fault.message), *_source(fault.location))
+    for message, faults in grouped(example.faults[:_MOST_LINES], lambda fault: fault.message).items():
+        yield shorten(message)
+        yield from (line for fault in faults for line in _source(fault.location))
     if len(example.faults) > _MOST_LINES:
         yield f"and {len(example.faults) - _MOST_LINES} more in report.json"
     if example.location and not example.faults:
