@@ -27,6 +27,8 @@ _BUILTIN = re.compile(r"undeclared identifier '(__builtin_rvtt\w+)'")
 _REDEFINITION = re.compile(r"^(/.*?):\d+:\d+: (?:error: (?:.* )?redefin|note: previous )", re.MULTILINE)
 _MISSING = re.compile(r"file not found|undeclared identifier|unknown type name|no member named")
 _TREE_HINT = f'\nIf that is one of the vendor\'s names, set `tree`, such as "{LENDER}".'
+# The vendor's compiler lets C++17 take structures as template parameters, which ttnn's kernel library relies on.
+_NEWER_STANDARD = "-std=c++20"
 _FAULTY_FILE = re.compile(r"(/.*?):\d+:\d+: error: ")
 
 
@@ -123,7 +125,9 @@ class _Attempts:
             except ToolError as error:
                 if not isinstance(self.compiler, Zig):
                     raise
-                if translated := _translated(str(error), overlay):
+                if "before C++20" in str(error) and _NEWER_STANDARD not in options:
+                    options = [*options, _NEWER_STANDARD]
+                elif translated := _translated(str(error), overlay):
                     overlay |= translated
                 elif not clash and (copied := self._copy_for_original(str(error))):
                     overlay, clash = overlay | copied, error
