@@ -2,6 +2,9 @@
 
 import pytest
 
+from tests.frontend.vectors.running import Run
+from verifier.terms import variables
+
 COMPARISON = """[kernel.k]
 tree = "ttnn=={}"
 source = "ckernel_sfpu_comp.h"
@@ -53,3 +56,26 @@ def test_a_kernel_with_no_tree_is_proved_on_our_model_of_the_compiler(check):
 def test_lanes_that_get_no_value_do_not_pass(check):
     result = check({"verify.toml": OWN, "k.h": NEGATION.format("")}).result("value")
     assert result["verdict"] in ("refuted", "unknown")
+
+
+def vendors(make, release, name, init, call, chip="wormhole", dst_bits=16):
+    settings = {"tree": f"ttnn=={release}", "source": f"ckernel_sfpu_{name}.h", "dst_bits": dst_bits}
+    return Run(make(call, init=init, chip=chip, **settings), chip, dst_bits)
+
+
+@pytest.mark.evidence
+def test_predicated_writes_do_not_chain_the_rows_of_an_old_gelu(make):
+    run = vendors(make, "0.64.0", "gelu", "gelu_init<false>();", "calculate_gelu<false>();")
+    assert variables([run.cell(12, 1)]) == [run.before.read(12, 1)]
+
+
+@pytest.mark.parametrize("chip", ["wormhole", "blackhole"])
+def test_the_vendors_recording_of_vector_code_has_our_length(make, chip):
+    init, call = "mac_init<false, true, DataFormat::Float32>();", "calculate_mac<false, true, DataFormat::Float32, 8>"
+    run = vendors(make, "0.81.1", "mac", init, f"{call}(0, 1, 2, 0);", chip, 32)
+    assert run([0x40000000], [0x40400000], [0x3F800000]) == [0x40E00000]  # 2 * 3 + 1
+
+
+def test_a_header_that_is_empty_outside_the_math_thread(make):
+    run = vendors(make, "0.81.1", "clamped_silu", "", "calculate_clamped<true, 8>(0x3f800000);", "blackhole", 32)
+    assert list(run([0x3F000000, 0x40000000])) == [0x3F000000, 0x3F800000]
