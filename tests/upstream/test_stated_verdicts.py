@@ -1,4 +1,4 @@
-"""The table of verdicts in docs/upstream.md, against the manifests and against real runs of them.
+"""The tables of verdicts in the docs, against the manifests and against real runs of them.
 
 A property is proved unless a row says otherwise. Where several rows speak of it, the last one counts.
 """
@@ -19,6 +19,7 @@ from verifier.run.wanted import Wanted
 
 ROOT = Path(__file__).parents[2]
 FOLDERS = sorted({path.parent.name for path in ROOT.glob("upstream/*/*.toml")} - {"pool2d"})
+PAGES = ("upstream.md", "vectors.md")
 CHIPS = {"both": ("wormhole", "blackhole"), "Wormhole": ("wormhole",), "Blackhole": ("blackhole",)}
 LONG_SECONDS, SHORT_SECONDS = 900, 30  # For a proof that is stated to succeed, and for one that is stated not to.
 
@@ -40,7 +41,11 @@ def quoted(cell):
 
 @cache
 def table():
-    section = (ROOT / "docs/upstream.md").read_text("utf-8").partition("## Verdicts")[2].partition("\n## ")[0]
+    return [row for page in PAGES for row in table_of(page)]
+
+
+def table_of(page):
+    section = (ROOT / "docs" / page).read_text("utf-8").partition("## Verdicts")[2].partition("\n## ")[0]
     _header, _rule, *lines = [line.strip("|").split("|") for line in section.splitlines() if line.startswith("|")]
     rows = []
     for folder, entries, _covers, chips, properties, verdict in lines:
