@@ -108,7 +108,7 @@ def test_each_verdict_is_the_stated_one(folder, tmp_path):
         expected = stated(folder, result.kernel, result.chip).get(result.property, "proved")
         # A faster machine may finish a proof. A known finding must be the one that was accepted, and the only one.
         holds = result.verdict in ("unknown", "proved") if expected == "unknown" else result.verdict == expected
-        if not holds or (expected == "refuted" and result.status != 0):
+        if not holds or (expected == "refuted" and result.status() != 0):
             wrong.append(f"{result.kernel} on {result.chip} in {result.format}: {result.property} is {result.verdict}")
     assert not wrong
 
