@@ -65,6 +65,7 @@ class Emulator:
         self._core = core = unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
         self._error: tuple[InputError | UnsupportedError, int] | None = None
         self._overflows: list[tuple[int, str]] = []
+        self._first_records: dict[int, int] = {}  # By function, so that no vector of `init` passes for one of `call`.
         self._half_variable = image.half_variable
         self.is_recorder, self.text_at = image.recorder.__contains__, cache(image.text_at)
         self._writable = [part for part in image.sections if part.writable]
@@ -106,7 +107,8 @@ class Emulator:
     def run(self, function: int, argument: int = 0) -> Log:
         core = self._core
         self._overflows.clear()
-        core.mem_write(_RECORD_COUNTER, bytes(4))
+        first_record = self._first_records.setdefault(function, len(self._first_records) * limits.WORDS_PER_CALL)
+        core.mem_write(_RECORD_COUNTER, first_record.to_bytes(4, "little"))
         core.reg_write(riscv_const.UC_RISCV_REG_A0, argument)
         core.reg_write(riscv_const.UC_RISCV_REG_RA, _EXIT)
         core.reg_write(riscv_const.UC_RISCV_REG_TP, _LOG)

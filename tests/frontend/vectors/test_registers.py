@@ -3,7 +3,7 @@
 import pytest
 
 from tests.frontend.vectors.running import Run
-from verifier.base.errors import UnsupportedError
+from verifier.base.errors import InputError, UnsupportedError
 from verifier.terms import variables
 
 FILL_L2 = "TTI_SFPLOADI(2, 0, 0x4000);"
@@ -77,3 +77,10 @@ def test_a_long_chain_of_cases_needs_the_mode_that_replaces_the_top_of_the_stack
     assert not run.machine.hazards
     with pytest.raises(UnsupportedError, match="flag stack"):
         vectors(body, floats=False)
+
+
+def test_a_vector_from_init_is_not_taken_for_one_of_the_call(make):
+    header = """using namespace sfpi; std::optional<vFloat> kept;
+        inline void kernel(unsigned) { vFloat x = dst_reg[0]; dst_reg[0] = x + *kept; }"""
+    with pytest.raises(InputError, match=r"kernel\.h:3: a vector cannot be kept in memory"):
+        make(header=f"#include <optional>\n{header}", init="kept.emplace(2.0f);")
