@@ -13,6 +13,7 @@ from verifier.machine.core.core import Core
 from verifier.machine.core.description import describe
 from verifier.machine.core.records import Outcome
 from verifier.machine.sfpu.movement import SIMULATOR_TIES
+from verifier.machine.units.matrix import SIMULATOR_ZEROS
 from verifier.terms import const
 
 Number = Annotated[int, Meta(ge=0, le=0xFFFFFFFF)]
@@ -62,8 +63,8 @@ def _event(recorded: Recorded, stack: tuple[Location, ...]) -> Event:
 
 
 def run_case(case: CoreCase, chip: Chip, *, reset: bool = True) -> tuple[Core, Outcome]:
-    """The recordings have the ties in SFPSWAP of the simulator that made them, not those of the chips."""
-    core = Core(replace(chip, errata=(*chip.errata, SIMULATOR_TIES)), reset=reset)
+    """Where the simulator that made the recordings departs from the chips, this follows the simulator."""
+    core = Core(replace(chip, errata=(*chip.errata, SIMULATOR_TIES, SIMULATOR_ZEROS)), reset=reset)
     for address, text in case.l1.items():
         if len(text) % 2 or int(address, 16) + len(text) // 2 > describe(chip).l1_bytes:
             raise InputError(f"`l1` at {address} must have whole bytes, and end within L1")

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from verifier.base.errors import UnsupportedError
+from verifier.machine.core.description import describe
 from verifier.terms import const, evaluate, var, variables, walk
 from verifier.terms.inlining import inline
 
@@ -200,3 +202,38 @@ def test_macro_ops_expand_before_replays(kernel):
     copy = kernel({"math setup": f"...; {record}; {configure}", "math": "MOP count=1 skipped=1"}, pages=1)
     assert copy.run(terms([ONE] * 256)).unfinished == []
     assert values(copy.output()) == [ONE] * 256
+
+
+@pytest.mark.parametrize(
+    ("power", "excess"), [(-126, 2.0**-127), (-125, 2.0**-127), (-118, 2.0**-127), (-116, 2.0**-126), (-114, 0), (0, 0)]
+)
+def test_a_kept_zero_adds_what_both_chips_were_measured_to_add(kernel, power, excess):
+    """The figures are from tenstorrent/tt-metal#54910, for a copy from bf16 to fp32."""
+    add = "set keep_subnormals={}; ELWADD; ELWADD address=8 release=3"
+    a, zeros = terms(bf16([2.0**power] + [0] * 511)), terms([0] * 256)
+    for keep, expected in ((1, 2.0**power + excess), (0, 2.0**power)):
+        output = compute(kernel, add.format(keep), a[:256], zeros, wanted="FP32", wide=True)
+        assert values(output[:2]) == [np.float32(expected).view(np.uint32), 0]
+
+
+def test_an_unpack_that_may_see_either_offset_gives_unspecified_data(kernel, chip):
+    register = describe(chip).fields["unpack_offset"][0].register
+    write = f"...; SETDMAREG half=4 low=1; WRCFG scalar=2 register={register}"
+    for gap, first in (("", None), ("; NOP", ONE)):
+        copy = kernel({"unpack address": write + gap}, pages=1)
+        copy.run(terms([0] * 8 + [ONE] * 256))
+        assert values(copy.output(count=1)) == [first]
+
+
+def test_wormholes_unpacker_stays_aimed_at_dst_until_it_writes_srca(kernel, chip):
+    to_dst = "set unpack_to_dst.0=1; own whole_bank_addresses.0=0; UNPACR multi_context=1; set unpack_to_dst.0=0"
+    changes = {"unpack": f"{to_dst}; UNPACR_NOP mode=1", "math": ""}
+    if "dst_target_lingers" not in describe(chip).features:
+        assert kernel(changes, pages=1).run().hazards == []
+        return
+    with pytest.raises(UnsupportedError, match="still aimed at Dst"):
+        kernel(changes, pages=1).run()
+    copy = kernel({"unpack": f"{to_dst}; UNPACR multi_context=1 zeros=1; UNPACR_NOP mode=7"}, pages=1)
+    outcome = copy.run(terms([ONE] * 256))
+    assert any("leave it undefined" in text for text in outcome.assumptions)
+    assert values(copy.output(count=1)) == [None]

@@ -138,6 +138,20 @@ def test_state_that_nothing_has_set(kernel, label, what):
     assert any(hazard.rule == "unset-state" and hazard.message.startswith(what) for hazard in hazards)
 
 
+def test_each_unmodelled_instruction_is_refused_by_name(kernel, chip):
+    for name, opcode in describe(chip).unmodelled.items():
+        with pytest.raises(UnsupportedError, match=f"{name} is not modelled$"):
+            kernel({"math": f"word {opcode << 24}"}, pages=1).run()
+
+
+def test_debug_bit_11_rules_out_16_bit_accesses_until_it_is_cleared(kernel):
+    on, off = "Store 0xFFB12068 0x800", "Store 0xFFB12068 0"
+    with pytest.raises(UnsupportedError, match="MOVA2D is not modelled for 16 bits of Dst while debug bit 11 is set"):
+        kernel({"math setup": f"...; {on}"}).run()
+    assert kernel({"math setup": f"...; {on}; {off}; sync"}).run().races == []
+    assert kernel({"math setup": f"...; {on}"}, given="FP32", held="TF32", wanted="FP32", wide=True).run().races == []
+
+
 def test_a_configuration_write_needs_a_cycle(kernel, chip):
     register = describe(chip).fields["pack_address"][0].register
     write = f"SETDMAREG half=4 low=0x3000; WRCFG scalar=2 register={register}"

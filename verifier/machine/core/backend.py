@@ -28,7 +28,7 @@ def unsupported(site: Site, what: str) -> UnsupportedError:
 class Backend:
     def __init__(self, chip: Chip, prefix: str, *, zeroed: bool) -> None:
         self.description = describe(chip)
-        self.chip, self.zeroed = self.description.extend(chip), zeroed
+        self.chip, self.prefix, self.zeroed = self.description.extend(chip), prefix, zeroed
         self.races = races = Races()
         self.configuration = Configuration(self.description, races, zeroed=zeroed)
         self.l1, self.l1_lines = L1(prefix, zeroed=zeroed), WatchedParts(races, "L1 at {:#x}")

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from verifier.base.events import THREADS, Event
 from verifier.chip.description import Chip
 from verifier.machine.core.backend import Backend
+from verifier.machine.core.dst import UPPER_HALVES
 from verifier.machine.core.ordering import Moment, Timeline
 from verifier.machine.core.records import Buffer, Outcome, Site, Unfinished
 from verifier.machine.core.riscv import RiscV
 from verifier.machine.core.thread import Haste, Thread
+from verifier.machine.core.unpacker import AIMED_AT_DST
 from verifier.machine.core.vector import VectorUnit
 from verifier.machine.units import packer
 
@@ -81,7 +83,8 @@ class Core:
         ]
         names = (packer.position_name, packer.column_name)
         positions = [backend.unit_register(name(each)) for each in range(backend.description.packers) for name in names]
-        yield from (register.what for register in (*fields, *positions) if register.value != 0)
+        modes = [backend.unit_register(name) for name in (UPPER_HALVES, AIMED_AT_DST)]
+        yield from (register.what for register in (*fields, *positions, *modes) if register.value != 0)
         for thread in (core.thread for core in self._cores):
             yield from (f"the {thread.name} thread's {name}" for name in thread.at_rest if thread.settings[name] != 0)
 

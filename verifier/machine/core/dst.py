@@ -9,6 +9,7 @@ from verifier.machine.units.elementwise import elementwise
 from verifier.terms import Term, concat, const, var
 from verifier.terms.origin import Origin
 
+UPPER_HALVES = "debug bit 11"  # It turns each 16-bit access into one of a 32-bit cell, whose lower half it may spoil.
 _LOWER = 8  # The lower halves of a 32-bit row lie so many rows further on.
 
 

@@ -38,6 +38,8 @@ def side_job(operands: dict[str, int]) -> tuple[int | None, bool]:
 def needs(backend: Backend, instruction: Instruction) -> Needs | None:
     name, _, operands = instruction
     sources = backend.sources
+    if name in backend.description.unmodelled:
+        return None
     if name in _READS or operands.get("release"):
         awaited, released = _READS.get(name, ()), chosen(operands.get("release", 0))
         return Needs(

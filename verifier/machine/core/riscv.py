@@ -7,6 +7,7 @@ from verifier.base.errors import UnsupportedError
 from verifier.base.events import THREADS, Event, Load, Push, Store, Sync, Wait
 from verifier.base.program import Word
 from verifier.machine.core.backend import unsupported
+from verifier.machine.core.dst import UPPER_HALVES
 from verifier.machine.core.macro_op import MACRO_WORDS, MacroOp
 from verifier.machine.core.ordering import Moment, Timeline, Watched
 from verifier.machine.core.records import Site
@@ -20,6 +21,7 @@ MOST_INSTRUCTIONS = 5_000_000  # In one run, after expansion.
 _CONFIGURATION, _SCALARS, _MACRO_WORDS, _SEMAPHORES = 0xFFEF0000, 0xFFE00000, 0xFFB80000, 0xFFE80020
 _THREAD_DONE, _MACROS_DONE = 0xFFE80004, 0xFFE80008
 _MAILBOXES, _MAILBOX_SPAN = 0xFFEC1000, 0x1000
+_DEBUG_FEATURES, _UPPER_HALVES_BIT = 0xFFB12068, 1 << 11
 _QUEUE = 16  # The RISC-V core is sure to be able to run so many instructions ahead.
 _ACTIONS = {Store: "a store", Load: "a load", Wait: "a polling loop", Sync: "a sync"}
 
@@ -156,6 +158,8 @@ class RiscV:
             thread.step_semaphore(semaphore, DOWN if value & 1 else UP, moment)
         elif (mailbox := self._mailbox(event)) is not None:
             mailbox.append((value, moment))
+        elif address == _DEBUG_FEATURES and value in (0, _UPPER_HALVES_BIT):
+            self._backend.unit_register(UPPER_HALVES).write(self._in_flight(moment), value)
         elif address not in (_THREAD_DONE, _MACROS_DONE):
             self._backend.count(moment, address, value)
 

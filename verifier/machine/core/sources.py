@@ -6,11 +6,13 @@ from verifier.machine.core.ordering import Moment, Races, Watched
 from verifier.machine.units.formats import SOURCE_BITS
 from verifier.machine.units.shapes import COLUMNS
 from verifier.terms import Term, const, var
+from verifier.terms.origin import Origin
 
 
 class Bank:
     def __init__(self, races: Races, name: str, prefix: str, *, zeroed: bool) -> None:
-        self.name, self._prefix = name, prefix
+        self.name = name
+        self._unknown = f"{prefix}{name}", Origin.STATE  # Of the cells that hold no filling.
         self.is_given = False  # To the matrix unit.
         self.handed: Moment | None = None  # When it last changed hands.
         self.format = Watched(races, f"the format of {name}", 0 if zeroed else None)
@@ -21,11 +23,14 @@ class Bank:
     def fill(self, bits: int) -> None:
         self._rows, self._filling = {}, bits
 
+    def spoil(self, name: str) -> None:
+        self._rows, self._filling, self._unknown = {}, None, (name, Origin.UNSPECIFIED)
+
     def row(self, row: int) -> list[Term]:
         if row not in self._rows:
             if self._filling is None:
-                names = [f"{self._prefix}{self.name}[{row}][{column}]" for column in range(COLUMNS)]
-                self._rows[row] = [var(name, SOURCE_BITS) for name in names]
+                name, origin = self._unknown
+                self._rows[row] = [var(f"{name}[{row}][{column}]", SOURCE_BITS, origin) for column in range(COLUMNS)]
             else:
                 self._rows[row] = [const(self._filling, SOURCE_BITS)] * COLUMNS
         return self._rows[row]

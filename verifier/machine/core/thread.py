@@ -178,7 +178,7 @@ class Thread:
 
     def _check(self, instruction: Instruction, word: Word, site: Site) -> None:
         if not instruction.unit:
-            if instruction.name not in _MEANINGS:
+            if instruction.name not in _MEANINGS or instruction.name in self.backend.description.unmodelled:
                 raise unsupported(site, "is not modelled")
             encoding = self.backend.chip.instructions[instruction.name]
             if stray := word.bits ^ encoding.encode(*instruction.fields.values()):

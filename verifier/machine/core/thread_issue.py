@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from verifier.base.program import Word
 from verifier.chip.decode import Instruction
 from verifier.machine.core import l1
-from verifier.machine.core.dst import CoreDst
+from verifier.machine.core.dst import UPPER_HALVES, CoreDst
 from verifier.machine.core.ordering import Moment
 from verifier.machine.core.registers import field_name
 from verifier.machine.core.sources import Bank
@@ -57,10 +57,15 @@ class ThreadIssue(Issue):
         if field is None:
             return 0
         value: int | None = field.read(self.at_gate if name in self.description.latched else self.moment)
-        if (writer := self.thread.slow_write) and field.changed_by is writer:
+        if (writer := self.thread.slow_write) and self.is_landing(name, index):
             message = f"{self.name} directly follows {writer.site}, which sets {field.what}"
             self.hazard("missing-gap", f"{message}: add a NOP")
         return self.report_unset(field.what) if value is None else value
+
+    def is_landing(self, name: str, index: int) -> bool:
+        """The last instruction has changed the field, and this one may see either value."""
+        field = self.shared.configuration.fields[self.thread.configuration_bank][name, index]
+        return self.thread.slow_write is not None and field.changed_by is self.thread.slow_write
 
     def configure(self, register: int, new: Bits, mask: int = ALL) -> None:
         self.shared.configure(self.moment, self.thread.configuration_bank, register, new, mask)
@@ -107,6 +112,8 @@ class ThreadIssue(Issue):
         return dst
 
     def use_dst(self, bits: int, rows: Sequence[int], *, changing: bool) -> CoreDst:
+        if bits == 16 and self.recall(UPPER_HALVES):
+            raise self.refuse(f"for 16 bits of Dst while {UPPER_HALVES} is set")
         dst, watches = self.dst(), self.shared.dst_rows
         for row in rows:
             for place in dst.places(bits, row):

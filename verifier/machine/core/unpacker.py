@@ -8,13 +8,19 @@ from verifier.machine.core.thread_issue import ThreadIssue
 from verifier.machine.units import conversions, counters
 from verifier.machine.units.formats import BLOCK, BLOCK_FORMATS, SOURCE_BITS, DataFormat
 from verifier.machine.units.shapes import COLUMNS, LINE, ROWS, A, B, chosen
-from verifier.terms import Term, const
+from verifier.terms import Term, const, var
+from verifier.terms.origin import Origin
 
 INSTRUCTIONS = Meanings[ThreadIssue]()
 
 CONTEXTS = 2  # Of each unpacker, that are modelled.
 _HALO = 4 * COLUMNS  # The first unpacker's positions start so far before the first row.
 _LONGEST_BURST = 8  # Rows.
+AIMED_AT_DST = "first unpacker's aim at Dst"
+_DUMMY = (
+    "the UNPACR of zeros that ends an unpacking to Dst changes nothing but its bank of SrcA: "
+    "the vendor's routines rely on this, and the ISA documents leave it undefined"
+)
 
 
 @INSTRUCTIONS("UNPACR")
@@ -23,6 +29,32 @@ def unpack(issue: ThreadIssue) -> None:
     unpacker = issue["unpacker"]
     handover.enter_unpacker(issue, issue.shared.sources[unpacker].unpacker_bank)
     context = issue["context"] + issue.own_field("unpack_context", unpacker)
+    if _is_dummy(issue, context):
+        issue.assume(_DUMMY)
+        issue.unpacker_bank(A).spoil(_name_of_spoiled(issue))
+    else:
+        _move(issue, context)
+    counters.step_unpacker(issue, unpacker)
+    if issue["give"]:
+        handover.give(issue, unpacker)
+
+
+def _is_dummy(issue: ThreadIssue, context: int) -> bool:
+    """An erratum: the unpacker stays aimed at Dst until it next writes SrcA. So the vendor then writes zeros there."""
+    if not (issue["unpacker"] == A and issue["zeros"] and not issue["give"] and issue.recall(AIMED_AT_DST)):
+        return False
+    if context > CONTEXTS or issue.field("unpack_to_dst", context):
+        return False
+    issue.remember(AIMED_AT_DST, 0)
+    return True
+
+
+def _name_of_spoiled(issue: ThreadIssue) -> str:
+    return f"{issue.shared.prefix}result {issue.moment.tick} of unpacker {issue['unpacker']}, from {issue.moment.site}"
+
+
+def _move(issue: ThreadIssue, context: int) -> None:
+    unpacker = issue["unpacker"]
     if context >= CONTEXTS:
         raise issue.refuse(f"in context {context}")
     if not issue.field("unpack_uncompressed", CONTEXTS * unpacker + context):
@@ -36,9 +68,8 @@ def unpack(issue: ThreadIssue) -> None:
     else:
         raise issue.refuse(f"from {given.name} to {wanted.name} in {'Dst' if to_dst else 'a source register'}")
     (_write_dst if to_dst else _write_source)(issue, _first_row(issue, context, wanted, to_dst=to_dst), cells)
-    counters.step_unpacker(issue, unpacker)
-    if issue["give"]:
-        handover.give(issue, unpacker)
+    if unpacker == A and issue.has("dst_target_lingers"):
+        issue.remember(AIMED_AT_DST, int(to_dst))
 
 
 def _fetch(issue: ThreadIssue, context: int, given: DataFormat) -> tuple[list[Term], list[Term]]:
@@ -50,6 +81,10 @@ def _fetch(issue: ThreadIssue, context: int, given: DataFormat) -> tuple[list[Te
     first, count = counters.span_of_x(issue, unpacker)
     first += counters.offset(issue, unpacker, 0, {"y": row_size, "z": face_size, "w": tile_size}.__getitem__)
     instance = CONTEXTS * unpacker + context
+    if issue.is_landing("unpack_offset", instance):
+        # The vendor's untilize ends each face with such a row, and never uses it.
+        unknown = [var(f"{_name_of_spoiled(issue)}[{at}]", given.bits, Origin.UNSPECIFIED) for at in range(count)]
+        return unknown, [var(f"{_name_of_spoiled(issue)} exponent {at}", 8, Origin.UNSPECIFIED) for at in range(count)]
     # The address is that of a header of one line.
     address = LINE * (issue.field("unpack_address", instance) + issue.field("unpack_offset", instance) + 1)
     exponents = [const(0, 8)] * count
@@ -129,6 +164,8 @@ def fill_or_give(issue: ThreadIssue) -> None:
         # The matrix unit points at a bank that it has been given, until it has handed back all of them.
         handover.enter_unpacker(issue, *[bank for bank in source.banks if not bank.is_given])
         source.matrix_choice.read(issue.moment)
+    if unpacker == A and issue.recall(AIMED_AT_DST):
+        raise issue.refuse("while the unpacker is still aimed at Dst: unpack to SrcA first")
     if filling is not None:
         issue.unpacker_bank(unpacker).fill(filling if unpacker == A else 0)
     if gives:

@@ -132,18 +132,21 @@ def multiplied(old: Term, a: Term, b: Term, *, how: Precision, phase: int, keep_
 
 
 @arithmetic
-def added(old: Term, a: Term, b: Term, *, how: Precision, subtract: bool, keep_b: bool) -> Term:
+def added(old: Term, a: Term, b: Term, *, how: Precision, subtract: bool, keep_b: bool, exact_zero: bool) -> Term:
+    """Unless `exact_zero`, a 0 in SrcB has a leading 1 like any number, and so counts as 2 ** -127."""
     a, b = zeroed(as_operand(a, how.a)), as_operand(b, how.b) ^ (subtract << SOURCE_BITS - 1)
     b = b if keep_b else zeroed(b)
     swap = a.bits(17, 0).ult(b.bits(17, 0))
+    swap = swap if exact_zero else swap | a.eq(0)
     large, small = ite(swap, b, a), ite(swap, a, b)
 
-    def significand(value: Term) -> Term:
-        return ite(value.eq(0), 0, concat(TRUE, value.bits(9, 0))).zext(32)
+    def significand(value: Term, is_b: Term) -> Term:
+        is_zero = value.eq(0) if exact_zero else value.eq(0) & ~is_b
+        return ite(is_zero, 0, concat(TRUE, value.bits(9, 0))).zext(32)
 
     biased = exponent(large).zext(16)
-    aligned = _shifted(significand(small), biased - exponent(small).zext(16))
-    total = significand(large) + _negated(a.sign ^ b.sign, aligned)
+    aligned = _shifted(significand(small, ~swap), biased - exponent(small).zext(16))
+    total = significand(large, swap) + _negated(a.sign ^ b.sign, aligned)
     if how.is_half and how.wide:
         biased = ite(biased.eq(0), REBIAS - 15, biased + REBIAS)
     return _accumulated(old, [_Number(large.sign, biased, total << _BELOW_TF32)], how)

@@ -14,6 +14,9 @@ from verifier.terms.floats.fields import exponent
 
 INSTRUCTIONS = Meanings[Issue]()
 
+# No chip has this: ttsim adds a 0 in SrcB exactly, even where subnormals are kept. It serves to replay its runs.
+SIMULATOR_ZEROS = "ttsim-zeros"
+
 FACE = 16  # Rows.
 _WHOLE_FACE = 1  # The mode of the pooling instructions.
 _ONE_COLUMN, _ONE_ROW = 1, 2  # The broadcasts of the element-wise instructions.
@@ -105,7 +108,10 @@ def combine_elements(issue: Issue) -> None:
         raise issue.refuse(f"in fidelity phase {_phase(issue)}")
     else:
         old = issue.read_dst(bits, rows) if issue["accumulate"] else [const(0, bits)] * len(a)
-        cells = arithmetic.added(old, a, b, how=how, subtract=issue.name == "ELWSUB", keep_b=keep_b)
+        exact_zero = not keep_b or how.is_half or SIMULATOR_ZEROS in issue.chip.errata
+        cells = arithmetic.added(
+            old, a, b, how=how, subtract=issue.name == "ELWSUB", keep_b=keep_b, exact_zero=exact_zero
+        )
     _finish(issue, rows, cells)
 
 

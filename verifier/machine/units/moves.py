@@ -71,6 +71,10 @@ def _style(issue: Issue, source: int) -> DataFormat:
 def _move_in(issue: Issue, source: int, cells: list[Term]) -> None:
     rows, wanted = dst_rows(issue, len(cells) // COLUMNS), _style(issue, source)
     own = wanted if source == A else style(issue, B)
+    is_narrow = wanted != DataFormat.TF32 and not issue["low_half"]
+    if is_narrow and issue.has("moves_follow_dst_width") and dst_bits(issue) == 32:
+        # The vendor's simulator writes 16 bits, and reports from silicon say otherwise.
+        raise issue.refuse(f"for {wanted.name} into a Dst of 32 bits")
     moved = _into_dst(cells, own=own, wanted=wanted, flushes=not issue.field("keep_subnormals"))
     issue.write_dst(rows[0], _into_lower_half(issue.read_dst(32, rows), moved) if issue["low_half"] else moved)
     counters.apply_modifier(issue)
