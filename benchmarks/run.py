@@ -18,6 +18,7 @@ import psutil
 import z3
 from msgspec.structs import replace
 
+from verifier.base.formats import FP32
 from verifier.base.options import Options
 from verifier.base.results import Report, Result
 from verifier.checking.execution import Execution
@@ -27,7 +28,9 @@ from verifier.decide.decider import Decider
 from verifier.frontend import build_program
 from verifier.run.manifest import Manifest
 from verifier.solve import smt, solver
-from verifier.terms import forget, walk
+from verifier.terms import Evaluator, forget, var, walk
+from verifier.terms.floats.fma import multiply_add
+from verifier.terms.native import NativeEvaluator
 
 ROOT = Path(__file__).resolve().parent.parent
 OURS = ROOT / "kernels" / "max_pool" / "verify.toml"
@@ -124,9 +127,9 @@ def fuzzing() -> None:
     for folder, kernel, cases in (
         ("max_pool", VENDOR_32, 4_000_000),
         ("topk", "topk_sort_64", 400_000),
-        ("mul_int", "mul_int32", 400_000),
+        ("mul_int", "mul_int32", 1_000_000),
         ("typecast", "cast_fp32_to_int32", 2_000_000),
-        ("cumsum", "cumsum", 400_000),
+        ("cumsum", "cumsum", 2_000_000),
     ):
         one_core = "check", vendor(folder), "-k", kernel, "--chip", "wormhole", "--jobs", 1, "--no-cache"
         results = [r for r in command(*one_core, "--only", "fuzz", "--cases", cases).results if r.kernel == kernel]
@@ -135,6 +138,22 @@ def fuzzing() -> None:
             against = f"numpy's max and argmax: {baseline:,.0f} tiles/s"
             row(f"fuzzing the vendor's {kernel}, {format}", f"{ours:,.0f} cases/s", against, f"{ours / baseline:.2f}x")
         row("  its whole check, no cache", command(*one_core))
+
+
+def sweeps() -> None:
+    """All fp32 inputs of the vendor's exp, and the compiled multiply-add that most of that time goes to."""
+    x = y = var("x", 32)
+    for step in range(10):
+        y = multiply_add(y, x, FP32.encode(1 / (step + 3)))
+    inputs = [np.arange(1 << 16, dtype=np.uint32) + FP32.encode(0.5)]
+    plain, fast = (
+        len(inputs[0]) * rate(partial(kind([x], [y]), inputs)) / 1e6 for kind in (Evaluator, NativeEvaluator)
+    )
+    row(
+        "a chain of ten multiply-adds", f"{fast:.0f}M inputs/s", f"numpy: {plain:.1f}M inputs/s", f"{fast / plain:.0f}x"
+    )
+    exp = ROOT / "upstream" / "functions" / "fp32.toml", "-k", "[e]xp", "--chip", "wormhole"
+    row("sweeping the vendor's exp in fp32, no cache", command("sweep", *exp, "--no-cache"))
 
 
 def gate() -> None:
@@ -190,7 +209,7 @@ def pooling() -> None:
         row(f"pool {shape}, {window}x{window}, no cache", measured, f"numpy pools one input: {once:.3f} s")
 
 
-SECTIONS = {section.__name__: section for section in (proofs, fuzzing, gate, scaling, pooling)}
+SECTIONS = {section.__name__: section for section in (proofs, fuzzing, sweeps, gate, scaling, pooling)}
 
 if __name__ == "__main__":
     row("work", "figure", "baseline", "ratio")

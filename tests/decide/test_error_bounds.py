@@ -28,6 +28,11 @@ SQUARE = "y = a * a;"
 NEAREST, RANDOM = (f"y = reinterpret<vFloat>(float_to_fp16b(y, {mode}));" for mode in (0, 1))
 
 
+def in_ci(*values):
+    """A case that the quick tests leave to CI."""
+    return pytest.param(*values, marks=pytest.mark.evidence)
+
+
 @pytest.fixture
 def kernel(project):
     def write(body, spec, keys="", format="bf16", chips='"blackhole"'):
@@ -72,13 +77,13 @@ def test_sweep_saves_every_result_and_finds_the_worst_that_numpy_does(kernel, cl
 @pytest.mark.parametrize(
     ("body", "bound", "verdict"),
     [
-        (SQUARE, "ulp = 1", "proved"),
-        (SQUARE, "ulp = 0.5", "refuted"),
+        in_ci(SQUARE, "ulp = 1", "proved"),
+        in_ci(SQUARE, "ulp = 0.5", "refuted"),
         (SQUARE + NEAREST, "ulp = 0.5", "proved"),  # Some errors are exactly the bound.
         (SQUARE + NEAREST, "ulp = 0.4999999", "refuted"),
-        (SQUARE + NEAREST, "relative = 0.004", "proved"),
-        (SQUARE + NEAREST, "relative = 0.003", "refuted"),
-        (SQUARE, 'ranges = [{ where = "-0.7 < a < 0.7", absolute = 0.002 }]', "proved"),
+        in_ci(SQUARE + NEAREST, "relative = 0.004", "proved"),
+        in_ci(SQUARE + NEAREST, "relative = 0.003", "refuted"),
+        in_ci(SQUARE, 'ranges = [{ where = "-0.7 < a < 0.7", absolute = 0.002 }]', "proved"),
         (SQUARE, 'ranges = [{ where = "-0.8 < a < 0.7", absolute = 0.002 }]', "refuted"),
     ],
 )
@@ -91,15 +96,15 @@ def test_bounds(kernel, cli, body, bound, verdict):
     ("at", "result", "kinds"),
     [
         (0x40400000, 0x7FC00000, None),  # A NaN or an infinity where a number is due fails `accuracy`.
-        (0x40400000, 0x7F800000, None),
-        (0x5F7F0000, 0x7F800000, None),  # The last input that does not overflow,
-        (0x5F800000, 0x7F7F0000, ["overflow or pole"]),  # and the first that does.
-        (0x20000000, 0x00000000, None),  # The first that does not underflow,
+        in_ci(0x40400000, 0x7F800000, None),
+        in_ci(0x5F7F0000, 0x7F800000, None),  # The last input that does not overflow,
+        in_ci(0x5F800000, 0x7F7F0000, ["overflow or pole"]),  # and the first that does.
+        in_ci(0x20000000, 0x00000000, None),  # The first that does not underflow,
         (0x1FFF0000, 0x01000000, ["underflow"]),  # and the last that does.
-        (0x00000000, 0x00800000, None),
+        in_ci(0x00000000, 0x00800000, None),
         (0x80000000, 0x80000000, ["sign of zero"]),
-        (0x00010000, 0x3F800000, ["subnormal input"]),
-        (0xFF800000, 0xFF800000, ["infinite input"]),
+        in_ci(0x00010000, 0x3F800000, ["subnormal input"]),
+        in_ci(0xFF800000, 0xFF800000, ["infinite input"]),
         (0xFFC10000, 0x7F800000, ["NaN input"]),
     ],
     ids=lambda value: hex(value) if isinstance(value, int) else "",
@@ -150,6 +155,7 @@ def test_every_random_draw_is_covered(kernel, cli):
     assert len(inputs(run, "accuracy")) == 2
 
 
+@pytest.mark.evidence
 def test_chips_may_round_differently_and_signs_of_zero_may_be_waived(kernel, cli):
     for waiver, status in (("", 1), (", signed_zeros = false", 0)):
         kernel("y = a * 3.0f;", f'of = "3 * a"{waiver}', 'assume = ["-1 < a < 1"]', chips='"wormhole", "blackhole"')
@@ -157,6 +163,7 @@ def test_chips_may_round_differently_and_signs_of_zero_may_be_waived(kernel, cli
         assert (run.status, run.results(property="chips-agree")) == (status, [])
 
 
+@pytest.mark.evidence
 def test_a_known_fault_excuses_only_its_inputs(kernel, cli):
     known = 'known.accuracy = { why = "three", inputs = "a == 3" }'
     for condition, status in (("a == 3.0f", 0), ("a == 3.0f || a == 0.5f", 1)):
@@ -170,6 +177,7 @@ def test_too_many_inputs_are_searched_and_never_proved(kernel, cli):
         assert cli("check", "--cases", 256).result("accuracy")["verdict"] == verdict
 
 
+@pytest.mark.evidence
 def test_a_search_climbs_to_the_worst_input(kernel, cli):
     kernel(
         "y = a;",
@@ -219,9 +227,18 @@ def test_a_sweep_that_runs_out_of_time_proves_nothing(kernel, cli):
     assert "ran out of time after 0% of 2^32 inputs" in run.result("accuracy")["reason"]
 
 
+@pytest.mark.evidence
 def test_cancellation_in_the_expression_costs_no_precision(kernel, cli):
     kernel("y = a * a * a * 0.33333334f;", 'of = "a - tanh(a)", ulp = 2.5', 'assume = ["1e-9 < a < 1.01e-9"]', "fp32")
     assert 1 < cli("check").result("accuracy")["max_ulp"] < 2.5
+
+
+@pytest.mark.evidence
+@pytest.mark.parametrize("format", ["bf16", "fp32"])
+def test_an_absolute_bound_may_be_finer_than_float64(kernel, cli, format):
+    for limit, verdict in ((0.1, "proved"), (0.01, "refuted")):
+        kernel("y = a;", f'of = "a + 0.05 * erf(a)", absolute = {limit}', 'assume = ["1.2e18 < a < 1.21e18"]', format)
+        assert cli("check").result("accuracy")["verdict"] == verdict
 
 
 def test_a_python_spec_states_a_bound(kernel, project, cli):
@@ -247,8 +264,8 @@ def function(k, rows, channels):
     ("old", "new", "status", "verdicts"),
     [
         (SQUARE, SQUARE + NEAREST, 0, ("proved", "proved")),
-        (SQUARE + NEAREST, SQUARE, 1, ("proved", "refuted")),
-        (SQUARE + NEAREST, "y = a * a * 1.01f;", 1, ("refuted", "refuted")),
+        in_ci(SQUARE + NEAREST, SQUARE, 1, ("proved", "refuted")),
+        in_ci(SQUARE + NEAREST, "y = a * a * 1.01f;", 1, ("refuted", "refuted")),
     ],
     ids=["better", "worse", "beyond the bound"],
 )

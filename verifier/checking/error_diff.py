@@ -6,7 +6,7 @@ from verifier.base.options import Options
 from verifier.base.profiles import ACCURACY, RESOLUTION, SPECIAL_VALUES, Profile, show_error
 from verifier.base.results import Counterexample, Result, Value, worst
 from verifier.checking.execution import Execution, with_faces
-from verifier.checking.job import Job, Subject
+from verifier.checking.job import Job
 from verifier.checking.launcher import entry_machine
 from verifier.spec import Grid
 
@@ -24,12 +24,9 @@ def judged_by_error(job: Job, options: Options, results: list[Result]) -> list[R
     if not bounded:
         return results
 
-    def measured(subject: Subject, **changes: object) -> list[Result]:
-        found = replace(job, subjects={"kernel": subject}).run(replace(options, measure_only=True, **changes))
-        return [next(result for result in found if result.property == name) for name in (ACCURACY, SPECIAL_VALUES)]
-
-    accuracy, special_values = measured(new)
-    before, _ = measured(replace(old, known_inputs={}), only=None if options.only == "replay" else options.only)
+    accuracy, special_values = _measured(replace(job, subjects={"kernel": new}), options)
+    old_job = replace(job, subjects={"kernel": replace(old, known_inputs={})}, known={})
+    before, _ = _measured(old_job, replace(options, only=None) if options.only == "replay" else options)
     others = [part for part in compared.parts if part.name not in bounded]
     kept = [result for result in results if result is not compared]
     if failing := [part for part in others if not part.scratch and part.verdict not in ("proved", "tested")]:
@@ -48,6 +45,11 @@ def judged_by_error(job: Job, options: Options, results: list[Result]) -> list[R
     if before.profile and accuracy.profile and "unknown" not in (before.verdict, accuracy.verdict):
         no_worse = _compared(no_worse, before.profile, accuracy.profile, kernel.inputs)
     return [replace(accuracy, profile=None), special_values, no_worse, *kept]
+
+
+def _measured(job: Job, options: Options) -> tuple[Result, Result]:
+    found = {result.property: result for result in job.run(replace(options, measure_only=True))}
+    return found[ACCURACY], found[SPECIAL_VALUES]
 
 
 def _compared(result: Result, old: Profile, new: Profile, inputs: dict[str, Grid]) -> Result:

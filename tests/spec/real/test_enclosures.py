@@ -5,13 +5,15 @@ import math
 import numpy as np
 import pytest
 import scipy.special as sp
+from flint import arb, ctx
 
 from verifier.base.errors import InputError
 from verifier.base.formats import FP32, edge_values
 from verifier.spec.real import taylor
 from verifier.spec.real.exact import UNKNOWN, enclose_exactly
-from verifier.spec.real.expression import parse
+from verifier.spec.real.expression import function_names, parse
 from verifier.spec.real.intervals import enclose
+from verifier.spec.real.names import proposed_function
 from verifier.spec.real.primitives import LIBRARY_ERROR, PRIMITIVES
 from verifier.terms import Evaluator, var
 from verifier.terms.floats import double
@@ -119,7 +121,6 @@ def test_the_libraries_are_well_within_the_error_that_they_are_trusted_to(name):
     function, x = PRIMITIVES[name], samples(200)[0] * (1 + 2.0**-30)
     x = np.concatenate([x, 1 - 2.0 ** -np.arange(1, 53), 1 + 2.0 ** -np.arange(1, 53), np.arange(1.45, 27, 0.5)])
     x = x[(x > function.domain[0]) & (x < function.domain[1])]
-    from flint import arb, ctx
 
     with ctx.workprec(256):
         for point, value in zip(x.tolist(), function.fast(x).tolist(), strict=True):
@@ -180,3 +181,22 @@ def test_no_polynomial_spans_a_kink_a_step_or_a_pole(text):
 def test_mistakes(text, message):
     with pytest.raises(InputError, match=message):
         parse(text)
+
+
+def test_the_docs_list_every_function(request):
+    page = (request.config.rootpath / "docs" / "accuracy.md").read_text("utf-8")
+    assert [name for name in function_names() if f"`{name}`" not in page and f"`{name}(" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("names", "expression"),
+    [
+        (["calculate_exponential"], "exp(a)"),
+        (["_calculate_gelu_appx_"], "gelu(a)"),
+        (["calculate_activation", "ckernel_sfpu_log1p.h"], "log1p(a)"),
+        (["calculate_sfpu_binary_pow"], "pow(a, b)"),
+        (["calculate_max", "ckernel_sfpu_topk.h"], None),
+    ],
+)
+def test_a_name_suggests_its_function(names, expression):
+    assert proposed_function(*names) == expression

@@ -28,7 +28,8 @@ def sample(sweep: Sweep, inputs: Inputs) -> Sample:
     bound = sweep.bound
     operands = [format.show(bits) for bits, format in zip(inputs, bound.operand_formats, strict=False)]
     result = bound.result_format.show(scanner_for(sweep).result(inputs))
-    return Sample(operands, result, repr(float(f"{exact_value(sweep, inputs):.12g}")))
+    exact = f"{exact_value(sweep, inputs):.12g}"
+    return Sample(operands, result, exact if "e" in exact else repr(float(exact)))
 
 
 def error_at(sweep: Sweep, inputs: Inputs) -> float:
@@ -42,11 +43,12 @@ def accuracy_profile(sweep: Sweep, findings: Findings) -> Profile:
         low, high = sorted([show(first), show(last)], key=float)
         spans.append(Span(low, high, inputs))
     curve = {bucket: min(float(f"{error:.3g}"), INFINITE_ERROR) for bucket, error in sorted(findings.curve.items())}
+    max_ulp = error_at(sweep, findings.worst.inputs) if findings.worst else 0
     return Profile(
         function=sweep.bound.expression,
         complete=findings.covered == sweep.space.size,
-        max_ulp=error_at(sweep, findings.worst.inputs) if findings.worst else 0,
-        worst=findings.worst and sample(sweep, findings.worst.inputs),
+        max_ulp=max_ulp,
+        worst=sample(sweep, findings.worst.inputs) if findings.worst and max_ulp else None,
         exceeding=sorted(spans, key=lambda span: float(span.low)),
         curve={bucket: error for bucket, error in curve.items() if error >= _SMALLEST_PLOTTED},
     )

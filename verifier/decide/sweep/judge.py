@@ -13,7 +13,7 @@ from verifier.base.formats import Format
 from verifier.base.profiles import INFINITE_ERROR, RESOLUTION
 from verifier.spec import numbers
 from verifier.spec.bounds import Bound
-from verifier.spec.real.intervals import Interval
+from verifier.spec.real.intervals import Bounds, Interval
 from verifier.terms import FALSE, Term, all_of, any_of, concat, const, ite
 from verifier.terms.floats import double
 from verifier.terms.floats.double import ZERO, at_most, less, magnitude, multiply, number, subtract
@@ -76,8 +76,18 @@ def _allowed(bound: Bound, operands: Sequence[Term], size: Term) -> Term:
     return ite(finite, allowed, multiply(units["ulp"], number(_NEAREST)))
 
 
-def judge(bound: Bound, operands: Sequence[Term], result: Term, exact: Interval, is_open: Term = FALSE) -> Judgement:
-    """`is_open` says that the exact value equals neither end of the interval."""
+def judge(
+    bound: Bound,
+    operands: Sequence[Term],
+    result: Term,
+    exact: Interval,
+    excess: Bounds | None = None,
+    is_open: Term = FALSE,
+) -> Judgement:
+    """`excess` encloses the exact value less the result, where that is known more closely than float64 holds either.
+
+    `is_open` says that no end of the two is reached.
+    """
     format, formats = bound.result_format, bound.operand_formats
     has_nan = any_of(map(numbers.is_nan, operands, formats))
     finite = all_of(map(numbers.is_finite, operands, formats))
@@ -96,7 +106,8 @@ def judge(bound: Bound, operands: Sequence[Term], result: Term, exact: Interval,
     is_zero = exact.is_zero
 
     # How far the result is from it. A zero is right for an underflow, since the chips flush subnormals.
-    above, below = subtract(actual, exact.low), subtract(exact.high, actual)
+    least_excess, below = excess or (subtract(exact.low, actual), subtract(exact.high, actual))
+    above = double.negated(least_excess)
     farthest, nearest = _larger(above, below), double.negated(ite(less(above, below), above, below))
     flushed = double.is_zero(actual) & is_small
     within = flushed | (double.is_finite(actual) & at_most(farthest, _allowed(bound, operands, least)))

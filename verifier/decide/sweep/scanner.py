@@ -13,7 +13,7 @@ from verifier.decide.sweep.space import BLOCK, Block
 from verifier.decide.sweep.sweep import Sweep
 from verifier.spec import numbers
 from verifier.spec.real import taylor
-from verifier.spec.real.exact import PRECISIONS, enclose_exactly
+from verifier.spec.real.exact import PRECISIONS, enclose_with_excess
 from verifier.spec.real.expression import parse
 from verifier.spec.real.intervals import Interval, enclose
 from verifier.terms import Evaluator, Term, any_of, var
@@ -36,10 +36,7 @@ class Scanner:
         self._result = var("result", self._bound.result_format.width)
         self._given = [*self._operands, self._result]
         flushed = list(map(numbers.flush, self._operands, self._bound.operand_formats))
-        self._by_interval, self._by_interval_flushed = (
-            self._judging(enclose(self._expression, [double.widened(term) for term in operands]))
-            for operands in (self._operands, flushed)
-        )
+        self._by_interval, self._by_interval_flushed = map(self._judging_by_interval, (self._operands, flushed))
         self._flushed = Evaluator(self._operands, flushed)
         is_subnormal = any_of(map(numbers.is_subnormal, self._operands, self._bound.operand_formats))
         self._is_subnormal = WarmingEvaluator(self._operands, [is_subnormal])
@@ -91,12 +88,17 @@ class Scanner:
         """One input as a batch."""
         return [np.array([bits], axis.kind) for bits, axis in zip(inputs, self._sweep.space.axes, strict=True)]
 
-    def _judging(self, exact: Interval, scalars: Sequence[Term] = ()) -> WarmingEvaluator:
-        return WarmingEvaluator(self._given, judge(self._bound, self._operands, self._result, exact), scalars)
+    def _judging_by_interval(self, operands: Sequence[Term]) -> WarmingEvaluator:
+        exact = enclose(self._expression, [double.widened(operand) for operand in operands])
+        return WarmingEvaluator(self._given, judge(self._bound, self._operands, self._result, exact))
 
     def _judging_by_model(self, moving: int) -> WarmingEvaluator:
-        scalars = [var(f"model {number}", 64) for number in range(taylor.NUMBERS)]
-        return self._judging(taylor.enclose_by_model(double.widened(self._operands[moving]), scalars), scalars)
+        x, scalars = double.widened(self._operands[moving]), [var(f"model {n}", 64) for n in range(taylor.NUMBERS)]
+        exact = Interval(*taylor.enclose_by_model(x, scalars))
+        # Only an absolute bound can be finer than float64's spacing, and the excess slows every input.
+        is_fine = any(tolerance.absolute is not None for tolerance in self._bound.tolerances)
+        excess = taylor.enclose_by_model(x, scalars, double.widened(self._result)) if is_fine else None
+        return WarmingEvaluator(self._given, judge(self._bound, self._operands, self._result, exact, excess), scalars)
 
     def _modelled(self, block: Block) -> Callable[[list[Batch]], Judged] | None:
         """Takes the polynomial of the widest range around the block that has one, from a whole binade down."""
@@ -150,27 +152,32 @@ class Scanner:
         for precision in PRECISIONS:
             _blame_both_near_zero(states)
             if not len(at := self._unsettled(errors, states, findings)):
-                return
+                break
             own, own_operands = ([column[at] for column in columns] for columns in (given, operands))
             _tighten(errors, states, at, self._by_ball(own, own_operands, precision))
         _blame_both_near_zero(states)
-        errors[states & (MAY_EXCEED | VAGUE) == MAY_EXCEED | VAGUE] = 0  # These are reported as doubts.
+        if _seen(states) & MAY_EXCEED:  # These are reported as doubts, and may not pass for the worst.
+            errors[states & (MAY_EXCEED | VAGUE) == MAY_EXCEED | VAGUE] = 0
 
     def _by_ball(self, given: list[Batch], operands: Sequence[Batch], precision: int) -> Judged:
         formats = self._bound.operand_formats
         values = [map(format.decode, column.tolist()) for column, format in zip(operands, formats, strict=False)]
-        enclosures = [enclose_exactly(self._expression, point, precision) for point in zip(*values, strict=True)]
-        lows, highs, are_open = zip(*enclosures, strict=True)
-        return _judged(self._by_ends, [*given, double.as_batch(lows), double.as_batch(highs), np.array(are_open)])
+        results = map(self._bound.result_format.decode, given[-1].tolist())
+        pairs = [
+            enclose_with_excess(self._expression, point, precision, result)
+            for result, *point in zip(results, *values, strict=True)
+        ]
+        ends = np.array([(value.low, value.high, excess.low, excess.high) for value, excess in pairs]).view(np.uint64)
+        are_open = np.array([value.is_open and excess.is_open for value, excess in pairs])
+        return _judged(self._by_ends, [*given, *ends.T, are_open])
 
     @cached_property
     def _by_ends(self) -> WarmingEvaluator:
-        low, high, is_open = var("low", 64), var("high", 64), var("open", 1)
-        unknown = low.eq(double.negated(double.INFINITY)) & high.eq(double.INFINITY)
+        low, high, least, most = ends = [var(f"end {number}", 64) for number in range(4)]
+        is_open, unknown = var("open", 1), low.eq(double.negated(double.INFINITY)) & high.eq(double.INFINITY)
         exact = Interval(low, high, double.is_nan(low), unknown)
-        return WarmingEvaluator(
-            [*self._given, low, high, is_open], judge(self._bound, self._operands, self._result, exact, is_open)
-        )
+        judgement = judge(self._bound, self._operands, self._result, exact, (least, most), is_open)
+        return WarmingEvaluator([*self._given, *ends, is_open], judgement)
 
 
 def _judged(evaluator: WarmingEvaluator, inputs: Sequence[Batch]) -> Judged:

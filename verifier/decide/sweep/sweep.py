@@ -19,7 +19,7 @@ class Sweep(NamedTuple):
 
     @property
     def key(self) -> str:
-        nodes = [(node.operator and node.operator.name, *node[1:]) for node in self.graph.nodes]
+        nodes = [(n.operator and (n.operator.__module__, n.operator.name), *n[1:]) for n in self.graph.nodes]
         return store.digest(repr((self.bound, nodes, self.graph.outputs, self.space)).encode())
 
 

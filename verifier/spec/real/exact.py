@@ -35,16 +35,27 @@ def real(value: float) -> Real:
 
 
 def enclose_exactly(expression: Expression, operands: Sequence[float], precision: int) -> Enclosure:
+    return enclose_with_excess(expression, operands, precision, 0.0)[0]
+
+
+def enclose_with_excess(
+    expression: Expression, operands: Sequence[float], precision: int, over: float
+) -> tuple[Enclosure, Enclosure]:
+    """The value, and the value less a number."""
     with ctx.workprec(precision):
         try:
             value = evaluate(expression, [real(operand) for operand in operands])
         except UnsettledError:
-            return UNKNOWN
-        if isinstance(value, float):
-            return Enclosure(value, value)
-        ball = arb(value)
-        low, high = float_below(ball.lower()), -float_below(-ball.upper())
-        return Enclosure(low, high, bool(low < ball < high))
+            return UNKNOWN, UNKNOWN
+        return _enclosure(value), _enclosure(_add(value, real(-over)))
+
+
+def _enclosure(value: Real) -> Enclosure:
+    if isinstance(value, float):
+        return Enclosure(value, value)
+    ball = arb(value)
+    low, high = float_below(ball.lower()), -float_below(-ball.upper())
+    return Enclosure(low, high, bool(low < ball < high))
 
 
 def float_below(point: arb) -> float:

@@ -12,7 +12,7 @@ from flint import arb, arb_series, ctx
 
 from verifier.spec.real.exact import Real, UnsettledError, evaluate, float_below, real
 from verifier.spec.real.expression import Expression
-from verifier.spec.real.intervals import Interval, bounds_of_sum
+from verifier.spec.real.intervals import Bounds, bounds_of_sum
 from verifier.terms import Term
 from verifier.terms.floats import double
 
@@ -46,15 +46,15 @@ class Model(NamedTuple):
 NUMBERS = len(Model._fields) - 1 + TERMS
 
 
-def enclose_by_model(x: Term, numbers: Sequence[Term]) -> Interval:
-    """For an fp32 number, as float64. The numbers are those of a model whose range has it."""
+def enclose_by_model(x: Term, numbers: Sequence[Term], less: Term = double.ZERO) -> Bounds:
+    """The value at an fp32 number, less another, all as float64. The numbers are those of a model for that range."""
     constant, slope, middle, error, *coefficients = numbers
     offset = double.subtract(x, middle)
     rest = reduce(lambda total, term: double.add(double.multiply(total, offset), term), reversed(coefficients))
-    leading = double.add(constant, double.multiply(slope, x))
+    leading = double.subtract(double.add(constant, double.multiply(slope, x)), less)
     low, _ = bounds_of_sum(leading, double.subtract(rest, error))
     _, high = bounds_of_sum(leading, double.add(rest, error))
-    return Interval(low, high)
+    return low, high
 
 
 def fit(expression: Expression, operands: Sequence[float], moving: int, ends: tuple[float, float]) -> Model | None:
