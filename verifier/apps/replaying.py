@@ -59,7 +59,7 @@ def _jobs(case: saved.Saved, file: Path, manifest: Path | None) -> list[Job]:
     if case.command == "pool":
         return [Selector(convert(case.arguments, Request)).job()]
     if case.command == "diff" and "base" in case.arguments:
-        return base_jobs(convert(case.arguments, Base), Runner())
+        return base_jobs(convert(case.arguments, Base), case.kernel, Runner())
     if case.command == "diff":
         return pair_jobs(convert(case.arguments, FilePair))
     return manifest_jobs(Manifest(manifest_of(case, file, manifest)), Wanted())

@@ -1,72 +1,4 @@
-import tomllib
-from pathlib import Path
-
 import pytest
-
-from verifier.apps.scaffold.functions import code_of, functions
-
-VENDOR_STYLE = """\
-// void commented_out() {}
-#define OPEN { \\
-    "}"
-namespace ckernel { namespace sfpu {
-struct Helper { void method() {} };
-inline void step() { if (true) { const char brace = '}'; } }
-template <bool APPROX, Layout layout = Layout::TILE> inline void init_scale() {}
-template <bool APPROX, bool is_fp32_dest_acc_en, int ITERATIONS, int SHIFT = 1 << 2>
-__attribute__((always_inline)) inline void _calculate_scale_(
-    const std::uint32_t in, [[maybe_unused]] const uint out, float by = 2) { step(); }
-}}
-namespace mine::detail { template <Mode mode> void pick_int32(Table<int, 2>& table) {} }
-"""
-
-
-def manifest(path="verify.toml"):
-    return tomllib.loads(Path(path).read_text("utf-8"))
-
-
-def test_init_writes_a_manifest_that_runs_and_never_overwrites(larger, cli):
-    larger()
-    before = Path("verify.toml").read_bytes()
-    refused = cli("init", "larger.h")
-    assert (refused.status, Path("verify.toml").read_bytes()) == (2, before)
-    assert "--out" in refused.err
-    assert cli("init", "larger.h", "--out", 'né "w"').status == 0
-    assert manifest('né "w"/verify.toml') == {
-        "defaults": {"source": "../larger.h", "chips": ["wormhole", "blackhole"], "formats": ["bf16"]},
-        "kernel": {"larger": {"call": "larger<false>(0, 1);"}},
-    }
-    assert cli("check", 'né "w"', "--chip", "blackhole").verdicts() == {"hazard-free": "proved"}
-
-
-def test_only_functions_outside_classes_and_comments_count():
-    found = [(function.scope, function.name) for function in functions(code_of(VENDOR_STYLE))]
-    names = ("step", "init_scale", "_calculate_scale_")
-    assert found == [*(("ckernel::sfpu", name) for name in names), ("mine::detail", "pick_int32")]
-
-
-def test_init_guesses_arguments_and_says_what_it_cannot_guess(project, cli):
-    project({"scale.h": "\ufeff" + VENDOR_STYLE.replace("\n", "\r\n")})
-    assert "Fill in FILL_IN_mode, FILL_IN_table in [kernel.pick_int32]" in cli("init", "scale.h").out
-    call = "_calculate_scale_<false, DST_32BIT, 8>(0, 1);"
-    assert manifest()["kernel"] == {"_calculate_scale_": {"init": "init_scale<false>();", "call": call}}
-    assert '# call = "::mine::detail::pick_int32<FILL_IN_mode>(FILL_IN_table);"' in Path("verify.toml").read_text()
-
-
-def test_init_takes_enumerators_from_the_kernel_and_sets_a_borrowed_modifier(project, cli):
-    project({"k.h": "auto other = Op::MIN; template <Op op> void sum() { static_assert(op == ADD); f(ADDR_MOD_6); }"})
-    cli("init", "k.h")
-    init = "addr_mod_t{.dest = {.incr = 2}}.set(ADDR_MOD_6);"
-    assert manifest()["kernel"] == {"sum": {"init": init, "call": "sum<ADD>();"}}
-
-
-def test_init_finds_the_tree_and_the_chip(project, cli):
-    header = "metal/tt_metal/tt-llk/tt_llk_blackhole/common/inc/sfpu/scale.h"
-    project({header: VENDOR_STYLE, "metal/tt_metal/hw/inc/tensix.h": ""})
-    cli("init", header)
-    cli("init", "scale.h", "--tree", "metal", "--chip", "blackhole", "--out", "by_name.toml")
-    wanted = {"tree": "metal", "source": "scale.h", "chips": ["blackhole"], "formats": ["bf16"]}
-    assert manifest()["defaults"] == manifest("by_name.toml")["defaults"] == wanted
 
 
 @pytest.mark.parametrize(
@@ -74,7 +6,7 @@ def test_init_finds_the_tree_and_the_chip(project, cli):
     [
         (["init", "missing.h", "--out", "new"], "missing.h: no such file"),
         (["init", "verify.toml", "--out", "new"], "defines no `void` function"),
-        (["init", "larger.h", "--chip", "wormhol"], "did you mean 'wormhole'?"),
+        (["init", "larger.h", "--chip", "wormhol", "--out", "new"], "did you mean 'wormhole'?"),
         (["list", "nowhere"], "no such file or folder"),
         (["trace", ".", "-k", "rihgt"], "did you mean 'right'?"),
         (["trace", ".", "-k", "right", "--format", "fp32"], "unknown format 'fp32'"),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from verifier.apps.cpp.pieces import Declared, Kind, Place, Site
-from verifier.apps.cpp.syntax import Syntax, declared_name, descendants, plain
+from verifier.apps.cpp.syntax import Syntax, declared_name, descendants, field, plain
 
 _LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 _CLASSES = ("struct_specifier", "class_specifier", "union_specifier", "enum_specifier")
@@ -14,7 +14,7 @@ _DECLARATIONS = ("declaration", "field_declaration", "type_definition")
 _PARAMETERS = ("parameter_declaration", "optional_parameter_declaration")
 _CONTAINERS = ("translation_unit", "namespace_definition", "linkage_specification", "declaration_list")
 _CONTROL = frozenset({"if", "else", "for", "while", "switch", "case", "return", "?", "{", "}"})
-_MACRO = re.compile(r"(?!TTI?_)[A-Z][A-Z\d_]+")  # But for those that issue an instruction.
+_MACRO = re.compile(r"(?!TTI?_|\w*ASSERT)[A-Z][A-Z\d_]+")  # But for instructions and assertions.
 Inner = Iterator[tuple[Node, Place]]
 
 
@@ -61,10 +61,10 @@ class Places:
     def _names(self, node: Node) -> list[str]:
         if node.type in _DECLARATIONS:
             return [*filter(None, map(declared_name, node.children_by_field_name("declarator")))]
-        if node.type in ("alias_declaration", "enumerator") or (node.type in _CLASSES and _field(node, "body")):
-            members = _field(node, "body") if _is_plain_enum(node) else None
+        if node.type in ("alias_declaration", "enumerator") or (node.type in _CLASSES and field(node, "body")):
+            members = field(node, "body") if _is_plain_enum(node) else None
             nodes = [node, *(members.named_children if members else ())]
-            return [*filter(None, (declared_name(_field(named, "name")) for named in nodes))]
+            return [*filter(None, (declared_name(field(named, "name")) for named in nodes))]
         return []
 
     def _declare(self, names: list[str], place: Place) -> tuple[Declared, ...]:
@@ -73,7 +73,7 @@ class Places:
         return declared
 
     def _in_function(self, node: Node, place: Place) -> Place:
-        body, name = _field(node, "body"), declared_name(_field(node, "declarator"))
+        body, name = field(node, "body"), declared_name(field(node, "declarator"))
         is_wrapper = node.start_byte == 0 and place.function is not None  # Of a fragment.
         if body is None or is_wrapper or not (tokens := self._syntax.tokens_of(body)):
             return place
@@ -90,40 +90,40 @@ class Places:
         for child in (*head.named_children, *node.named_children):
             if child not in (node, body):
                 parameters = [n for n in descendants(child) if n.type in _PARAMETERS]
-                self._declare([declared_name(_field(n, "declarator")) for n in parameters], inside)
-        if not is_lambda and _field(node, "type") is None and not _in_class(node) and "::" not in plain(node)[:80]:
+                self._declare([declared_name(field(n, "declarator")) for n in parameters], inside)
+        if not is_lambda and field(node, "type") is None and not _in_class(node) and "::" not in plain(node)[:80]:
             return self._within(inside, Site(Kind.UNREADABLE, 0, 0))  # A macro with a block.
         return self._within(inside, Site(Kind.POINT, opening, opening, "the lambda" if is_lambda else f"`{name}`"))
 
     def _special_children(self, node: Node, place: Place) -> Inner:
         if node.type == "namespace_definition" or (node.type in _CLASSES and not _is_plain_enum(node)):
-            names = plain(_field(node, "name")).replace("::", " ").split()
-            if body := _field(node, "body"):
+            names = plain(field(node, "name")).replace("::", " ").split()
+            if body := field(node, "body"):
                 yield body, place._replace(scope=(*place.scope, *names))
         elif node.type == "compound_statement":
             yield from self._statements(node.named_children, place)
         elif node.type == "case_statement":
-            yield from self._statements([n for n in node.named_children if n != _field(node, "value")], place)
+            yield from self._statements([n for n in node.named_children if n != field(node, "value")], place)
         elif node.type in ("if_statement", "switch_statement", *_LOOPS):
             yield from self._branches(node, place)
         elif node.type == "conditional_expression":
-            condition = _field(node, "condition")
+            condition = field(node, "condition")
             for arm, holds in (("consequence", "true"), ("alternative", "false")):
                 description = f"the case that `{self._syntax.text(condition)}` is {holds}"
-                yield from self._arm(Kind.OPERAND, _field(node, arm), place, f"{plain(condition)} {arm}", description)
+                yield from self._arm(Kind.OPERAND, field(node, arm), place, f"{plain(condition)} {arm}", description)
         elif node.type == "argument_list" and node.prev_sibling and _MACRO.fullmatch(plain(node.prev_sibling)):
             for argument in filter(_is_action, node.named_children):  # A macro may drop it.
                 yield from self._arm(Kind.OPERAND, argument, place, "", f"the argument of `{plain(node.prev_sibling)}`")
         elif node.type == "optional_parameter_declaration":
             kind = Kind.VALUE if node.parent and node.parent.type == "template_parameter_list" else Kind.OPERAND
-            name = declared_name(_field(node, "declarator"))
-            yield from self._arm(kind, _field(node, "default_value"), place, "", f"the default of `{name}`")
+            name = declared_name(field(node, "declarator"))
+            yield from self._arm(kind, field(node, "default_value"), place, "", f"the default of `{name}`")
         elif node.type == "initializer_list" and place.declares and _is_table(node):
             yield from self._elements(node, place)
         elif node.type == "enumerator_list":
             count = ""  # An enumerator with no value of its own takes it from those before it.
             for member in node.named_children:
-                count = plain(_field(member, "value")) or f"{count}+1"
+                count = plain(field(member, "value")) or f"{count}+1"
                 yield member, place._replace(guards=(*place.guards, count))
         elif node.type in _DECLARATIONS and len(members := node.children_by_field_name("declarator")) > 1:
             for member, declared in zip(members, place.declares, strict=False):
@@ -134,7 +134,7 @@ class Places:
             if not (tokens := self._syntax.tokens_of(node)) or node.is_error:
                 continue
             if node.type == "case_statement":
-                value = _field(node, "value")
+                value = field(node, "value")
                 after = self._syntax.span(value).stop - self._syntax.span(node).start if value else 1
                 colon = tokens[min(after, len(tokens) - 1)].end
                 label = f"`case {self._syntax.text(value)}`" if value else "`default`"
@@ -145,7 +145,7 @@ class Places:
                 yield node, self._within(place._replace(declares=()), site)
 
     def _branches(self, node: Node, place: Place) -> Inner:
-        first, second = _field(node, "consequence") or _field(node, "body"), _field(node, "alternative")
+        first, second = field(node, "consequence") or field(node, "body"), field(node, "alternative")
         head = [child for child in node.children if child not in (first, second)]
         guard, shown = " ".join(map(plain, head)), " ".join(map(self._syntax.text, head))
         if node.type == "switch_statement":
@@ -158,7 +158,7 @@ class Places:
 
     def _elements(self, table: Node, place: Place) -> Inner:
         for number, element in enumerate(table.named_children):
-            value = _field(element, "value") if element.type == "initializer_pair" else element
+            value = field(element, "value") if element.type == "initializer_pair" else element
             if value and value.type != "initializer_list":
                 description = f"element {number} of `{place.declares[0].name}`"
                 yield from ((element, p) for _, p in self._arm(Kind.VALUE, value, place, f"[{number}]", description))
@@ -172,10 +172,6 @@ class Places:
 
     def _within(self, place: Place, site: Site) -> Place:
         return place._replace(sites=(*place.sites, site))
-
-
-def _field(node: Node, name: str) -> Node | None:
-    return node.child_by_field_name(name)
 
 
 def _is_plain_enum(node: Node) -> bool:

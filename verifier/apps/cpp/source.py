@@ -65,6 +65,14 @@ class Source:
         functions = [piece.place.function for piece in self.pieces if piece.place.function]
         return grouped(dict.fromkeys([*self._places.declared, *macros, *functions]), lambda declared: declared.name)
 
+    def units_at(self, token: Token) -> list[Unit]:
+        """The unit that holds the token. A conditional directive may affect them all."""
+        return [self._units_by_token[token]] if token in self._units_by_token else self.units
+
+    @cached_property
+    def _units_by_token(self) -> dict[Token, Unit]:
+        return {token: unit for unit in self.units for piece in unit.pieces for token in piece.tokens}
+
     @cached_property
     def conditions(self) -> list[Piece]:
         """The directives that choose between blocks."""

@@ -41,6 +41,10 @@ class Syntax:
         return spelled(self.tokens_of(node))
 
 
+def field(node: Node, name: str) -> Node | None:
+    return node.child_by_field_name(name)
+
+
 def plain(node: Node | None) -> str:
     """Without attributes, and with the same spaces however the file has them."""
     return node.text.decode() if node and node.text else ""

@@ -1,7 +1,7 @@
 """A file's tokens, without comments and white space, and the preprocessor's branches that hold them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -54,12 +54,13 @@ def read_source(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def spelled(tokens: Iterable[Token]) -> str:
-    """On one line, and spaced as in the file."""
+def spelled(tokens: Iterable[Token], values: Mapping[str, str] | None = None) -> str:
+    """On one line, and spaced as in the file. `values` replace names."""
     pieces: list[str] = []
     end = 0
     for token in tokens:
-        pieces.append(f" {token.text}" if pieces and token.start > end else token.text)
+        text = (values or {}).get(token.text, token.text)
+        pieces.append(f" {text}" if pieces and token.start > end else text)
         end = token.end
     return "".join(pieces)
 

@@ -6,12 +6,13 @@ from fnmatch import fnmatchcase
 from itertools import groupby
 from pathlib import Path
 
+from verifier.apps.building import differ
 from verifier.apps.cpp.names import Names
 from verifier.apps.cpp.pieces import Piece
 from verifier.apps.cpp.source import Sources
-from verifier.apps.diff.building import differ
 from verifier.apps.diff.changes import Changes, changes
 from verifier.apps.diff.reach import Reach, files_of
+from verifier.apps.diff.revisions import Snapshot
 from verifier.base.grouping import grouped
 from verifier.base.results import Result
 from verifier.base.text import shorten
@@ -125,6 +126,10 @@ def _lines(missed: Missed) -> Iterator[tuple[Path, str]]:
         numbers = sorted({token.line for piece, _ in own for token in piece.tokens})
         runs = ([line for _, line in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
         yield path, f"{','.join(f'{run[0]}-{run[-1]}' if run[1:] else str(run[0]) for run in runs)}: {wish}"
+
+
+def versions_of(path: Path, then: Snapshot) -> TwoFiles:
+    return then.then(path) if then.then(path).is_file() else None, path if path.is_file() else None
 
 
 def is_waived(path: Path, folder: Path, patterns: Iterable[str]) -> bool:

@@ -5,9 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
 from verifier.apps.cpp.tokens import SUFFIXES
-from verifier.apps.diff.accounting import Accounts, Entries, TwoFiles, is_waived
+from verifier.apps.diff.accounting import Accounts, Entries, is_waived, versions_of
+from verifier.apps.diff.checkout import running
+from verifier.apps.diff.checkout.entries import Entry
+from verifier.apps.diff.checkout.verdicts import Checkout, vendors_tree
 from verifier.apps.diff.earlier import Key, entries_then, key_of
 from verifier.apps.diff.pairing import Pairing, Versions
 from verifier.apps.diff.reach import files_of
@@ -18,7 +22,7 @@ from verifier.base.results import FORMAT, Report, Result
 from verifier.base.saved import Run
 from verifier.base.text import shorten
 from verifier.checking.job import Job
-from verifier.run.discovery import find_manifests
+from verifier.run.discovery import find_manifests, manifests_below
 from verifier.run.kernel_jobs import KernelJob
 from verifier.run.manifest import NAME, Manifest
 from verifier.run.runner import Runner
@@ -33,10 +37,14 @@ class Base(Struct, frozen=True):
     base: str
     paths: list[str]
     name: str = ""  # Of the revision, as the user gave it.
+    guessed: list[Entry] = []  # With no manifest: the entries that were refuted.
 
 
 def diff_base(base: str, paths: Sequence[Path], wanted: Wanted, runner: Runner) -> Run:
     pinned = Base(commit_of(_top(paths), base), [str(path.absolute()) for path in paths], base)
+    tree = vendors_tree(paths[0].resolve(), _top(paths))
+    if tree and not any(any(manifests_below(path)) for path in paths if path.suffix not in SUFFIXES):
+        return _diff_checkout(pinned, tree, wanted, runner)
     with _versions(pinned, wanted) as versions:
         pairing = Pairing(versions, _selection(wanted), runner)
         uncovered, notes = ([], []) if pairing.errors else _account(versions, paths, wanted, pairing.entries, runner)
@@ -47,7 +55,18 @@ def diff_base(base: str, paths: Sequence[Path], wanted: Wanted, runner: Runner) 
     return Run(report, "diff", to_builtins(pinned))
 
 
-def base_jobs(pinned: Base, runner: Runner) -> list[Job]:
+def _diff_checkout(pinned: Base, tree: Path, wanted: Wanted, runner: Runner) -> Run:
+    paths = [Path(path).resolve() for path in pinned.paths]
+    with snapshot(_top(paths), pinned.base) as then:
+        checkout = Checkout(then, pinned.name, tree, wanted, runner)
+        return Run(checkout.report(paths), "diff", to_builtins(replace(pinned, guessed=checkout.refuted)))
+
+
+def base_jobs(pinned: Base, kernel: str, runner: Runner) -> list[Job]:
+    """Those of a saved run, among which is that of the kernel."""
+    if guessed := [entry for entry in pinned.guessed if entry.name == kernel]:
+        with snapshot(_top(list(map(Path, pinned.paths))), pinned.base) as then:
+            return [job for job in running.jobs(guessed, then, runner) if isinstance(job, Job)]
     with _versions(pinned, Wanted()) as versions:
         pairing = Pairing(versions, lambda _: True, runner)
         if pairing.errors:
@@ -97,11 +116,7 @@ def _account(
     then = versions.then
     changed = _changed_files(versions, paths, entries)
     notes = [f"changed, but waived: {shorten(str(path))}" for path in changed if versions.is_waived(path)]
-    files: list[TwoFiles] = [
-        (then.then(path) if then.then(path).is_file() else None, path if path.is_file() else None)
-        for path in changed
-        if not versions.is_waived(path)
-    ]
+    files = [versions_of(path, then) for path in changed if not versions.is_waived(path)]
     accounts = Accounts(files, entries, runner)
     accounts.settle(entries)
     if not accounts.is_settled and (wanted.chips or wanted.patterns):

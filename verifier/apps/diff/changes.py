@@ -27,7 +27,8 @@ class Side:
 class Changes:
     old: Side = field(default_factory=Side)
     new: Side = field(default_factory=Side)
-    pairs: list[tuple[Unit, Unit]] = field(default_factory=list)  # The units that were edited.
+    pairs: list[tuple[Unit, Unit]] = field(default_factory=list)  # The units that were edited,
+    kept: list[tuple[Unit, Unit]] = field(default_factory=list)  # and those that were not.
 
 
 def changes(olds: Iterable[Source], news: Iterable[Source], same_file: Link, same_build: Link) -> Changes:
@@ -35,7 +36,7 @@ def changes(olds: Iterable[Source], news: Iterable[Source], same_file: Link, sam
     old, new = ([unit for source in sources for unit in source.units] for sources in (olds, news))
     found = Changes()
     for link in (same_file, same_build):
-        _take_pairs(old, new, link, lambda unit: unit.meaning)
+        found.kept += _take_pairs(old, new, link, lambda unit: unit.meaning)
     for link in (same_file, same_build):
         found.pairs += _take_pairs(old, new, link, lambda unit: unit.name or unit)
     found.pairs += _take_renamed(old, new, lambda a, b: same_file(a, b) or same_build(a, b))

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from verifier.apps.building import built, differ
 from verifier.apps.diff import earlier
 from verifier.apps.diff.accounting import Entries
-from verifier.apps.diff.building import built, differ
 from verifier.apps.diff.earlier import Key
 from verifier.apps.diff.pairs import comparison
 from verifier.apps.diff.revisions import Snapshot
@@ -19,6 +19,7 @@ from verifier.checking.job import Job, Subject
 from verifier.run.runner import Runner
 
 _Subjects = dict[Key, Subject]
+_LAUNCH = ("chunks", "repeats", "init_each_call", "whole_dst")
 
 
 @dataclass
@@ -82,7 +83,7 @@ class Pairing:
                 self._remarks.append((f"compared with {old.kernel}, which it replaces", key))
             if _terms(old) != _terms(new):
                 # Narrower terms must not hide what the same change does to the kernel.
-                build = replace(new.build, chunks=old.build.chunks, repeats=old.build.repeats)
+                build = replace(new.build, **{key: getattr(old.build, key) for key in _LAUNCH})
                 [wider] = built([replace(old, build=build, program=None, unsupported="")], self._runner)
                 if isinstance(wider, Subject):
                     self._compare_if_different(job, f"with its table of {versions.revision}", old, wider)
@@ -160,5 +161,4 @@ def _spec_name(subject: Subject) -> str:
 
 def _terms(subject: Subject) -> object:
     """What decides which inputs and outputs a comparison covers."""
-    spec = subject.spec and (subject.spec.name, subject.spec.text, subject.arguments)
-    return spec, subject.outputs, subject.assume, subject.build.repeats
+    return replace(subject, program=None).behaviour()

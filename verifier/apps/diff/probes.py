@@ -9,23 +9,33 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from verifier.apps.cpp.editing import LAST, Insertion, overlay
 from verifier.apps.cpp.pieces import Kind, Piece, Site
 from verifier.apps.cpp.source import Source, Sources
-from verifier.apps.cpp.tokens import Block, Token, verb
-from verifier.base.grouping import grouped
+from verifier.apps.cpp.tokens import Block, verb
 from verifier.base.program import Program
 from verifier.frontend import Build
+from verifier.frontend.survey.compiling import MARK
 
 Probe = tuple[Path, Site | Block]
-_Edit = tuple[int, int, str]  # An offset, the order among the edits at that offset, and the text to insert.
+
 
 # A probe issues a NOP, with its own number in bits that no other NOP uses.
-_MARK = 0x02800000
-_LAST = 1 << 32
+_NOP = 0x02800000
+_BRACKETS = {Kind.BRANCH: ("{ ACTION; ", " }"), Kind.OPERAND: ("(ACTION, ", ")")}
+_PROBE = "TENSIX_VERIFY_PROBE(n)"
+
+
+def _unless_constant(action: str) -> str:
+    return f"(__builtin_is_constant_evaluated() ? void() : void({action}))"
+
+
 _MACROS = {
-    "TENSIX_VERIFY_PROBE(n)": f"(__builtin_is_constant_evaluated() ? void() : void(__instrn_buffer[0] = {_MARK} + n))",
+    _PROBE: _unless_constant(f"__instrn_buffer[0] = {_NOP} + n"),
     "TENSIX_VERIFY_OTHER(...)": "static_cast<__decay(decltype(__VA_ARGS__))>(!static_cast<bool>(__VA_ARGS__))",
 }
+# For a survey: a probe is then a mark, which shows in the code wherever the compiler has kept its site.
+AS_MARKS = {_PROBE: _unless_constant(f"{MARK}<n>()")}
 
 
 class Probes:
@@ -38,17 +48,27 @@ class Probes:
         self._numbered = list(wanted)
 
     def build(self, plain: Build) -> Build:
-        edits = [(path, edit) for n, (path, spot) in enumerate(self._numbered) for edit in _probe(spot, n)]
-        overlay = {
-            str(path): _edited(self._sources[path], [edit for _, edit in own])
-            for path, own in grouped(edits, lambda pair: pair[0]).items()
-        }
+        """Its probes report when they run."""
+        return replace(_overlaid(plain, self.insertions, self._sources), init=self.roll_call + plain.init)
+
+    @property
+    def insertions(self) -> list[Insertion]:
+        probes = [found for number, (path, spot) in enumerate(self._numbered) for found in _probe(path, spot, number)]
+        return probes + [
+            found for path in {path for path, _ in self._numbered} for found in _hints(self._sources[path])
+        ]
+
+    @property
+    def roll_call(self) -> str:
+        """Statements that stand in for the probes of the preprocessor's blocks."""
         blocks = [number for number, (_, spot) in enumerate(self._numbered) if isinstance(spot, Block)]
-        roll_call = "".join(f"\n#ifdef TENSIX_VERIFY_BLOCK_{n}\nTENSIX_VERIFY_PROBE({n});\n#endif\n" for n in blocks)
-        return replace(_overlaid(plain, overlay), init=roll_call + plain.init)
+        return "".join(f"\n#ifdef TENSIX_VERIFY_BLOCK_{n}\nTENSIX_VERIFY_PROBE({n});\n#endif\n" for n in blocks)
 
     def hits(self, words: Iterable[int]) -> set[Probe]:
-        return {self._numbered[word - _MARK] for word in words if 0 <= word - _MARK < len(self._numbered)}
+        return self.numbered(word - _NOP for word in words)
+
+    def numbered(self, numbers: Iterable[int]) -> set[Probe]:
+        return {self._numbered[number] for number in numbers if 0 <= number < len(self._numbered)}
 
 
 def words_of(program: Program) -> set[int]:
@@ -56,46 +76,38 @@ def words_of(program: Program) -> set[int]:
     return {word.bits for run in runs for stream in (run.init, *run.calls) for word in stream}
 
 
-def spoiled(plain: Build, source: Source, site: Site) -> Build:
+def spoiled(plain: Build, path: Path, site: Site, sources: Sources) -> Build:
     """With another value at the site, or a trap. This shows whether the compiler's own evaluation depends on it."""
     if site.kind is Kind.VALUE:
-        edits = [(site.start, 0, "TENSIX_VERIFY_OTHER("), (site.end, 0, ")")]
+        insertions = [Insertion(path, site.start, 0, "TENSIX_VERIFY_OTHER("), Insertion(path, site.end, 0, ")")]
     else:
-        edits = list(_before(site, "__builtin_trap()"))
-    return _overlaid(plain, {str(source.path): _edited(source, edits)})
+        insertions = [*_before(path, site, "__builtin_trap()"), *_hints(sources[path])]
+    return _overlaid(plain, insertions, sources)
 
 
-def _overlaid(plain: Build, overlay: dict[str, str]) -> Build:
-    return replace(plain, overlay=overlay, defines=plain.defines | _MACROS, compiler="")
+def _overlaid(plain: Build, insertions: Iterable[Insertion], sources: Sources) -> Build:
+    return replace(plain, overlay=overlay(insertions, sources), defines=plain.defines | _MACROS, compiler="")
 
 
-def _probe(spot: Site | Block, number: int) -> Iterator[_Edit]:
+def _probe(path: Path, spot: Site | Block, number: int) -> Iterator[Insertion]:
     if isinstance(spot, Block):
-        yield spot.start, -_LAST, f"\n#define TENSIX_VERIFY_BLOCK_{number}\n"
+        yield Insertion(path, spot.start, -LAST, f"\n#define TENSIX_VERIFY_BLOCK_{number}\n")
     else:
-        yield from _before(spot, f"TENSIX_VERIFY_PROBE({number})")
+        yield from _before(path, spot, f"TENSIX_VERIFY_PROBE({number})")
 
 
-def _before(site: Site, action: str) -> Iterator[_Edit]:
+def _before(path: Path, site: Site, action: str) -> Iterator[Insertion]:
     """At one offset, brackets close first; then longer stretches open before shorter ones."""
-    opening = _LAST - (site.end - site.start)
     if site.kind is Kind.POINT:
-        yield site.start, 1, f" {action}; "
-    elif site.kind is Kind.BRANCH:
-        yield from ((site.start, opening, f"{{ {action}; "), (site.end, -site.start, " }"))
-    elif site.kind is Kind.OPERAND:
-        yield from ((site.start, opening, f"({action}, "), (site.end, -site.start, ")"))
+        yield Insertion(path, site.start, 1, f" {action}; ")
+    elif site.kind in _BRACKETS:
+        opening, closing = _BRACKETS[site.kind]
+        yield Insertion(path, site.start, LAST - (site.end - site.start), opening.replace("ACTION", action))
+        yield Insertion(path, site.end, -site.start, closing)
 
 
-def _edited(source: Source, edits: Iterable[_Edit]) -> str:
-    # A pragma must stand just before its loop, where a probe may now be.
-    hints = [line for line in source.lexed.directives if verb(line) == "pragma" and _is_loop_hint(line[2:4])]
-    parts, done = [], 0
-    for offset, _, text in sorted([*edits, *((line[2].start, 0, "tensix_verify ") for line in hints)]):
-        parts += [source.text[done:offset], text]
-        done = offset
-    return "".join([*parts, source.text[done:]])
-
-
-def _is_loop_hint(words: list[Token]) -> bool:
-    return any(word.text in ("unroll", "nounroll", "loop", "ivdep") for word in words)
+def _hints(source: Source) -> Iterator[Insertion]:
+    """Disarms the pragmas that must stand just before a loop, where a probe may now be."""
+    for line in source.lexed.directives:
+        if verb(line) == "pragma" and any(word.text in ("unroll", "nounroll", "loop", "ivdep") for word in line[2:4]):
+            yield Insertion(source.path, line[2].start, 0, "tensix_verify ")

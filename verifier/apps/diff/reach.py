@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from verifier.apps.building import each, worker_count
 from verifier.apps.cpp.names import Names
 from verifier.apps.cpp.pieces import Declared, Kind, Piece, Site
 from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.tokens import Block, lex
-from verifier.apps.diff.building import each, instructions, worker_count
 from verifier.apps.diff.probes import Probe, Probes, spoiled, words_of
 from verifier.base.errors import InputError, UnsupportedError
 from verifier.base.paths import trees_folder
-from verifier.checking.job import Subject
+from verifier.checking.job import Subject, instructions
 from verifier.chip.description import Chip
 from verifier.frontend import Build, build_program
 from verifier.run.runner import Runner
@@ -134,13 +134,14 @@ class EntryRun:
         plain, use_cache = self.entry.build, self._reach.runner.use_cache
         try:
             program = build_program(
-                spoiled(plain, self._reach.sources[path], site), self.entry.chip, use_cache=use_cache
+                spoiled(plain, path, site, self._reach.sources), self.entry.chip, use_cache=use_cache
             )
         except InputError as error:
             return any(sign in str(error) for sign in _MET)
         except UnsupportedError:
             return False
-        return not plain.compiler and instructions(program) != instructions(self.entry.program)
+        usual = None if plain.compiler else self.entry.program  # The vendor's compiler gives other words anyway.
+        return usual is not None and instructions(program) != instructions(usual)
 
 
 def with_users(pieces: Collection[Piece], names: Names) -> Iterator[Piece]:

@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from verifier.base.errors import InputError
-from verifier.base.program import Program
-from verifier.checking.job import Subject
+from verifier.checking.job import Subject, instructions
 from verifier.run.runner import Runner
 from verifier.run.tasks import compile_subject
 from verifier.run.workers import default_count, is_lost, local_workers
@@ -43,13 +42,5 @@ def built(subjects: Sequence[Subject], runner: Runner) -> list[Subject | InputEr
     ]
 
 
-def instructions(program: Program | None) -> object:
-    """Equal for two programs that issue the same words."""
-    if program is None:
-        return None
-    streams = [[word.effect for word in stream] for stream in (program.init, *program.calls)]
-    return streams, program.schedule, [*map(instructions, (program.other_half, *program.alternatives))]
-
-
 def differ(old: Subject, new: Subject) -> bool:
-    return old.program is None or instructions(old.program) != instructions(new.program)
+    return not (old.program and new.program) or instructions(old.program) != instructions(new.program)

@@ -1,0 +1,100 @@
+"""`diff --base` in a vendor's checkout that has no manifest."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from verifier.frontend.trees import LENDER
+from verifier.frontend.wheels import wheel_headers
+
+FOLDER = "tt_llk_wormhole_b0"
+KERNEL = f"{FOLDER}/common/inc/sfpu/ckernel_sfpu_mine.h"
+HEADER = """\
+#pragma once
+#include "sfpi.h"
+namespace ckernel::sfpu {
+enum class Pick { FIRST, SECOND };
+constexpr int SCRATCH = 1;
+inline void _init_mine_() { TTI_SFPLOADI(0, 0, 0x4000); TTI_SFPCONFIG(0, 12, 0); }
+inline void move(std::uint32_t from, std::uint32_t to) { TT_SFPMOV(0, from, to, 0); }
+template <bool NEGATE, Pick pick, int ITERATIONS = 8>
+inline void _calculate_mine_(std::uint32_t dst_index, bool twice) {
+    static_assert(NEGATE || pick == Pick::FIRST);
+    TT_SFPLOAD(0, 0, ADDR_MOD_3, dst_index * 64);
+    move(0, SCRATCH);
+    if constexpr (NEGATE && pick == Pick::SECOND) TTI_SFPMOV(0, SCRATCH, SCRATCH, 1);
+    if (twice) TTI_SFPMOV(0, 12, SCRATCH, 0);
+    if (dst_index * 7 == 21) TTI_SFPMOV(0, 9, SCRATCH, 0);
+#ifdef SLOW
+    TTI_SFPABS(0, SCRATCH, SCRATCH, 1);
+#endif
+    TTI_SFPSTORE(SCRATCH, 0, ADDR_MOD_3, 0);
+}
+}
+"""
+
+
+@pytest.fixture
+def change(project, commit, cli):
+    def run(*edits, file=KERNEL, text=HEADER, options=("--chip", "wormhole")):
+        llk = wheel_headers(LENDER) / "ttnn/tt_metal/tt-llk"
+        for name in (FOLDER, "common", "tools"):
+            shutil.copytree(llk / name, name)
+        project({file: text})
+        commit()
+        for old, new in edits:
+            assert old in text
+            text = text.replace(old, new)
+        Path(file).write_text(text)
+        return cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "64", *options)
+
+    return run
+
+
+def test_the_same_code_is_a_proof_across_a_changed_signature(change):
+    run = change(
+        ("std::uint32_t dst_index, bool twice", "bool again, std::uint32_t dst_index"),
+        ("if (twice)", "if (again)"),
+        ("bool NEGATE, Pick pick,", "Pick pick, bool NEGATE,"),
+        ("dst_index * 64", "dst_index << 6"),
+        ("SCRATCH = 1", "SCRATCH = 2 - 1"),
+    )
+    assert (run.status, run.result("equivalent")["method"]) == (0, "the same machine code")
+
+
+def test_a_change_in_one_instantiation_is_found_and_replayed(change, cli):
+    run = change(("SCRATCH, SCRATCH, 1);\n    if (twice)", "SCRATCH, SCRATCH, 0);\n    if (twice)"))
+    (found,) = run.results(verdict="refuted")
+    assert (run.status, "<true, Pick::SECOND, 8>" in found["kernel"]) == (1, True)
+    assert cli("replay", found["counterexample"]["file"]).status == 1
+
+
+@pytest.mark.evidence
+@pytest.mark.parametrize(
+    ("edit", "status"),
+    [
+        (("SFPABS(0, SCRATCH, SCRATCH, 1)", "SFPABS(0, SCRATCH, SCRATCH, 0)"), 1),
+        (("(0, 12, SCRATCH, 0)", "(0, 12, SCRATCH, 1)"), 1),
+        (("0x4000", "0x4040"), 1),
+        (("TT_SFPMOV(0, from, to, 0)", "TT_SFPMOV(0, from, to, 1)"), 1),
+        (("TT_SFPMOV(0, from, to, 0);", "TT_SFPMOV(0, from, to, 0); TTI_SFPNOP;"), 0),
+        (("(0, 9, SCRATCH, 0)", "(0, 10, SCRATCH, 0)"), 3),
+        (("    move(0, SCRATCH);", "    move(0, SCRATCH); if constexpr (ITERATIONS * 3 == 9) TTI_SFPNOP;"), 3),
+        (("    move(0, SCRATCH);", "    move(0, SCRATCH)"), 2),
+    ],
+    ids=["#ifdef", "argument", "init", "helper", "harmless", "rare argument", "no instantiation", "does not compile"],
+)
+def test_each_way_into_a_kernel_is_covered_or_undecided(change, edit, status):
+    assert change(edit).status == status
+
+
+@pytest.mark.parametrize(("new", "status"), [("(n << 1)", 0), ("(n * 3)", 3)])
+def test_code_outside_the_sfpu_passes_only_if_it_is_the_same(change, new, status):
+    text = "inline void _llk_pack_mine_(std::uint32_t n) { TT_SETADCXX(4, (n * 2), 0); }"
+    assert change(("(n * 2)", new), file=f"{FOLDER}/llk_lib/llk_pack_mine.h", text=text).status == status
+
+
+def test_a_chip_with_no_model_is_said_to_be_so(change):
+    run = change(("1", "2"), file="tt_llk_quasar/llk_lib/a.h", text="int a = 1;", options=())
+    assert (run.status, "no model of Quasar" in run.out) == (3, True)

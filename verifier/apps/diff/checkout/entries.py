@@ -1,0 +1,100 @@
+"""The entries that the chip's model runs for the kernels of a review."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from verifier.apps.diff.checkout.review import Review
+from verifier.apps.diff.checkout.sameness import WIDTH_MACRO, Instance
+from verifier.apps.diff.checkout.versions import Age, Target
+from verifier.apps.diff.revisions import Snapshot
+from verifier.apps.scaffold.entries import MOST_TABLES
+from verifier.apps.scaffold.kernels import preparation
+from verifier.apps.scaffold.values import arguments, is_width_switch
+from verifier.base.grouping import grouped
+from verifier.checking.job import Subject
+from verifier.run.manifest import NAME, Manifest
+
+
+class Entry(Struct, frozen=True):
+    """Saved with counterexamples: add fields with defaults, and change none."""
+
+    name: str
+    chip: str
+    format: str
+    tree: str  # From the top of the repository.
+    new: dict[str, Any]  # The keys of a manifest's table.
+    old: dict[str, Any] | None = None
+
+    def subject(self, age: Age, then: Snapshot) -> Subject:
+        root, keys = (then.copy, self.old) if age == "old" else (then.top, self.new)
+        table = {"tree": ".", "chips": [self.chip], **(keys or {})}
+        return _Unwritten(root / self.tree / NAME, {"kernel": {self.name: table}}).subject(
+            self.name, self.chip, self.format
+        )
+
+
+class _Unwritten(Manifest):
+    def place(self, name: str, section: str = "kernel") -> str:
+        return name
+
+
+def entries(review: Review, target: Target) -> list[Entry]:
+    """Comparisons first, and those with the likeliest arguments before the rest."""
+    found = review.sorted[target]
+    pairs = found.different + (found.same if target in review.prepared_anew else [])
+    # One sample of a number will do, and a macro that alters nothing needs no run of its own.
+    pairs = [
+        own[0] for own in grouped(pairs, lambda p: (p[0].variant.modes, p[1].variant.modes, p[1].defines)).values()
+    ]
+    pairs.sort(key=lambda pair: pair[0].digest == pair[1].digest)
+    calls = [list(_comparisons(review, target, *pair)) for pair in pairs]
+    distinct: dict[object, Entry] = {}
+    for turn in range(max(map(len, calls), default=0)):
+        for (old, new), own in zip(pairs, calls, strict=True):
+            for entry in own[turn] if turn < len(own) else ():
+                inits = [keys.get("init") for keys in (entry.old or {}, entry.new)]
+                macros = new.defines if target in review.prepared_anew else ()
+                distinct.setdefault((old.digest, new.digest, *inits, macros, turn, entry.format), entry)
+    fresh = [own[0] for own in grouped(found.only["new"], lambda instance: instance.variant.modes).values()]
+    fresh = [own[0] for own in grouped(fresh, lambda instance: instance.digest).values()][:MOST_TABLES]
+    return [*distinct.values(), *(entry for instance in fresh for entry in _checks(review, instance))]
+
+
+def _comparisons(review: Review, target: Target, old: Instance, new: Instance) -> Iterator[list[Entry]]:
+    """For each set of run-time arguments, an entry for each width of Dst."""
+    libraries, signatures = review.versions.libraries, review.sorted[target].signatures
+    assert signatures
+    own = arguments(old.variant.function, old.variant.named, libraries["old"])[0]
+    has_switch = any(map(is_width_switch, new.variant.function.template))
+    formats = (
+        new if has_switch or not any(map(is_width_switch, old.variant.function.template)) else old
+    ).variant.formats
+    for given in arguments(new.variant.function, new.variant.named, libraries["new"]):
+        keys = _keys(review, "new", new, given), _keys(review, "old", old, signatures.old_arguments(own, given))
+        yield [_entry(review, format, *keys) for format in formats]
+
+
+def _checks(review: Review, new: Instance) -> Iterator[Entry]:
+    given = arguments(new.variant.function, new.variant.named, review.versions.libraries["new"])[0]
+    return (_entry(review, format, _keys(review, "new", new, given), None) for format in new.variant.formats)
+
+
+def _entry(review: Review, format: str, new: dict[str, Any], old: dict[str, Any] | None) -> Entry:
+    versions = review.versions
+    name = new["call"].removesuffix(";") + "".join(f" -D{macro}" for macro in new["defines"])
+    if old and old["call"] != new["call"]:
+        name += f" (was {old['call'].removesuffix(';')})"
+    return Entry(name, versions.chip.name, format, str(versions.roots["new"].relative_to(versions.then.top)), new, old)
+
+
+def _keys(review: Review, age: Age, instance: Instance, given: dict[str, str]) -> dict[str, Any]:
+    header: Path = instance.variant.function.path
+    return {
+        "source": str(header.relative_to(review.versions.roots[age])),
+        "defines": [macro for macro in instance.defines if macro != WIDTH_MACRO],
+        "init": preparation(instance.variant, given, review.versions.libraries[age]),
+        "call": instance.variant.call(given),
+    }

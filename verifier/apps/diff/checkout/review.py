@@ -1,0 +1,148 @@
+"""Follows a change on one chip from the functions that it touches to the kernels that call them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from verifier.apps.cpp.functions import Function
+from verifier.apps.cpp.pieces import Kind, Piece, Unit
+from verifier.apps.diff.checkout.sameness import Instance, Sorted, Surveyor
+from verifier.apps.diff.checkout.versions import AGES, Target, Versions
+from verifier.apps.diff.probes import Probe
+from verifier.apps.scaffold.kernels import init_for, is_elementwise, is_init, kernels
+from verifier.base.grouping import grouped
+from verifier.frontend.stacks import KERNEL_HEADER
+from verifier.run.runner import Runner
+
+_PUNCTUATION = frozenset({"{", "}", ";", "else"})
+_ASSERTIONS = ("static_assert", "LLK_ASSERT")
+
+
+class Review:
+    def __init__(self, versions: Versions, runner: Runner) -> None:
+        self.versions = versions
+        self.sorted: dict[Target, Sorted] = {}
+        self.runnable: dict[Target, None] = {}  # Those that the chip's model must compare or check.
+        self.prepared_anew: set[Target] = set()  # Kernels whose init routine differs.
+        self.stranded: list[Target] = []  # Those that differ, and that no kernel calls.
+        self.unused: list[Piece] = []  # Edited declarations that no function of the tree uses.
+        self._optional: set[Target] = set()  # Those whose own text has not changed.
+        found = versions.changes
+        self._edited = self._with_users(found.old.edited + found.new.edited)
+        self._whole = [piece for unit in (*found.old.whole, *found.new.whole) for piece in unit.pieces]
+        self._surveyor = Surveyor(versions, self._edited + self._whole, runner)
+        self._follow()
+
+    @property
+    def broken(self) -> dict[tuple[str, Path], str]:
+        return {(age, path): error for (age, path), error in self._surveyor.broken.items()}
+
+    def open_pieces(self) -> list[Piece]:
+        """The changed code that equal machine code has not settled, which a compared kernel must therefore run."""
+        doubted = self._hits(pair for target in self.runnable for pair in self.sorted[target].different)
+        settled = {target: self._settled_hits(target) for target in self.sorted}
+        anywhere = set[Probe]().union(*settled.values()) - doubted
+        tried_fully = {
+            own.unit
+            for target, found in self.sorted.items()
+            if found.signatures and found.signatures.are_all_combined and found.same and not found.different
+            for own in filter(None, (target.old, target.new))
+        }
+        pieces = [piece for piece in self._whole if _is_in(piece, doubted)]
+        for piece in filter(_can_matter, self._edited):
+            # The compiler evaluates constants out of sight, but with every combination tried it has met them all.
+            is_seen = not tried_fully.isdisjoint(self.versions.units_of([piece]))
+            sites = [site for site in piece.place.sites if site.kind not in (Kind.OPERAND, Kind.VALUE) or not is_seen]
+            if not _is_in(replace(piece, place=piece.place._replace(sites=tuple(sites))), anywhere):
+                pieces.append(piece)
+        return [replace(piece, place=piece.place._replace(declares=())) for piece in filter(_can_matter, pieces)]
+
+    def _settled_hits(self, target: Target) -> set[Probe]:
+        """A mode that only one version has is compared with nothing."""
+        found = self.sorted[target]
+        is_in_both = bool(found.same or found.different) and not found.unmatched
+        alone = [found.only[age] for age in AGES] if is_in_both else []
+        return self._hits([*found.same, *alone]) - self._hits(found.different)
+
+    @staticmethod
+    def _hits(groups: Iterable[Iterable[Instance]]) -> set[Probe]:
+        return {hit for group in groups for instance in group for hit in instance.hits}
+
+    def _with_users(self, pieces: list[Piece]) -> list[Piece]:
+        """A declaration outside functions has changed wherever it is used."""
+        found, seen = list(pieces), set(pieces)
+        for piece in found:
+            if piece.place.declares and not piece.place.function:
+                users = self.versions.users(piece)
+                self.unused += [piece] if not users and piece in pieces else []
+                found += [user for user in users if user not in seen]
+                seen.update(users)
+        return found
+
+    def _follow(self) -> None:
+        versions, pieces = self.versions, self._edited + self._whole
+        # A directive, or a `using`, may alter any function of its header.
+        headers = list(dict.fromkeys(p.path for p in pieces if not (p.place.function or p.place.declares)))
+        units = list(versions.units_of(pieces))
+        near = [
+            function.unit for path in headers for function in versions.libraries[versions.age_of(path)].functions(path)
+        ]
+        self._optional = set(self._targets(near)) - set(self._targets(units))
+        targets = list(self._targets([*units, *near]))
+        while targets or headers:
+            self.sorted |= self._surveyor.sort(targets, headers)
+            affected = [unit for target in targets for unit in self._affected_by(target)]
+            targets, headers = [target for target in self._targets(affected) if target not in self.sorted], []
+
+    def _targets(self, units: Iterable[Unit]) -> Iterator[Target]:
+        """What cannot be called by itself, such as a method or a new constant, leads on to its users."""
+        pending, found = list(dict.fromkeys(units)), set()
+        for unit in pending:
+            if not (target := self.versions.target(unit)):
+                users = (user for piece in _heads(unit) for user in self.versions.users(piece))
+                pending += [user for user in dict.fromkeys(self.versions.units_of(users)) if user not in pending]
+            elif target not in found:
+                found.add(target)
+                yield target
+
+    def _affected_by(self, target: Target) -> Iterator[Unit]:
+        found, versions = self.sorted[target], self.versions
+        is_settled = found.same and not found.different and found.signatures and found.signatures.are_alike
+        if (is_settled and not found.only["new"]) or (target in self._optional and not found.different):
+            return
+        functions = [function for age in AGES if (function := target.of(age))]
+        callers = list(versions.units_of(user for f in functions for user in versions.users(f.unit.pieces[0])))
+        prepared = [kernel for function in functions for kernel in self._kernels_prepared_by(function)]
+        if found.different:
+            self.prepared_anew |= set(self._targets(prepared))
+        is_in_sfpu = bool(KERNEL_HEADER.fullmatch(target.latest.path.name))
+        callers_in_sfpu = [unit for unit in callers if KERNEL_HEADER.fullmatch(unit.path.name)]
+        if is_in_sfpu and (self._is_kernel(target.latest) or (not callers_in_sfpu and is_elementwise(target.latest))):
+            self.runnable[target] = None
+            yield from callers_in_sfpu
+            return
+        if found.different and not (callers or prepared):
+            self.stranded.append(target)
+        yield from (*callers, *prepared) if found.different or not is_settled else ()
+
+    def _is_kernel(self, function: Function) -> bool:
+        return function in kernels(function.path, self.versions.libraries[self.versions.age_of(function.path)])
+
+    def _kernels_prepared_by(self, init: Function) -> list[Unit]:
+        library = self.versions.libraries[self.versions.age_of(init.path)]
+        is_wanted = is_init(init) and KERNEL_HEADER.fullmatch(init.path.name)
+        return [k.unit for k in kernels(init.path, library) if init_for(k, library) is init] if is_wanted else []
+
+
+def _heads(unit: Unit) -> Iterator[Piece]:
+    """One piece for each function or name that the unit defines."""
+    return (pieces[0] for pieces in grouped(unit.pieces, lambda p: p.place.function or p.place.declares).values())
+
+
+def _can_matter(piece: Piece) -> bool:
+    words = [token.text for token in piece.tokens]
+    return bool(piece.place.function) and not _PUNCTUATION.issuperset(words) and words[0] not in _ASSERTIONS
+
+
+def _is_in(piece: Piece, hits: set[Probe]) -> bool:
+    return (piece.path, piece.block) in hits and all((piece.path, site) in hits for site in piece.place.sites)

@@ -1,0 +1,138 @@
+"""Compiles both versions of some functions, and sorts their instantiations by whether the code is the same."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from verifier.apps.building import each
+from verifier.apps.cpp.pieces import Piece
+from verifier.apps.diff.checkout.signatures import Match, Signatures
+from verifier.apps.diff.checkout.versions import AGES, Age, Target, Versions
+from verifier.apps.diff.probes import AS_MARKS, Probe, Probes
+from verifier.apps.scaffold.kernels import switches
+from verifier.apps.scaffold.lenient import lenient_build
+from verifier.apps.scaffold.variants import Variant, choices, variants
+from verifier.base.errors import InputError
+from verifier.base.grouping import grouped
+from verifier.frontend.survey.compiling import Wrapper, marks, survey
+from verifier.frontend.survey.objects import Code
+from verifier.run.runner import Runner
+
+Defines = tuple[str, ...]
+WIDTH_MACRO = "DST_ACCUM_MODE"
+_GLOBAL_SWITCHES = (WIDTH_MACRO, "APPROX")  # Constants that the vendor's build sets for each kernel.
+_Unit = tuple[Age, Path, Defines]  # What one run of the compiler reads.
+
+
+class Instance(NamedTuple):
+    variant: Variant
+    defines: Defines
+    digest: str
+    hits: frozenset[Probe]  # The changed sites that its code holds.
+
+
+@dataclass
+class Sorted:
+    """What became of a function's instantiations."""
+
+    signatures: Signatures | None = None
+    same: list[tuple[Instance, Instance]] = field(default_factory=list)
+    different: list[tuple[Instance, Instance]] = field(default_factory=list)
+    only: dict[Age, list[Instance]] = field(default_factory=lambda: {"old": [], "new": []})
+    unmatched: bool = False  # Whether some compile only in the old version, and others only in the new.
+    objections: dict[Age, str] = field(default_factory=dict)
+
+
+class Surveyor:
+    def __init__(self, versions: Versions, changed: Sequence[Piece], runner: Runner) -> None:
+        self._versions, self._changed, self._runner = versions, changed, runner
+        self._wanted: dict[_Unit, dict[Wrapper, None]] = {}
+        self._found: dict[tuple[_Unit, Wrapper], tuple[str, frozenset[Probe]] | str] = {}
+        self.broken: dict[tuple[Age, Path], str] = {}  # Headers that do not compile.
+
+    def sort(self, targets: Sequence[Target], headers: Sequence[Path]) -> dict[Target, Sorted]:
+        """`headers` are compiled even if they hold no target."""
+        self._wanted = {(self._versions.age_of(header), header, ()): {} for header in headers}
+        plans = {target: self._plan(target) for target in targets}
+        self._compile()
+        return {target: self._sorted(target, *plan) for target, plan in plans.items()}
+
+    def _plan(self, target: Target) -> tuple[Signatures | None, list[Match], list[Defines]]:
+        libraries, configurations = self._versions.libraries, self._configurations(target)
+        signatures = Signatures(target.old, target.new, libraries) if target.old and target.new else None
+        if signatures:
+            matches = list(signatures.matches())
+        else:
+            function = target.latest
+            alone = variants(function, choices(function, libraries["new" if target.new else "old"]))
+            matches = [Match((v, v), (w, w), v, True) for v in alone for w in [v.wrapper(v.parameter_names)]]
+        for side, age in enumerate(AGES):
+            for defines in configurations if (own := target.of(age)) else ():
+                assert own
+                wanted = self._wanted.setdefault((age, own.path, defines), {})
+                wanted |= dict.fromkeys(match.wrappers[side] for match in matches)
+        return signatures, matches, configurations
+
+    def _configurations(self, target: Target) -> list[Defines]:
+        """No macro, each by itself, and all that lead to one changed piece."""
+        pieces = [*self._changed, *(piece for age in AGES if (own := target.of(age)) for piece in own.unit.pieces)]
+        words = {token.text for piece in pieces for token in piece.tokens}
+        alone = [(macro,) for macro in (*switches(pieces), *filter(words.__contains__, _GLOBAL_SWITCHES))]
+        return list(dict.fromkeys([(), *alone, *(tuple(switches([piece])) for piece in self._changed)]))
+
+    def _compile(self) -> None:
+        versions, tasks = self._versions, {}
+        by_age = grouped(self._changed, lambda piece: versions.age_of(piece.path))
+        probes = {age: Probes(by_age.get(age, ()), versions.sources) for age in AGES}
+        for unit, wrappers in self._wanted.items():
+            age, header, defines = unit
+            library, macros = versions.libraries[age], dict.fromkeys(defines, "1")
+            build = lenient_build(header, library, macros)
+            tasks[unit, False] = build, versions.chip, list(wrappers)
+            if wrappers and any(piece.place.sites for piece in by_age.get(age, ())):
+                roll_call = Wrapper((), "", probes[age].roll_call)
+                build = lenient_build(header, library, macros | AS_MARKS, probes[age].insertions)
+                tasks[unit, True] = build, versions.chip, [*wrappers, roll_call]
+        outcomes = dict(zip(tasks, each(survey, list(tasks.values()), self._runner), strict=True))
+        for unit, wrappers in self._wanted.items():
+            plain, marked = outcomes[unit, False], outcomes.get((unit, True))
+            if isinstance(plain, InputError):
+                self.broken.setdefault(unit[:2], str(plain))
+                continue
+            for number, (wrapper, code) in enumerate(zip(wrappers, plain, strict=True)):
+                twins = [marked[number], marked[-1]] if isinstance(marked, list) else []
+                numbers = (mark for twin in twins if isinstance(twin, Code) for mark in marks(twin))
+                hits = frozenset(probes[unit[0]].numbered(numbers))
+                self._found[unit, wrapper] = (code.digest, hits) if isinstance(code, Code) else code
+
+    def _sorted(
+        self, target: Target, signatures: Signatures | None, matches: list[Match], configurations: list[Defines]
+    ) -> Sorted:
+        result = Sorted(signatures)
+        lonely: set[Age] = set()
+        for defines in configurations:
+            for group in grouped(matches, lambda match: match.group).values():
+                both = [dict(self._instances(target, match, defines, result)) for match in group]
+                pairs = [(i["old"], i["new"]) for m, i in zip(group, both, strict=True) if m.is_natural and len(i) == 2]
+                pair = next((pair for pair in pairs if pair[0].digest == pair[1].digest), pairs[0] if pairs else None)
+                if pair:
+                    (result.same if pair[0].digest == pair[1].digest else result.different).append(pair)
+                elif len(ages := {age for instances in both for age in instances}) > 0:
+                    lonely |= ages
+                for age, instance in dict.fromkeys(item for instances in both for item in instances.items()):
+                    if instance not in (pair or ()):
+                        result.only[age].append(instance)
+        result.unmatched = len(lonely) == len(AGES)
+        return result
+
+    def _instances(
+        self, target: Target, match: Match, defines: Defines, result: Sorted
+    ) -> Iterator[tuple[Age, Instance]]:
+        for side, age in enumerate(AGES):
+            if function := target.of(age):
+                found = self._found.get(((age, function.path, defines), match.wrappers[side]), "")
+                if isinstance(found, str):
+                    result.objections.setdefault(age, found)
+                else:
+                    yield age, Instance(match.variants[side], defines, *found)

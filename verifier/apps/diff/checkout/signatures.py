@@ -1,0 +1,126 @@
+"""Matches the instantiations of a function's two versions, across a changed signature too."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from verifier.apps.cpp.functions import Function, Parameter
+from verifier.apps.cpp.tokens import spelled
+from verifier.apps.diff.checkout.versions import Age
+from verifier.apps.scaffold.library import Library
+from verifier.apps.scaffold.values import Choice, is_width_switch, key_of
+from verifier.apps.scaffold.variants import Variant, are_all_combined, choices, combinations, variant_of
+from verifier.frontend.survey.compiling import Wrapper
+
+
+@dataclass(frozen=True)
+class Match:
+    """Two instantiations that may be meant to do the same. Where one has more parameters, several share a group."""
+
+    variants: tuple[Variant, Variant]
+    wrappers: tuple[Wrapper, Wrapper]
+    group: object
+    is_natural: bool  # Whether each such parameter that has a default takes it.
+
+
+class Signatures:
+    def __init__(self, old: Function, new: Function, libraries: Mapping[Age, Library]) -> None:
+        self._old, self._new = old, new
+        self._template, self._run_time = _aligned(old.template, new.template), _aligned(old.parameters, new.parameters)
+        olds, self._options = choices(old, libraries["old"]), choices(new, libraries["new"])
+        self._slots = []  # For each of the old template's parameters, its place among the options.
+        for position, choice in enumerate(olds):
+            slot = self._template.get(position, len(self._options))
+            self._options[slot : slot + 1] = [_merged([*self._options[slot : slot + 1], choice])]
+            self._slots.append(slot)
+        self.are_all_combined = are_all_combined(self._options)
+
+    @property
+    def are_alike(self) -> bool:
+        """Whether a call means the same to both, however their types are spelt."""
+        return _shape(self._old) == _shape(self._new)
+
+    def matches(self) -> Iterator[Match]:
+        count = len(self._new.template)
+        parameters = dict(zip(self._slots, self._old.template, strict=True)) | dict(enumerate(self._new.template))
+        extras = [s for s, p in parameters.items() if s not in self._template.values() and not is_width_switch(p)]
+        for picks in combinations(self._options):
+            old = variant_of(self._old, [self._options[s] for s in self._slots], [picks[s] for s in self._slots])
+            new = variant_of(self._new, self._options[:count], picks[:count])
+            if not (old.is_sensible and new.is_sensible):
+                continue
+            group = tuple(pick for slot, pick in enumerate(picks) if slot not in extras)
+            is_natural = not any(picks[slot] and parameters[slot].default for slot in extras)
+            yield Match((old, new), self._wrappers(old, new, by_default=False), group, is_natural)
+            if self._changed_defaults(self._old.template, self._new.template, self._template) or (
+                self._changed_defaults(self._old.parameters, self._new.parameters, self._run_time)
+            ):
+                old = self._with_old_defaults(old, new)
+                yield Match((old, new), self._wrappers(old, new, by_default=True), ("defaults", group), is_natural)
+
+    def old_arguments(self, own: dict[str, str], given: dict[str, str]) -> dict[str, str]:
+        """The values of the new version's call, under the old names. A default stays each version's own."""
+        found = dict(own)
+        for before, after in self._run_time.items():
+            old, new = self._old.parameters[before], self._new.parameters[after]
+            if not (old.default and given[key_of(new, after)] == spelled(new.default)):
+                found[key_of(old, before)] = given[key_of(new, after)]
+        return found
+
+    def _wrappers(self, old: Variant, new: Variant, *, by_default: bool) -> tuple[Wrapper, Wrapper]:
+        """Both take the shared parameters in one order, and then those of their own that have no default."""
+        changed = self._changed_defaults(self._old.parameters, self._new.parameters, self._run_time)
+        shared = [pair for pair in self._run_time.items() if not (by_default and pair in changed)]
+        found = []
+        for side, variant in enumerate((old, new)):
+            known = {pair[side] for pair in self._run_time.items()}
+            own = [at for at, p in enumerate(variant.function.parameters) if at not in known and not p.default]
+            found.append(
+                variant.wrapper([variant.parameter_names[at] for at in (*(pair[side] for pair in shared), *own)])
+            )
+        return found[0], found[1]
+
+    def _with_old_defaults(self, old: Variant, new: Variant) -> Variant:
+        values = list(old.values)
+        for before, after in self._changed_defaults(self._old.template, self._new.template, self._template):
+            if new.values[after] == spelled(self._new.template[after].default, new.named):
+                values[before] = spelled(self._old.template[before].default, old.named)
+        return Variant(self._old, tuple(values), old.modes)
+
+    @staticmethod
+    def _changed_defaults(
+        olds: Sequence[Parameter], news: Sequence[Parameter], aligned: dict[int, int]
+    ) -> list[tuple[int, int]]:
+        defaults = {(a, b): {spelled(olds[a].default), spelled(news[b].default)} for a, b in aligned.items()}
+        return [pair for pair, texts in defaults.items() if len(texts) > 1 and "" not in texts]
+
+
+def _aligned(olds: Sequence[Parameter], news: Sequence[Parameter]) -> dict[int, int]:
+    """By name. Those that are left keep their order, and were renamed if their types agree."""
+    places = {parameter.name: at for at, parameter in enumerate(news) if parameter.name}
+    aligned = {at: places[parameter.name] for at, parameter in enumerate(olds) if parameter.name in places}
+    left = (
+        [at for at in range(len(olds)) if at not in aligned],
+        [at for at in range(len(news)) if at not in aligned.values()],
+    )
+    for before, after in zip(*left, strict=False):
+        old, new = olds[before], news[after]
+        if old.type.rpartition("::")[2] == new.type.rpartition("::")[2] and is_width_switch(old) == is_width_switch(
+            new
+        ):
+            aligned[before] = after
+    return aligned
+
+
+def _merged(options: list[Choice]) -> Choice:
+    """An enumerator is the same however it is qualified."""
+    modes = {value.rpartition("::")[2]: value for o in reversed(options) for value in o.values[: o.modes]}
+    order = dict.fromkeys(value.rpartition("::")[2] for o in options for value in o.values[: o.modes])
+    values = [modes[name] for name in order]
+    return Choice(
+        list(dict.fromkeys([*values, *(value for o in options for value in o.values[o.modes :])])), len(values)
+    )
+
+
+def _shape(function: Function) -> object:
+    lists = function.template, function.parameters
+    return function.name, [[(parameter.name, spelled(parameter.default)) for parameter in own] for own in lists]

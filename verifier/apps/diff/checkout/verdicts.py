@@ -1,0 +1,166 @@
+"""From the changed files of a vendor's checkout to a report."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import structs
+
+from verifier.apps.cpp.pieces import Piece
+from verifier.apps.cpp.source import Sources
+from verifier.apps.cpp.tokens import SUFFIXES
+from verifier.apps.diff.accounting import Missed, TwoFiles, uncovered, versions_of
+from verifier.apps.diff.changes import changes
+from verifier.apps.diff.checkout.entries import Entry, entries
+from verifier.apps.diff.checkout.review import Review
+from verifier.apps.diff.checkout.running import Outcome, run_entries
+from verifier.apps.diff.checkout.versions import AGES, Target, Versions, is_device_code
+from verifier.apps.diff.reach import Reach
+from verifier.apps.diff.revisions import Snapshot
+from verifier.apps.scaffold.places import missing_chip, usual_chips, vendors_chip
+from verifier.base.errors import require_known
+from verifier.base.grouping import grouped
+from verifier.base.results import FORMAT, Report, Result
+from verifier.base.text import shorten
+from verifier.checking.job import Job
+from verifier.chip.loading import load_chip
+from verifier.run.runner import Runner
+from verifier.run.wanted import Wanted
+
+SAME_CODE = "the same machine code"
+_ANY_FORMAT = "any format"
+_ADVICE = "Write a manifest whose entries reach it: `tensix-verify init` drafts one."
+_ASSUMPTIONS = [
+    "where the machine code is the same, it is our build's: clang, our sfpi.h, and no LLK_ASSERT",
+    "templates are covered for the switches, enumerators and samples of numbers that were instantiated",
+]
+
+
+def vendors_tree(path: Path, top: Path) -> Path | None:
+    """The tt-metal or tt-llk checkout that holds the path."""
+    folders = [folder for folder in (*reversed(path.parents), path) if folder.is_relative_to(top)]
+    return next((f for f in folders if (f / "tt_metal/hw/inc").is_dir() or any(f.glob("tt_llk_*/common/inc"))), None)
+
+
+class Checkout:
+    def __init__(self, then: Snapshot, revision: str, tree: Path, wanted: Wanted, runner: Runner) -> None:
+        require_known("chip", wanted.chips, usual_chips())
+        self._then, self._revision, self._tree, self._wanted, self._runner = then, revision, tree, wanted, runner
+        self._sources = Sources()
+        self.refuted: list[Entry] = []
+
+    def report(self, paths: Sequence[Path]) -> Report:
+        changed = [p for p in self._then.changed_files() if p.suffix in SUFFIXES and any(map(p.is_relative_to, paths))]
+        device = [path for path in changed if is_device_code(path, self._tree)]
+        notes = [f"C++ files that changed and hold no kernel code: {len(changed) - len(device)}"] * (device != changed)
+        results = list(self._without_model([path for path in device if missing_chip(path)], notes))
+        reviews = []
+        for chip in filter(self._wanted.chip, usual_chips()):
+            files = [versions_of(path, self._then) for path in device if vendors_chip(path) in ("", chip)]
+            if files:
+                versions = Versions(self._then, self._tree, load_chip(chip), files, self._sources)
+                reviews.append((Review(versions, self._runner), files))
+        kernels = [entries(review, t) for review, _ in reviews for t in self._to_run(review, notes)]
+        outcome = run_entries(kernels, self._then, self._runner)
+        self.refuted = outcome.refuted
+        errors: list[str] = []
+        for review, files in reviews:
+            results += [*self._same_code(review), *self._undecided(review, errors)]
+            notes += self._comings_and_goings(review)
+            if not outcome.refuted and not self._wanted.patterns:  # Else code is left out on purpose.
+                results += self._unreached(review, files, outcome)
+        results = [structs.replace(result, reason=self._named(result.reason)) for result in results + outcome.results]
+        notes += [] if results or errors or notes else [f"No kernel code has changed since {self._revision}."]
+        return Report(FORMAT, results, list(dict.fromkeys(notes)), self._named("\n".join(dict.fromkeys(errors))))
+
+    def _to_run(self, review: Review, notes: list[str]) -> Iterator[Target]:
+        for target in dict.fromkeys([*review.runnable, *filter(review.prepared_anew.__contains__, review.sorted)]):
+            if self._wanted.kernel(target.latest.name):
+                yield target
+            else:
+                notes.append(f"not selected, so not compared: {target.latest.name}")
+
+    def _without_model(self, paths: list[Path], notes: list[str]) -> Iterator[Result]:
+        for path in paths:
+            old, new = ([self._sources[file]] if file else [] for file in versions_of(path, self._then))
+            found = changes(old, new, lambda *_: True, lambda *_: True)
+            if not (found.old.pieces or found.new.pieces):
+                continue
+            if self._wanted.chips:
+                notes.append(f"Changes for {missing_chip(path)} are left out.")
+                continue
+            reason = f"there is no model of {missing_chip(path)}; name the chips to check with --chip"
+            job = Job(kernel=shorten(str(path)), chip=vendors_chip(path), format=_ANY_FORMAT)
+            yield job.result("equivalent", "unsupported", reason=reason)
+
+    def _same_code(self, review: Review) -> Iterator[Result]:
+        same = [target for target, found in review.sorted.items() if found.same and target not in review.prepared_anew]
+        for path, targets in grouped(same, lambda target: target.latest.path).items():
+            count = sum(len(review.sorted[target].same) for target in targets)
+            names = ", ".join(t.latest.name + " (in part)" * bool(review.sorted[t].different) for t in targets)
+            yield self._job(review, path).result(
+                "equivalent",
+                "proved",
+                method=SAME_CODE,
+                against=self._revision,
+                assumptions=_ASSUMPTIONS,
+                notes=[f"{SAME_CODE} for all run-time arguments, in {count} instantiations of {names}"],
+            )
+
+    def _undecided(self, review: Review, errors: list[str]) -> Iterator[Result]:
+        broken = review.broken
+        for (age, path), error in broken.items():
+            twin = self._then.then(path)
+            if age == "new" and twin.is_file() and ("old", twin) not in broken:
+                errors.append(error)
+            elif age == "new" or (self._then.now(path).is_file() and ("new", self._then.now(path)) not in broken):
+                yield self._job(review, path).result("equivalent", "unsupported", reason=error)
+        for target, found in review.sorted.items():
+            name, job = target.latest.name, self._job(review, target.latest.path)
+            if target in review.stranded:
+                reason = f"`{name}` compiles to other code, and no SFPU kernel of the tree runs it. {_ADVICE}"
+                yield job.result("equivalent", "unknown", reason=reason)
+            elif found.unmatched:
+                reason = f"`{name}` has lost some modes and gained others, which cannot be matched. {_ADVICE}"
+                yield job.result("equivalent", "unknown", reason=reason)
+            elif (
+                target.new and found.objections.get("new") and not (found.same or found.different or found.only["new"])
+            ):
+                reason = f"no call of `{name}` that was tried compiles: {found.objections['new']}"
+                if found.only["old"] or target in review.runnable:
+                    yield job.result("equivalent", "unsupported", reason=reason)
+
+    def _comings_and_goings(self, review: Review) -> Iterator[str]:
+        found = review.versions.changes
+        for what, side in (("new", found.new), ("removed", found.old)):
+            if names := dict.fromkeys(unit.name for unit in side.whole if unit.name):
+                yield f"{what} since {self._revision}, so compared only through callers: {', '.join(names)}"
+
+    def _unreached(self, review: Review, files: list[TwoFiles], outcome: Outcome) -> list[Result]:
+        versions = review.versions
+        by_age = grouped(review.open_pieces(), lambda piece: versions.age_of(piece.path))
+        missed: dict[str, Missed] = {}
+        for side, age in enumerate(AGES):
+            reach = Reach(self._sources, replace(self._runner, use_cache=age == "new" and self._runner.use_cache))
+            subjects = [pair[side] for pair in outcome.compared if pair[side].chip.name == versions.chip.name]
+            missed[age] = [
+                (piece, _wish(piece, reach, subjects)) for piece in reach.missed(by_age.get(age, ()), subjects)
+            ]
+            unused = (piece for piece in review.unused if versions.age_of(piece.path) == age)
+            missed[age] += [(piece, f"nothing in the tree uses `{piece.place.declares[0].name}`") for piece in unused]
+        return uncovered(files, missed["old"], missed["new"], lambda path: self._named(str(path)), _ADVICE)
+
+    def _job(self, review: Review, path: Path) -> Job:
+        root = review.versions.roots[review.versions.age_of(path)]
+        inside = re.sub(r".*(tt_llk_\w+|hw/ckernels/\w+)/", "", path.relative_to(root).as_posix())
+        return Job(kernel=inside, chip=review.versions.chip.name, format=_ANY_FORMAT)
+
+    def _named(self, text: str) -> str:
+        return text.replace(f"{self._then.copy}/", f"{self._revision}:")
+
+
+def _wish(piece: Piece, reach: Reach, subjects: Sequence[object]) -> str:
+    if subjects:
+        return reach.wish(piece)
+    return f"no call that was tried covers this part of `{piece.place.function and piece.place.function.name}`"

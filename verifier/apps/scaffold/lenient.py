@@ -1,0 +1,39 @@
+"""Builds for a survey, in which a failed `static_assert` in a function only leaves a mark.
+
+The compiler reports such a failure for the first call that meets it alone, so finding all would take many runs.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from verifier.apps.cpp.editing import LAST, Insertion, overlay
+from verifier.apps.cpp.source import Source
+from verifier.apps.cpp.tokens import verb
+from verifier.apps.scaffold.library import Library
+from verifier.frontend import Build
+from verifier.frontend.stacks import KERNEL_HEADER
+from verifier.frontend.survey.compiling import LENIENT
+
+
+def lenient_build(header: Path, library: Library, defines: Mapping[str, str], more: Iterable[Insertion] = ()) -> Build:
+    insertions = [
+        Insertion(source.path, piece.tokens[0].start, LAST, LENIENT)
+        for source in _with_kernel_headers(header, library)
+        if "static_assert" in source.text
+        for piece in source.pieces
+        if piece.place.function and piece.tokens[0].text == "static_assert"
+    ]
+    texts = overlay([*insertions, *more], library.sources)
+    return replace(library.build, source=str(header), defines=dict(defines), overlay=texts)
+
+
+def _with_kernel_headers(header: Path, library: Library) -> Iterator[Source]:
+    paths = [header]
+    for path in paths:
+        yield (source := library.sources[path])
+        names = (line[2].text.strip('"') for line in source.lexed.directives if verb(line) == "include" and line[2:])
+        for name in (name for name in names if KERNEL_HEADER.fullmatch(Path(name).name)):
+            found = path.parent / name if (path.parent / name).is_file() else library.headers.find(name)
+            paths += [found.resolve()] if found and found.resolve() not in paths else []

@@ -1,0 +1,1 @@
+"""Compiles many calls of one header's functions at once, and runs none."""

@@ -1,0 +1,134 @@
+"""Finds which of many calls compile, and to what."""
+
+import plistlib
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from verifier.base.errors import InputError, UnsupportedError
+from verifier.chip.description import Chip
+from verifier.frontend.build import Build
+from verifier.frontend.compiler import compile_kernel
+from verifier.frontend.harness import MAIN
+from verifier.frontend.survey.objects import Code, ObjectFile
+from verifier.frontend.tools import ToolError
+from verifier.frontend.trees import Target, find_headers, find_source
+from verifier.frontend.zig import Zig
+
+MARK = "tensix_verify_mark"  # A template of undefined functions, whose calls stay wherever code does.
+LENIENT = "tensix_verify_"  # In front of a `static_assert` in a function, it turns a failure into an objection.
+_REFUSAL = "tensix_verify_refusal"
+_PREAMBLE = f"""
+template <int> void {MARK}();
+extern "C" void {_REFUSAL}();
+template <class T> constexpr bool tensix_verify_holds(T condition, const char* = "") {{ return bool(condition); }}
+#define {LENIENT}static_assert(...) do {{ if constexpr (!::tensix_verify_holds(__VA_ARGS__)) {_REFUSAL}(); }} while (0)
+"""
+_WRAPPERS, _LOG = "tensix_verify_wrappers.h", "messages.plist"
+_FILE = re.compile(r"<wrapper (\d+)>")
+_LACKS_CONTEXT = re.compile("undeclared identifier|neither visible")
+# An error in a template shows only for the first call that needs it, so each round may bring up more.
+_MOST_ROUNDS = 24
+_MOST_AT_ONCE = 96  # The longest kernels stay within the compiler's time limit.
+
+
+class Wrapper(NamedTuple):
+    """A function that makes one call. Its parameters are unknown to the compiler."""
+
+    scope: tuple[str, ...]
+    parameters: str
+    body: str
+
+
+def survey(build: Build, chip: Chip, wrappers: Sequence[Wrapper]) -> list[Code | str]:
+    """For each wrapper, its code or the compiler's objection. Raises InputError if the header itself has one."""
+    starts = range(0, len(wrappers) or 1, _MOST_AT_ONCE)
+    return [found for start in starts for found in _batch(build, chip, wrappers[start : start + _MOST_AT_ONCE])]
+
+
+def _batch(build: Build, chip: Chip, wrappers: Sequence[Wrapper]) -> list[Code | str]:
+    headers = find_headers(build, chip)
+    compiler = _Forgiving(headers.target, wrappers)
+
+    def surround(folder: Path) -> None:
+        text = (folder / MAIN).read_text("utf-8", "surrogateescape")
+        text = f'{_PREAMBLE}{text}\n#include "{_WRAPPERS}"\n'
+        (folder / MAIN).write_text(text, "utf-8", "surrogateescape")
+
+    try:
+        compiled = compile_kernel(build, chip, headers, find_source(build, chip, headers), compiler, surround)
+    except UnsupportedError as error:
+        raise InputError(str(error)) from None
+    program = ObjectFile(compiled.elf)
+    found = [compiler.objections.get(number) or program.code(_name(number)) for number in range(len(wrappers))]
+    return ["a static assertion fails" if isinstance(c, Code) and _REFUSAL in c.externals else c for c in found]
+
+
+def marks(code: Code) -> set[int]:
+    return {int(found[1]) for name in code.externals if (found := re.search(rf"{MARK}ILi(\d+)E", name))}
+
+
+def _name(number: int) -> str:
+    return f"tensix_verify_wrapper_{number}"
+
+
+class _Forgiving(Zig):
+    """Leaves out the wrappers that do not compile, and links nothing."""
+
+    def __init__(self, target: Target, wrappers: Sequence[Wrapper]) -> None:
+        super().__init__(target)
+        self._wrappers = wrappers
+        self.objections: dict[int, str] = {}
+
+    def compile(self, folder: Path, options: list[str]) -> list[str]:
+        self.objections = {}
+        own = [
+            "-g0",
+            "-Wno-trivial-auto-var-init",
+            "-ferror-limit=0",
+            "-Xclang",
+            "-diagnostic-log-file",
+            "-Xclang",
+            _LOG,
+        ]
+        for _ in range(_MOST_ROUNDS):
+            (folder / _WRAPPERS).write_text("".join(map(self._text, range(len(self._wrappers)))), "utf-8")
+            (folder / _LOG).write_bytes(b"")
+            try:
+                return super().compile(folder, [*options, *own])
+            except ToolError:
+                errors = _errors(folder / _LOG)
+                has_context = any("WHOLE_PRELUDE" in option for option in options)
+                lacks_context = not has_context and any(_LACKS_CONTEXT.search(text) for text in errors.values())
+                if not errors or lacks_context:
+                    raise
+                self.objections |= errors
+        raise InputError(f"too many of the calls tried do not compile: {next(iter(self.objections.values()))}")
+
+    def link(self, folder: Path, object_file: str, options: list[str]) -> None:
+        shutil.copyfile(folder / object_file, folder / "kernel.elf")
+
+    def _text(self, number: int) -> str:
+        scope, parameters, body = self._wrappers[number]
+        function = f'#line 1 "<wrapper {number}>"\nextern "C" decltype(auto) {_name(number)}({parameters}) {{ {body} }}'
+        nested = "".join(f"namespace {name} {{ " for name in scope) + f"\n{function}\n" + "}" * len(scope)
+        return "" if number in self.objections else f"{nested}\n"
+
+
+def _errors(log: Path) -> dict[int, str]:
+    """The first error of each wrapper."""
+    messages = plistlib.loads(b"<plist>" + log.read_bytes() + b"</plist>") if log.stat().st_size else {}
+    chains: list[list[dict[str, str]]] = []
+    for message in messages.get("diagnostics", ()):
+        if message["level"] != "note":
+            chains.append([message])
+        elif chains:
+            chains[-1].append(message)
+    errors: dict[int, str] = {}
+    for chain in (chain for chain in chains if "error" in chain[0]["level"]):
+        places = (_FILE.fullmatch(message.get("filename", "")) for message in chain)
+        if place := next(filter(None, places), None):
+            errors.setdefault(int(place[1]), chain[0]["message"])
+    return errors
