@@ -76,6 +76,7 @@ def test_the_launcher_does_what_the_vendors_does(project, chip, format):
         ("negate();", FACE, 0),
         ("negate(); TTI_SETRWC(0, 0, 0, 0, 0, 4);", FACE, 1),
         ("negate(); TTI_SETRWC(0, 0, 0, 0, 0, 4);", f"{FACE}\nfaces = 1", 0),
+        ("negate(); TTI_SFPLOAD(1, 6, N, 0); TTI_SFPSTORE(1, 6, N, 0); TTI_SETRWC(0, 0, 0, 0, 0, 4);", FACE, 1),
         ("negate();", f"{TILE}\nfaces = 4", 0),
         ("negate();", TILE, 2),
         ("static int n; if (++n != 7) negate(); else negate<7>();", FACE, 1),
@@ -84,6 +85,31 @@ def test_the_launcher_does_what_the_vendors_does(project, chip, format):
 )
 def test_a_routine_for_one_face_runs_on_all_four(check, call, keys, status):
     assert check(call, keys).status == status
+
+
+OWN_SPEC = """
+from verifier.spec import flush, spec
+
+@spec
+def face(k):
+    x, y = k.input("x", 0, rows=16, channels=16), k.output("y", 0, rows=16, channels=16)
+    y.expect_each("value", lambda value: flush(value, k.format) ^ 0x8000, x)
+"""
+
+
+@pytest.mark.parametrize(("steps", "status"), [(9, 1), (32, 0)], ids=["it runs over", "it handles a tile"])
+def test_a_spec_of_one_face_asks_for_four_calls(check, project, steps, status):
+    project({"own.py": OWN_SPEC})
+    assert check(f"negate<{steps}>();", 'spec = "face"').status == status
+
+
+REFERENCE = 'equivalent_to = "r"\n[kernel.r]\nsource = "k.h"\nchips = ["wormhole"]\ncall = "{}"\n'
+
+
+@pytest.mark.parametrize(("more", "status"), [("TTI_SFPNOP;", 0), ("TTI_SETRWC(0, 0, 0, 0, 0, 4);", 1)])
+def test_outputs_of_a_whole_tile_do_not_hide_a_routine_for_one_face(check, more, status):
+    outputs = 'outputs = { face = { tile = 1, rows = 16, layout = "dst" }, tile = { tile = 0 } }\n'
+    assert check(f"negate(); {more}", outputs + REFERENCE.format("negate();")).status == status
 
 
 def test_a_fault_is_shown_at_its_place_in_the_tile(check):
@@ -147,6 +173,17 @@ COPY = "for (int i = 0; i < 32; i++) {{ TTI_SFPLOAD(0, 2, N, 0); TTI_SFPSTORE(0,
 )
 def test_debug_bit_11_steers_narrow_accesses_and_leaves_garbage_for_the_packer_to_round(check, store, to, bit, verdict):
     assert check(COPY.format(store), CAST.format(to, bit), format="fp32").result("value")["verdict"] == verdict
+
+
+def test_the_trees_debug_bit_11_holds_in_both_halves(project):
+    folder = project({"k.h": HEADER})
+    keys = {"source": "k.h", "chips": ["wormhole"], "call": BASE.format("get_dest_buffer_base()")}
+    subject = Manifest(folder / "verify.toml", {"kernel": {"k": keys}}).subject("k", "wormhole", "fp32")
+    program = replace(build_program(subject.build, subject.chip), debug_bit_11=True)
+    machine = entry_machine(subject)
+    Launcher(replace(subject, program=program, other_half=True)).prepare(machine, 0)
+    assert program.other_half
+    assert machine.dst.debug_bit_11
 
 
 @pytest.mark.parametrize(("rounding", "verdict"), [("nearest_away", "proved"), ("toward_zero", "refuted")])

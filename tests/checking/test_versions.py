@@ -9,10 +9,10 @@ SQUARE = "TTI_SFPMUL(0, 0, 9, 1, 0);"
 
 @pytest.fixture
 def diff(project, cli):
-    def diff(old, new):
-        head = '#include "ckernel.h"\ninline void f() {{\n{}\n}}\n'
+    def diff(old, new, call="f(0);"):
+        head = '#include "ckernel.h"\ninline void f(int later) {{\n{}\n}}\n'
         project({"old.h": head.format(old), "new.h": head.format(new)})
-        return cli("diff", "old.h", "new.h", "--chip=wormhole", "--call=f();", "--output=y=0:4:dst", "--only=prove")
+        return cli("diff", "old.h", "new.h", "--chip=wormhole", f"--call={call}", "--output=y=0:4:dst", "--only=prove")
 
     return diff
 
@@ -28,11 +28,18 @@ def diff(project, cli):
         ("TTI_SFPCONFIG(0x100, 15, 1);", 1),
         ("ckernel::addr_mod_t{.dest = {.incr = 4}}.set(ckernel::ADDR_MOD_2);", 1),
         ("ckernel::math::inc_dst_addr<2>();", 1),
+        ("TTI_INCRWC(0, 0, 0, 8);", 1),
+        ("TTI_SETDMAREG(0, 0, 0, 56); TTI_SETDMAREG(0, 0, 0, 57); TTI_WRCFG(28, 0, 20); TTI_NOP;", 1),
     ],
 )
 def test_state_that_later_kernels_rely_on_is_left_as_before(diff, more, status):
     run = diff(COPY, COPY + more)
     assert (run.status, "for later kernels" in run.out) == (status, bool(status))
+
+
+def test_a_modifiers_bias_is_left_as_before(diff):
+    code = COPY + "ckernel::addr_mod_t{{.bias = {{.incr = {}}}}}.set(ckernel::ADDR_MOD_2);"
+    assert diff(code.format(0), code.format(1)).status == 1
 
 
 EARLY = LOAD.format(0) + SQUARE + STORE.format(1)
@@ -51,4 +58,28 @@ DEAD = LOAD.format(0) + SQUARE + "TTI_SFPMOV(0, 1, 2, 0); TTI_SFPMOV(0, 1, 3, 0)
 )
 def test_an_old_hazard_excuses_only_itself(diff, old, new, status):
     run = diff(old, new)
+    assert (run.status, run.verdicts()["hazard-free"], run.verdicts()["equivalent"]) == (status, "refuted", "proved")
+
+
+FIRST = "if (!later) {{ TTI_SFPLOAD(0, 0, 3, 0); TTI_SFPMUL(0, 0, 9, 1, 0); {} }} else "
+IN_REGISTER = FIRST.format("TTI_SFPMOV(0, 1, %d, 0); TTI_SFPMOV(0, 1, %d, 0);") + "{ TTI_SFPSTORE(3, 0, 3, 0); }"
+IN_SCRATCH = FIRST.format("TTI_SFPSTORE(1, 0, 3, %d); TTI_SFPSTORE(1, 0, 3, %d);")
+IN_SCRATCH += "{ TTI_SFPLOAD(3, 0, 3, 16); TTI_SFPSTORE(3, 0, 3, 0); }"
+IN_CONSTANT = COPY + "TTI_SFPMUL(10, 11, 9, 0, 0); TTI_SFPCONFIG(0, %d, 0); TTI_SFPCONFIG(0, %d, 0);"
+IN_OTHER_HALF = COPY + "TTI_SFPSTORE(0, 0, 3, %d);"
+
+
+@pytest.mark.parametrize(
+    ("code", "old", "new", "call", "status"),
+    [
+        (IN_REGISTER, (2, 3), (3, 2), "f(chunk);", 1),
+        (IN_REGISTER, (2, 3), (4, 3), "f(chunk);", 0),
+        (IN_SCRATCH, (8, 16), (16, 8), "f(chunk);", 1),
+        (IN_CONSTANT, (12, 11), (11, 12), "f(0);", 1),
+        (IN_OTHER_HALF, 512, 576, "f(0);", 1),
+    ],
+    ids=["a later chunk's register", "a register that none reads", "scratch", "L11", "the packer's half"],
+)
+def test_an_old_hazard_may_not_spoil_more_of_what_is_used_later(diff, code, old, new, call, status):
+    run = diff(code % old, code % new, call)
     assert (run.status, run.verdicts()["hazard-free"], run.verdicts()["equivalent"]) == (status, "refuted", "proved")

@@ -153,7 +153,7 @@ OTHER_SIGNATURE = "template <int N> inline void _add_int_(float) { TTI_SFPNOP; }
 @pytest.mark.parametrize(
     ("files", "call"),
     [
-        ({"k.h": ""}, ADD),
+        ({"k.h": '// #include "sfpu/ckernel_sfpu_add_int.h"'}, ADD),
         ({"k.h": f"namespace ckernel::sfpu {{ {OTHER_SIGNATURE} }}"}, ADD),
         ({"k.h": "inline void own() { TTI_SFPNOP; }"}, f"own(); {ADD}"),
         ({"k.h": ""}, "_llk_math_eltwise_binary_sfpu_params_<false>(_add_int_<false, 8, INT32, false>, 0, 1, 0);"),
@@ -168,6 +168,12 @@ def test_the_trees_kernel_does_not_stand_in_for_the_users(make, tmp_path, files,
         (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=r"the tree's _add_int_.* would run"):
         make(call, tree="ttnn==0.69.0", source="k.h")
+
+
+def test_the_trees_helper_does_not_stand_in_for_the_users_copy(make, tmp_path):
+    (tmp_path / "ckernel_sfpu_load_config.h").write_text("")
+    with pytest.raises(InputError, match="would run in its place"):
+        make("_sfpu_load_imm32_(0, 5);", tree="ttnn==0.69.0", source="ckernel_sfpu_load_config.h")
 
 
 def test_a_source_may_include_the_trees_kernel(make, tmp_path):

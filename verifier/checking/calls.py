@@ -42,7 +42,7 @@ class Calls:
         self.numbered = kernel.build.chunks > 1
         self._chunked_by_spec = self.numbered and kernel.spec is not None
         # A call that differs from the one before it may read what that one has left in Dst.
-        self._shares_dst = self.numbered or any(len(program_of(each).calls) > 1 for each in subjects.values())
+        self.shares_dst = self.numbered or any(len(program_of(each).calls) > 1 for each in subjects.values())
         # Another chip's leftovers are its own; another kernel on this chip starts from the very same state.
         self._entries = {
             role: entry_machine(subject, f"{subject.chip.name} " if role == "chips-agree" else "")
@@ -50,17 +50,17 @@ class Calls:
         }
         self._cell_sets: dict[Cells, Cells] = {}  # So that many states hold one copy.
         self._subjects, self._first = subjects, dict[str, Execution]()
-        if kernel.faces is None:
-            self._settle_faces()
+        if unsettled := [role for role, subject in subjects.items() if subject.faces is None]:
+            self._settle_faces(unsettled)
         self._asks_for_half = any(program_of(subject).other_half for subject in subjects.values())
         self.made = 0
 
-    def _settle_faces(self) -> None:
+    def _settle_faces(self, roles: list[str]) -> None:
         """Most kernels take one call for a tile, and for them this trial is the first call."""
         self._first = self._run(self._subjects, self._entries, 0)
-        if any(run.handles_one_face for run in self._first.values()):
+        if any(self._first[role].handles_one_face for role in roles):
             self._first = {}
-            self._subjects = {role: replace(subject, faces=FACES) for role, subject in self._subjects.items()}
+            self._subjects = self._subjects | {role: replace(self._subjects[role], faces=FACES) for role in roles}
 
     @property
     def expected(self) -> int:
@@ -138,7 +138,7 @@ class Calls:
         elif other:
             machines["equivalent"].dst = machines["kernel"].dst.fork()
         written = own.machine.dst.cells().keys() if self._chunked_by_spec else set()
-        apart = _left_apart(own, other) if other and self._shares_dst else set()
+        apart = _left_apart(own, other) if other and self.shares_dst else set()
         return _Start(machines, self._in_dst(written), self._in_dst(apart))
 
     def _renew_dst(self, machines: Machines) -> None:

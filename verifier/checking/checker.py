@@ -10,7 +10,7 @@ from verifier.base.errors import InputError, blaming, require_known
 from verifier.base.options import Options
 from verifier.base.results import Result
 from verifier.checking.calls import Calls, Runs
-from verifier.checking.comparison import Comparison
+from verifier.checking.comparison import Comparison, same_words
 from verifier.checking.execution import Execution
 from verifier.checking.job import Job
 from verifier.checking.old_hazards import has_only_old_hazards
@@ -55,7 +55,7 @@ class _Check:
         self._leaves: dict[str, None] = {}
         self._inherits: dict[str, None] = {}
         self._asked: set[object] = set()
-        self._only_old_hazards = is_diff
+        self._ran_all_calls = True
 
     def results(self) -> list[Result]:
         self._decide_all_calls()
@@ -78,6 +78,7 @@ class _Check:
             if calls.made > _UNTIMED_CALLS and options.only != "fuzz" and time.monotonic() > deadline:
                 reason = f"time ran out after {calls.made} calls that differ; lower `chunks`"
                 self._evidence.leave_open(reason, self._evidence)
+                self._ran_all_calls = False
                 break
             self._decide(runs, cases)
             if calls.made % _CALLS_KEPT == 0:
@@ -124,7 +125,6 @@ class _Check:
             if hazard := next((hazard for hazard in run.machine.hazards if hazard.blinding), None):
                 affected = self._evidence.keys() - {"hazard-free"} if run is own else [role]
                 self._evidence.leave_open(f"{hazard.word.where}: {hazard.message}; is `init` missing?", affected)
-        self._only_old_hazards = self._only_old_hazards and has_only_old_hazards(own, runs["equivalent"])
         self._assumptions |= dict.fromkeys(own.assumptions)
         if not own.subject.other_half:
             self._leaves |= dict.fromkeys(own.machine.changed())
@@ -188,9 +188,15 @@ class _Check:
             return self._beyond_known_fault(result)
         if property == "hazard-free":
             result.leaves, result.inherits = list(self._leaves), list(self._inherits)
-            if result.counterexample and self._only_old_hazards:
+            if result.counterexample and self._has_only_old_hazards():
                 result.known = "the old version has the same hazards, to the same effect"
         return result
+
+    def _has_only_old_hazards(self) -> bool:
+        subjects = self._job.subjects
+        if not self._is_diff or same_words(self._subject, subjects["equivalent"]):
+            return self._is_diff
+        return self._ran_all_calls and has_only_old_hazards(Calls(subjects))
 
     def _beyond_known_fault(self, result: Result) -> Result:
         rest = self._evidence.summary(_otherwise(result.property))

@@ -4,10 +4,10 @@ from collections.abc import Set
 
 from msgspec.structs import replace
 
-from verifier.base.errors import UnsupportedError
+from verifier.base.errors import UnsupportedError, choose
 from verifier.base.formats import BF16, format_named
 from verifier.base.results import WHOLE_DST
-from verifier.checking.job import Subject
+from verifier.checking.job import Output, Subject
 from verifier.checking.launcher import Launcher, entry_machine, program_of
 from verifier.checking.specs import apply_spec, conditions
 from verifier.checking.watchdog import cpu_limit
@@ -16,7 +16,7 @@ from verifier.machine.machine import Machine
 from verifier.spec import Kernel
 from verifier.spec.assumptions import assumption_from
 from verifier.spec.claims import Claim
-from verifier.spec.layouts import FACE, FACE_ROWS, FACES, TILE_ROWS
+from verifier.spec.layouts import COLUMNS, FACE, FACE_ROWS, FACES, LAYOUTS, TILE_ROWS
 from verifier.terms import TRUE, Term
 
 
@@ -40,9 +40,13 @@ class Execution:
         self.kernel = Kernel(machine, self._launch, format_named(subject.format), numbered, kept)
         if not subject.spec and (name_all_cells or subject.assume):
             self.kernel.name_all_cells(WHOLE_DST, machine.dst.rows // (1 if subject.build.whole_dst else 2))
+        self._first_outputs = subject.outputs
         if (subject.faces or 1) > 1 and (subject.spec or subject.outputs):
             self.kernel.declare_next_face = self._declare_next_face
+            self._first_outputs = {name: each for name, each in subject.outputs.items() if _in_first_face(each)}
         self._declare()
+        self.kernel.declare_next_face = None  # An output that reaches past one face is compared just as it is named.
+        self._declare_outputs({name: each for name, each in subject.outputs.items() if name not in self._first_outputs})
         self.kernel.problem.claims += self._later_claims
         if self._launcher.half(chunk):
             self.kernel.problem.circumstances.append("in the second half of Dst")
@@ -54,9 +58,12 @@ class Execution:
         """The first output launches the kernel."""
         if self.subject.spec:
             apply_spec(self.subject.spec, self.kernel, self.subject.arguments, self._own_claims)
-        for name, output in self.subject.outputs.items():
-            self.kernel.output(name, output.tile, rows=output.rows, layout=output.layout, format=output.format)
+        self._declare_outputs(self._first_outputs)
         self.kernel.run()
+
+    def _declare_outputs(self, outputs: dict[str, Output]) -> None:
+        for name, output in outputs.items():
+            self.kernel.output(name, output.tile, rows=output.rows, layout=output.layout, format=output.format)
 
     def _declare_next_face(self) -> None:
         """A later face's spec finishes first. Its claims wait, so that the first face's faults are the ones shown."""
@@ -103,15 +110,24 @@ class Execution:
 
     @property
     def keeps_to_first_faces(self) -> bool:
-        return self.kernel.declares_first_faces and all(row % TILE_ROWS < FACE_ROWS for row, _ in self.written)
+        if self.subject.spec and not self.kernel.declares_first_faces:
+            return False
+        return all(row % TILE_ROWS < FACE_ROWS for row, _ in self.written)
 
     @property
     def handles_one_face(self) -> bool:
-        """Whether it is a routine for the vendor's launcher to call once for each face."""
-        if not self.keeps_to_first_faces:
-            return False
-        filled = self.kernel.output_cells if self.subject.spec else self.written
-        return {(row % TILE_ROWS, column) for row, column in filled if row < self.machine.dst.rows} == FACE
+        """Whether it is a routine for the vendor's launcher to call once for each face.
+
+        A spec of one face says so even if the kernel runs over, which is then the fault to be found.
+        """
+        if not self.subject.spec:
+            return self.keeps_to_first_faces and self._fills_a_face(self.written)
+        outputs = self.kernel.output_cells
+        whole_tiles = {(row + face * FACE_ROWS, column) for row, column in outputs for face in range(FACES)}
+        return self.kernel.declares_first_faces and self._fills_a_face(outputs) and not whole_tiles <= self.written
+
+    def _fills_a_face(self, cells: Set[Position]) -> bool:
+        return {(row % TILE_ROWS, column) for row, column in cells if row < self.machine.dst.rows} == FACE
 
     def hazard_claims(self) -> list[Claim]:
         found = [
@@ -119,6 +135,11 @@ class Execution:
             for hazard in self.machine.hazards
         ]
         return [Claim("hazard-free", TRUE), *found]
+
+
+def _in_first_face(output: Output) -> bool:
+    channels, dst_row = choose("layout", output.layout, LAYOUTS)
+    return dst_row(output.rows - 1, channels // COLUMNS - 1) < FACE_ROWS
 
 
 def with_faces(subject: Subject) -> Subject:

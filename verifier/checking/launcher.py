@@ -51,7 +51,7 @@ class Launcher:
 
     def prepare(self, machine: Machine, number: int, *, bf16_inputs: bool = False) -> None:
         """All that comes before a call: the copy that fills Dst, and `init` if it is due."""
-        by_tree = self._program.debug_bit_11 and machine.dst.bits == 32 and not bf16_inputs
+        by_tree = program_of(self._subject).debug_bit_11 and machine.dst.bits == 32 and not bf16_inputs
         machine.dst.debug_bit_11 = by_tree if self._subject.debug_bit_11 is None else self._subject.debug_bit_11
         if self._inits(number):
             machine.begin_kernel()

@@ -5,38 +5,43 @@ therefore run again, with unknown results in place of those that a hazard puts i
 """
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from operator import is_
 
 from verifier.base.program import Word
-from verifier.checking.comparison import equalities, same_words
+from verifier.checking.calls import Calls
 from verifier.checking.execution import Execution
+from verifier.checking.lasting_state import LASTING_VECTORS
+from verifier.machine.dst import Position
 from verifier.machine.operation import Operation
 from verifier.machine.records import Hazard
-from verifier.terms import TRUE, Origin, Term, var, variables
+from verifier.machine.state import register
+from verifier.spec.layouts import TILE_ROWS
+from verifier.terms import Term, var, variables
 from verifier.terms.inlining import Inliner
 
 _OPCODE_BIT = 24
+_SEEN_BY_THE_PACKER = {"dst-range", "missing-wait"}  # Under these rules, a store to scratch does harm too.
 
 
-def has_only_old_hazards(new: Execution, old: Execution) -> bool:
-    if not new.machine.hazards or same_words(new.subject, old.subject):
-        return True
-    kinds = _counted(new)
-    if not kinds <= _counted(old):
-        return False
-    doubtful: set[Term] = set()
-    new, old = (_run_in_doubt(run, kinds, doubtful) for run in (new, old))
-    if new.unsupported or old.unsupported:
-        return False
-    inline = Inliner()
-    for claim in equalities("outputs", new, old, ("old", "new"), lambda _: "").claims:
-        read = variables([] if claim.actual is None else [claim.actual])
-        # What an earlier call hands on may be in doubt too.
-        if any(Origin.CARRIED in variable.origin for variable in read):
+def has_only_old_hazards(calls: Calls) -> bool:
+    spoilt: set[str] = set()  # The registers in which some call leaves another doubt than it used to,
+    needed = set(LASTING_VECTORS)  # and those that a later call or kernel reads.
+    for runs in calls:
+        kinds = _counted(runs["kernel"])
+        if not kinds <= _counted(runs["equivalent"]):
             return False
-        if doubtful.intersection(read) and inline([claim.holds])[0] is not TRUE:
+        new, old = (_InDoubt(runs[role], kinds) for role in ("kernel", "equivalent"))
+        if new.run.unsupported or old.run.unsupported:
             return False
-    return True
+        cells = sorted(_cells_that_count(new, shares_dst=calls.shares_dst))
+        if new.doubts_more(*([side.run.machine.dst.read(*cell) for cell in cells] for side in (new, old))):
+            return False
+        ours, theirs = new.run.machine.data(), old.run.machine.data()
+        spoilt |= {name for name in ours if new.doubts_more(ours[name], theirs.get(name, ()))}
+        if new.run.chunk:
+            needed |= new.needed
+    return spoilt.isdisjoint(needed)
 
 
 def _kind(hazard: Hazard) -> Hashable:
@@ -47,23 +52,50 @@ def _counted(run: Execution) -> Counter[Hashable]:
     return Counter(map(_kind, run.machine.hazard_counts.elements()))
 
 
-def _run_in_doubt(run: Execution, kinds: Counter[Hashable], doubtful: set[Term]) -> Execution:
-    rules: dict[Word, str] = {hazard.word: hazard.rule for hazard in run.machine.hazards if _kind(hazard) in kinds}
-    overwritten: list[Term] = []  # By the instruction before: what an early read may get.
+class _InDoubt:
+    """A call made again, with unknown results for the instructions that have these kinds of hazard."""
 
-    def unknown(op: Operation, values: Sequence[Term]) -> tuple[Term, ...]:
+    def __init__(self, run: Execution, kinds: Counter[Hashable]) -> None:
+        self.rules: dict[Word, str] = {each.word: each.rule for each in run.machine.hazards if _kind(each) in kinds}
+        self.needed: set[str] = set()  # The registers that it reads before it has set them.
+        self._set: set[str] = set()
+        self._doubtful: set[Term] = set()
+        self._overwritten: list[Term] = []  # By the instruction before: what an early read may get.
+        self._inline = Inliner()
+        machine = run.start.fork()
+        machine.after_execute = self._watch
+        self.run = Execution(run.subject, machine, run.chunk, name_all_cells=True, kept=run.kept)
+
+    def doubts_more(self, ours: Sequence[Term], theirs: Sequence[Term]) -> bool:
+        """Whether one of its values is in doubt, and not just as the other version's is."""
+        if self._doubtful.isdisjoint(variables(ours)):
+            return False
+        differing = [a for a, b in zip(ours, theirs, strict=False) if not is_(*self._inline([a, b]))]
+        differing += ours[len(theirs) :]
+        return not self._doubtful.isdisjoint(variables(differing))
+
+    def _watch(self, op: Operation) -> None:
+        moves = op.word.before + op.word.after
+        self.needed |= {*op.reads, *(register(move.source) for move in moves if move.source is not None)} - self._set
+        self._set |= {name for name, (_, lanes) in op.writes.items() if lanes is None}
+        if op.word in self.rules:
+            op.writes = {name: (self._unknown(op, values), where) for name, (values, where) in op.writes.items()}
+            op.cells = dict(zip(op.cells, self._unknown(op, list(op.cells.values())), strict=True))
+        self._overwritten = [term for name in op.writes for term in op.state.vectors[name]]
+
+    def _unknown(self, op: Operation, values: Sequence[Term]) -> tuple[Term, ...]:
         """Two versions share these only if they compute the same, from the same stale values."""
-        name = f"{rules[op.word]} at {op.name} {op.digest([*values, *overwritten])}"
+        name = f"{self.rules[op.word]} at {op.name} {op.digest([*values, *self._overwritten])}"
         results = tuple([var(f"{name}[{lane}]", value.width) for lane, value in enumerate(values)])
-        doubtful.update(results)
+        self._doubtful.update(results)
         return results
 
-    def cast_doubt(op: Operation) -> None:
-        if op.word in rules:
-            op.writes = {name: (unknown(op, values), where) for name, (values, where) in op.writes.items()}
-            op.cells = dict(zip(op.cells, unknown(op, list(op.cells.values())), strict=True))
-        overwritten[:] = [term for name in op.writes for term in op.state.vectors[name]]
 
-    machine = run.start.fork()
-    machine.after_execute = cast_doubt
-    return Execution(run.subject, machine, run.chunk, name_all_cells=True, kept=run.kept)
+def _cells_that_count(side: _InDoubt, *, shares_dst: bool) -> Iterator[Position]:
+    """All that it changes, but for scratch that nothing looks at again."""
+    kernel = side.run.kernel
+    has_scratch = kernel.outputs and not shares_dst and _SEEN_BY_THE_PACKER.isdisjoint(side.rules.values())
+    watched = kernel.output_cells | set(kernel.guarded(kernel.changed) if side.run.subject.spec else ())
+    for cell in kernel.changed:
+        if not has_scratch or cell in watched or cell[0] // TILE_ROWS in kernel.kept_tiles:
+            yield cell

@@ -5,6 +5,7 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from verifier.base.options import Options
 from verifier.base.program import Program
@@ -26,10 +27,12 @@ NO_TRACKING = "CONFIG vd=15 mode=1; NOP"
 @pytest.fixture(scope="module")
 def check(assemble):
     def subject(name, kernel):
-        """A call, or a dict that may also have an init, one call for each chunk, and outputs."""
+        """A call, or a dict that may also have an init, one call for each chunk, outputs, and an `other_half`."""
         kernel = {"calls": [kernel]} if isinstance(kernel, str) else kernel
         calls = tuple(tuple(assemble(CHIP, call)) for call in kernel["calls"])
         program = Program(tuple(assemble(CHIP, kernel.get("init", ""))), calls, tuple(range(len(calls))))
+        if "other_half" in kernel:
+            program = replace(program, other_half=Program((), (tuple(assemble(CHIP, kernel["other_half"])),)))
         repeats = len(calls) if len(calls) > 1 else 4096
         build = Build(origin=name, folder="", source="", call="", chunks=len(calls), repeats=repeats)
         outputs = kernel.get("outputs", {})
@@ -92,6 +95,14 @@ def test_only_the_state_that_matters_is_blamed(check):
 def test_of_two_leaks_the_one_that_spoils_the_shown_output_is_blamed(check, later):
     example = check("LOADI vd=1 imm=0x4000; LOADI vd=2 imm=0x4000", later).counterexample
     assert example.location.line == 1 + example.actual.row // 4
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [({"calls": [COPY], "other_half": SET_L11}, USE_L11), (SET_L11, {"calls": [COPY], "other_half": USE_L11})],
+)
+def test_either_kernel_may_have_the_second_half_of_dst(check, earlier, later):
+    assert check(earlier, later).verdict == "refuted"
 
 
 def test_a_leak_passes_through_a_kernel_between(check):

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
+
+from msgspec.structs import replace
 
 from verifier.base.errors import UnsupportedError, blaming
 from verifier.base.options import Options
 from verifier.base.results import ISOLATED, Result
 from verifier.checking.execution import with_faces
-from verifier.checking.job import Job
-from verifier.checking.launcher import entry_machine
+from verifier.checking.job import Job, Subject
+from verifier.checking.launcher import entry_machine, program_of
 from verifier.checking.sequences.blame import explain
 from verifier.checking.sequences.earlier import Leftovers, leftovers
 from verifier.checking.sequences.later import CallPair, call_pairs
@@ -20,6 +22,10 @@ from verifier.machine import addressing
 def check_sequence(job: Job, options: Options) -> Result:
     with blaming(f"{job.manifest}: [sequence.{job.kernel}]"):
         return _Check(job, options).result()
+
+
+def _in_each_half(subject: Subject) -> list[Subject]:
+    return [subject, replace(subject, other_half=True)] if program_of(subject).other_half else [subject]
 
 
 class _Check:
@@ -68,11 +74,12 @@ class _Check:
         entries = [Leftovers(reset, {})]
         for position, (earlier, later) in enumerate(pairwise(map(with_faces, self._subjects)), 1):
             found: dict[object, Leftovers] = {}
-            for entry in entries:
-                for left in leftovers(earlier, entry, f"{earlier.kernel} (kernel {position}) "):
+            for entry, launched in product(entries, _in_each_half(earlier)):
+                for left in leftovers(launched, entry, f"{earlier.kernel} (kernel {position}) "):
                     if found.setdefault(left.likeness(), left) is left:
                         self._assumptions |= left.machine.assumptions
-                        yield from ((left, call) for call in call_pairs(later, reset, left.machine))
+                        for subject in _in_each_half(later):
+                            yield from ((left, call) for call in call_pairs(subject, reset, left.machine))
             entries = list(found.values())
 
     def _decide(self, call: CallPair) -> None:
