@@ -56,7 +56,8 @@ def jobs(manifest: Manifest, name: str, wanted: Wanted) -> list[Job]:
 
 def as_reference(other: Subject, subject: Subject) -> Subject:
     """The other kernel in the subject's place: the same inputs, outputs and assumptions."""
-    return replace(subject, kernel=other.kernel, build=other.build, debug_bit_11=other.debug_bit_11)
+    faces = other.faces or subject.faces
+    return replace(subject, kernel=other.kernel, build=other.build, faces=faces, debug_bit_11=other.debug_bit_11)
 
 
 def same_chunks(subjects: dict[str, Subject]) -> dict[str, Subject]:
