@@ -112,6 +112,11 @@ def test_outputs_of_a_whole_tile_do_not_hide_a_routine_for_one_face(check, more,
     assert check(f"negate(); {more}", outputs + REFERENCE.format("negate();")).status == status
 
 
+def test_scratch_past_the_first_face_does_not_hide_a_routine_for_one_face(check):
+    call = "TTI_SFPSTORE(0, 0, N, 96); negate();"
+    assert check(f"{call} TTI_SETRWC(0, 0, 0, 0, 0, 4);", REFERENCE.format(call)).status == 1
+
+
 def test_a_fault_is_shown_at_its_place_in_the_tile(check):
     found = check("static int n; if (++n != 4) negate(); else negate<7>();", FACE).result("value")["counterexample"]
     assert (found["actual"]["row"] in range(28, 32), found["actual"]["channel"] in range(16, 32)) == (True, True)

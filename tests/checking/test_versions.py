@@ -37,6 +37,15 @@ def test_state_that_later_kernels_rely_on_is_left_as_before(diff, more, status):
     assert (run.status, "for later kernels" in run.out) == (status, bool(status))
 
 
+KEEP = "TTI_SFPSTORE(0, 0, 3, 64);"
+RUNNING_MAX = LOAD.format(0) + "TTI_SFPLOAD(1, 0, 3, 64); TTI_SFPSWAP(0, 0, 1, 1);" + STORE.format(0)
+
+
+@pytest.mark.parametrize(("code", "status"), [(RUNNING_MAX, 3), (COPY, 0)], ids=["it is read", "it is not"])
+def test_a_tile_with_no_output_is_not_taken_to_be_refilled(diff, code, status):
+    assert diff(code + KEEP, code).status == status
+
+
 def test_a_modifiers_bias_is_left_as_before(diff):
     code = COPY + "ckernel::addr_mod_t{{.bias = {{.incr = {}}}}}.set(ckernel::ADDR_MOD_2);"
     assert diff(code.format(0), code.format(1)).status == 1

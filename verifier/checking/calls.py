@@ -19,7 +19,7 @@ from verifier.checking.induction import (
 from verifier.checking.job import Subject
 from verifier.checking.launcher import Launcher, entry_machine, program_of
 from verifier.machine.dst import PACKED, Position
-from verifier.spec.layouts import FACES
+from verifier.spec.layouts import FACES, TILE_ROWS
 from verifier.terms import Term
 from verifier.terms.inlining import Inliner
 
@@ -138,7 +138,7 @@ class Calls:
         elif other:
             machines["equivalent"].dst = machines["kernel"].dst.fork()
         written = own.machine.dst.cells().keys() if self._chunked_by_spec else set()
-        apart = _left_apart(own, other) if other and self.shares_dst else set()
+        apart = _left_apart(own, other, shares_dst=self.shares_dst) if other else set()
         return _Start(machines, self._in_dst(written), self._in_dst(apart))
 
     def _renew_dst(self, machines: Machines) -> None:
@@ -167,15 +167,18 @@ def _with_leftovers(start: _Start) -> Machines:
     return machines
 
 
-def _left_apart(own: Execution, other: Execution) -> set[Position]:
+def _left_apart(own: Execution, other: Execution, *, shares_dst: bool) -> set[Position]:
     """Cells that are compared whole are not among them: if those differ, the comparison has failed already."""
     ours, theirs, outputs = own.machine.dst, other.machine.dst, own.kernel.outputs.values()
-    if not outputs:
+    if not outputs or (own.subject.spec and not shares_dst):
         return set()
     apart = ours.differences(theirs) - {
         cell for grid in outputs if grid.format.width == ours.bits for cell in grid.cells
     }
     if own.subject.spec:  # Its inputs replace most of them, so a closer look is not worth its time.
         return apart
+    if not shares_dst:  # Each call has new tiles for its outputs. Nothing says that it has others too.
+        renewed = own.kernel.output_tiles
+        apart = {cell for cell in apart if cell[0] // TILE_ROWS not in renewed}
     inline = Inliner()
     return {cell for cell in apart if not is_(*inline([ours.read(*cell), theirs.read(*cell)]))}

@@ -1,11 +1,12 @@
 """One call of a kernel on its chip's model, under its spec."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 
 from msgspec.structs import replace
 
 from verifier.base.errors import UnsupportedError, choose
 from verifier.base.formats import BF16, format_named
+from verifier.base.grouping import grouped
 from verifier.base.results import WHOLE_DST
 from verifier.checking.job import Output, Subject
 from verifier.checking.launcher import Launcher, entry_machine, program_of
@@ -121,12 +122,18 @@ class Execution:
         A spec of one face says so even if the kernel runs over, which is then the fault to be found.
         """
         if not self.subject.spec:
-            return self.keeps_to_first_faces and self._fills_a_face(self.written)
+            return (self.keeps_to_first_faces and self._fills_a_face(self.written)) or self._has_a_face_for_result()
         outputs = self.kernel.output_cells
         whole_tiles = {(row + face * FACE_ROWS, column) for row, column in outputs for face in range(FACES)}
         return self.kernel.declares_first_faces and self._fills_a_face(outputs) and not whole_tiles <= self.written
 
-    def _fills_a_face(self, cells: Set[Position]) -> bool:
+    def _has_a_face_for_result(self) -> bool:
+        """Whether it fills just the first face of a compared tile, and no whole one, wherever it keeps scratch."""
+        by_tile = grouped(self.written, lambda cell: cell[0] // TILE_ROWS)
+        compared = [by_tile.get(tile, []) for tile in self.kernel.output_tiles or by_tile]
+        return any(map(self._fills_a_face, compared)) and all(len(cells) < FACES * len(FACE) for cells in compared)
+
+    def _fills_a_face(self, cells: Iterable[Position]) -> bool:
         return {(row % TILE_ROWS, column) for row, column in cells if row < self.machine.dst.rows} == FACE
 
     def hazard_claims(self) -> list[Claim]:

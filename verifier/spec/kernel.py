@@ -136,8 +136,7 @@ class Kernel:
 
     def guarded(self, cells: Iterable[Position]) -> list[Position]:
         """Those that must not change: all but the outputs, scratch tiles, and what no input takes of outputs' tiles."""
-        outputs = self.output_cells
-        output_tiles = {row // TILE_ROWS for row, _ in outputs}
+        outputs, output_tiles = self.output_cells, self.output_tiles
         rest = [cell for cell in cells if cell not in outputs and cell[0] // TILE_ROWS not in self._scratch]
         return [cell for cell in rest if cell in self._taken or cell[0] // TILE_ROWS not in output_tiles]
 
@@ -153,6 +152,10 @@ class Kernel:
     @property
     def output_cells(self) -> set[Position]:
         return {cell for grid in self.outputs.values() for cell in grid.cells}
+
+    @property
+    def output_tiles(self) -> set[int]:
+        return {row // TILE_ROWS for row, _ in self.output_cells}
 
     @property
     def multiply_add(self) -> Function:
