@@ -271,10 +271,7 @@ def function(k, rows, channels):
 )
 def test_diff_passes_changed_bits_only_if_the_error_is_no_worse(kernel, cli, tmp_path, old, new, status, verdicts):
     kernel(old, 'of = "a * a"', 'assume = ["0.1 < a < 10"]')
-    for command in ("init -q", "add .", "-c user.name=t -c user.email=t@example.com commit -qm old"):
-        subprocess.run(["git", *command.split()], check=True)
-    Path("k.h").write_text(HEADER.replace("// body", new))
-    run = cli("diff", "--base", "HEAD")
+    run = diff_with(cli, new)
     compared = run.result("no-worse")
     assert (run.status, (run.result("accuracy")["verdict"], compared["verdict"])) == (status, verdicts)
     assert f"worst error: {compared['reference_profile']['max_ulp']:.4g} ULP -> {compared['max_ulp']:.4g}" in run.out
@@ -282,6 +279,51 @@ def test_diff_passes_changed_bits_only_if_the_error_is_no_worse(kernel, cli, tmp
         f">{side}: worst error" in (tmp_path / "out" / "report.html").read_text() for side in ("before", "after")
     )
     assert not status or cli("replay", compared["counterexample"]["file"]).status == 1
+
+
+def diff_with(cli, body):
+    """Commits the project, and compares it with a kernel of that body."""
+    for command in ("init -q", "add .", "-c user.name=t -c user.email=t@example.com commit -qm old"):
+        subprocess.run(["git", *command.split()], check=True)
+    Path("k.h").write_text(HEADER.replace("// body", body))
+    return cli("diff", "--base", "HEAD")
+
+
+NEVER_NEGATIVE = """from verifier.spec import spec
+
+@spec
+def square(k):
+    a, out = k.input("a", 0, rows=4, channels=16), k.output("out", 0, rows=4, channels=16)
+    out.approximates("a * a", a)
+    for at in out:
+        out.claim("never-negative", at, ~out[at].sign)
+"""
+
+
+@pytest.mark.evidence
+def test_diff_holds_changed_bits_to_the_specs_other_claims(kernel, project, cli):
+    kernel(SQUARE, 'of = "a * a"', 'assume = ["0 < a < 10"]')
+    manifest = Path("verify.toml").read_text().replace('"function", rows = 4, channels = 16, of = "a * a"', '"square"')
+    project({"square.py": NEVER_NEGATIVE, "verify.toml": manifest})
+    run = diff_with(cli, SQUARE + "v_if (y == 0.0f) { y = setsgn(y, 1); } v_endif;")
+    assert (run.status, run.result("never-negative")["verdict"]) == (1, "refuted")
+
+
+@pytest.mark.evidence
+def test_a_known_fault_hides_no_growth_of_the_error(kernel, cli):
+    fault = "v_if (a == 3.0f) { y = 0.0f; } v_endif;"
+    keys = 'assume = ["0.1 < a < 10"]\nknown.accuracy = { why = "3 gives 0", inputs = "a == 3" }'
+    kernel(SQUARE + fault, 'of = "a * a", ulp = 50', keys)
+    run = diff_with(cli, "y = a * a * 1.1f;" + fault)
+    assert (run.status, run.result("no-worse")["verdict"]) == (1, "refuted")
+
+
+@pytest.mark.evidence
+def test_diff_judges_the_error_under_each_reading(kernel, cli):
+    kernel(SQUARE + NEAREST, 'of = "a * a", ulp = 50', 'assume = ["0.1 < a < 10"]', chips='"wormhole"')
+    # Wormhole subtracts a zero that the compiler does not know, and that loses the sign of -0.
+    doubtful = "volatile float zero = 0; v_if (number(1u << 31) >= zero) { y = a * a * 1.1f; } v_endif;"
+    assert diff_with(cli, SQUARE + doubtful + NEAREST).status
 
 
 @pytest.mark.parametrize(

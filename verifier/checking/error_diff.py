@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 
 from verifier.base.options import Options
-from verifier.base.profiles import ACCURACY, RESOLUTION, SPECIAL_VALUES, Profile, show_error
+from verifier.base.profiles import ACCURACY, RESOLUTION, Profile, show_error
 from verifier.base.results import Counterexample, Result, Value, worst
 from verifier.checking.execution import Execution, with_faces
-from verifier.checking.job import Job
+from verifier.checking.job import Job, Subject
 from verifier.checking.launcher import entry_machine
 from verifier.spec import Grid
 
@@ -24,15 +24,23 @@ def judged_by_error(job: Job, options: Options, results: list[Result]) -> list[R
     if not bounded:
         return results
 
-    accuracy, special_values = _measured(replace(job, subjects={"kernel": new}), options)
-    old_job = replace(job, subjects={"kernel": replace(old, known_inputs={})}, known={})
-    before, _ = _measured(old_job, replace(options, only=None) if options.only == "replay" else options)
+    # The bits are left open, so all that the spec claims of them must be shown anew.
+    checked = replace(job, subjects={"kernel": new}).run(options)
+    claimed = [result for result in checked if result.property not in {other.property for other in results}]
+    (accuracy,) = [result for result in claimed if result.property == ACCURACY]
+    claimed = [replace(result, profile=None) if result is accuracy else result for result in claimed]
+    if excused := new.known_inputs.get(ACCURACY):  # The known fault's error would hide all others.
+        new, old = (replace(side, assume=(*side.assume, f"not ({excused})")) for side in (new, old))
+        accuracy = _measured(job, new, options)
+    before = _measured(job, old, replace(options, only=None) if options.only == "replay" else options)
     others = [part for part in compared.parts if part.name not in bounded]
     kept = [result for result in results if result is not compared]
     if failing := [part for part in others if not part.scratch and part.verdict not in ("proved", "tested")]:
         example = next((part.counterexample for part in failing if part.counterexample), None)
         verdict = worst(part.verdict for part in failing)
         kept.append(replace(compared, verdict=verdict, parts=others, counterexample=example))
+    elif not compared.parts:  # Nothing says that the doubt is about the bounded outputs.
+        kept.append(compared)
     no_worse = job.result(
         NO_WORSE,
         "unknown",
@@ -44,12 +52,12 @@ def judged_by_error(job: Job, options: Options, results: list[Result]) -> list[R
     )
     if before.profile and accuracy.profile and "unknown" not in (before.verdict, accuracy.verdict):
         no_worse = _compared(no_worse, before.profile, accuracy.profile, kernel.inputs)
-    return [replace(accuracy, profile=None), special_values, no_worse, *kept]
+    return [*claimed, no_worse, *kept]
 
 
-def _measured(job: Job, options: Options) -> tuple[Result, Result]:
-    found = {result.property: result for result in job.run(replace(options, measure_only=True))}
-    return found[ACCURACY], found[SPECIAL_VALUES]
+def _measured(job: Job, subject: Subject, options: Options) -> Result:
+    alone = replace(job, subjects={"kernel": replace(subject, known_inputs={})}, known={})
+    return next(result for result in alone.run(replace(options, measure_only=True)) if result.property == ACCURACY)
 
 
 def _compared(result: Result, old: Profile, new: Profile, inputs: dict[str, Grid]) -> Result:

@@ -21,10 +21,14 @@ class KernelJob(Job, frozen=True, kw_only=True):
         from verifier.checking.checker import check_kernel  # A cached run needs none of the engine.
         from verifier.checking.error_diff import judged_by_error
 
-        results = under_each_reading(self, lambda job: check_kernel(job, options, self.comparison_only))
-        return (
-            judged_by_error(replace(self, comparison_only=False), options, results) if self.comparison_only else results
-        )
+        def check(job: KernelJob) -> list[Result]:
+            if not job.comparison_only:
+                return check_kernel(job, options, False)
+            known = {name: note for name, note in job.known.items() if name == "frame"}
+            results = check_kernel(replace(job, known=known), options, True)
+            return judged_by_error(replace(job, comparison_only=False), options, results)
+
+        return under_each_reading(self, check)
 
 
 def jobs(manifest: Manifest, name: str, wanted: Wanted) -> list[Job]:

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from verifier.apps.diff.accounting import Accounts, Entries, is_waived
 from verifier.apps.diff.reach import files_of
 from verifier.base.errors import blaming
-from verifier.base.profiles import ACCURACY, SPECIAL_VALUES
 from verifier.base.results import FORMAT, Report
 from verifier.base.saved import Run
 from verifier.base.text import shorten
@@ -21,6 +20,7 @@ from verifier.run.kernel_jobs import KernelJob, as_reference, same_chunks
 from verifier.run.manifest import NAME, Manifest
 from verifier.run.runner import Runner
 
+_COMPARED_ANEW = ("hazard-free", "equivalent", "chips-agree")
 _ADVICE = "Add such calls to --call, or name the file with --waive."
 
 
@@ -68,8 +68,8 @@ def comparison(job: Job, old: Subject, new: Subject) -> Job:
         format=job.format,
         manifest=job.manifest,
         # Hazards are held against the old version's, so that a known one hides no new one.
-        known={name: note for name, note in job.known.items() if name in ("frame", ACCURACY, SPECIAL_VALUES)},
-        accepted={name: pin for name, pin in job.accepted.items() if name in (ACCURACY, SPECIAL_VALUES)},
+        known={name: note for name, note in job.known.items() if name not in _COMPARED_ANEW},
+        accepted={name: pin for name, pin in job.accepted.items() if name not in (*_COMPARED_ANEW, "frame")},
         regressions=job.regressions,
         subjects=subjects,
         comparison_only=True,
