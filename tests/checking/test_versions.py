@@ -74,6 +74,8 @@ FIRST = "if (!later) {{ TTI_SFPLOAD(0, 0, 3, 0); TTI_SFPMUL(0, 0, 9, 1, 0); {} }
 IN_REGISTER = FIRST.format("TTI_SFPMOV(0, 1, %d, 0); TTI_SFPMOV(0, 1, %d, 0);") + "{ TTI_SFPSTORE(3, 0, 3, 0); }"
 IN_SCRATCH = FIRST.format("TTI_SFPSTORE(1, 0, 3, %d); TTI_SFPSTORE(1, 0, 3, %d);")
 IN_SCRATCH += "{ TTI_SFPLOAD(3, 0, 3, 16); TTI_SFPSTORE(3, 0, 3, 0); }"
+IN_OTHER_TILE = "TTI_SFPLOAD(3, 0, 3, 64);" + LOAD.format(0) + SQUARE
+IN_OTHER_TILE += "TTI_SFPSTORE(1, 0, 3, %d); TTI_SFPSTORE(1, 0, 3, %d);" + STORE.format(3)
 IN_CONSTANT = COPY + "TTI_SFPMUL(10, 11, 9, 0, 0); TTI_SFPCONFIG(0, %d, 0); TTI_SFPCONFIG(0, %d, 0);"
 IN_OTHER_HALF = COPY + "TTI_SFPSTORE(0, 0, 3, %d);"
 
@@ -84,10 +86,18 @@ IN_OTHER_HALF = COPY + "TTI_SFPSTORE(0, 0, 3, %d);"
         (IN_REGISTER, (2, 3), (3, 2), "f(chunk);", 1),
         (IN_REGISTER, (2, 3), (4, 3), "f(chunk);", 0),
         (IN_SCRATCH, (8, 16), (16, 8), "f(chunk);", 1),
+        (IN_OTHER_TILE, (8, 64), (64, 8), "f(0);", 1),
         (IN_CONSTANT, (12, 11), (11, 12), "f(0);", 1),
         (IN_OTHER_HALF, 512, 576, "f(0);", 1),
     ],
-    ids=["a later chunk's register", "a register that none reads", "scratch", "L11", "the packer's half"],
+    ids=[
+        "a later chunk's register",
+        "a register that none reads",
+        "scratch",
+        "a running tile",
+        "L11",
+        "the packer's half",
+    ],
 )
 def test_an_old_hazard_may_not_spoil_more_of_what_is_used_later(diff, code, old, new, call, status):
     run = diff(code % old, code % new, call)

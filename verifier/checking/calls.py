@@ -19,7 +19,7 @@ from verifier.checking.induction import (
 from verifier.checking.job import Subject
 from verifier.checking.launcher import Launcher, entry_machine, program_of
 from verifier.machine.dst import PACKED, Position
-from verifier.spec.layouts import FACES, TILE_ROWS
+from verifier.spec.layouts import FACES
 from verifier.terms import Term
 from verifier.terms.inlining import Inliner
 
@@ -177,8 +177,6 @@ def _left_apart(own: Execution, other: Execution, *, shares_dst: bool) -> set[Po
     }
     if own.subject.spec:  # Its inputs replace most of them, so a closer look is not worth its time.
         return apart
-    if not shares_dst:  # Each call has new tiles for its outputs. Nothing says that it has others too.
-        renewed = own.kernel.output_tiles
-        apart = {cell for cell in apart if cell[0] // TILE_ROWS not in renewed}
+    apart = {cell for cell in apart if shares_dst or not own.is_renewed(cell)}
     inline = Inliner()
     return {cell for cell in apart if not is_(*inline([ours.read(*cell), theirs.read(*cell)]))}

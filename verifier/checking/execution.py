@@ -1,6 +1,7 @@
 """One call of a kernel on its chip's model, under its spec."""
 
 from collections.abc import Iterable, Set
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -108,6 +109,14 @@ class Execution:
     @property
     def written(self) -> set[Position]:
         return {cell for step in self.machine.steps for cell in step.cells}
+
+    def is_renewed(self, cell: Position) -> bool:
+        """Whether the same call, made again, is known to find new data there. With no spec, only outputs' tiles are."""
+        return bool(self.subject.spec) or not self._output_tiles or cell[0] // TILE_ROWS in self._output_tiles
+
+    @cached_property
+    def _output_tiles(self) -> set[int]:
+        return self.kernel.output_tiles
 
     @property
     def keeps_to_first_faces(self) -> bool:

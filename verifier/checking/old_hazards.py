@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from operator import is_
 
+from verifier.base.grouping import grouped
 from verifier.base.program import Word
 from verifier.checking.calls import Calls
 from verifier.checking.execution import Execution
@@ -22,11 +23,12 @@ from verifier.terms.inlining import Inliner
 
 _OPCODE_BIT = 24
 _SEEN_BY_THE_PACKER = {"dst-range", "missing-wait"}  # Under these rules, a store to scratch does harm too.
+_Store = str | int  # A register's name, or a row of Dst.
 
 
 def has_only_old_hazards(calls: Calls) -> bool:
-    spoilt: set[str] = set()  # The registers in which some call leaves another doubt than it used to,
-    needed = set(LASTING_VECTORS)  # and those that a later call or kernel reads.
+    spoilt: set[_Store] = set()  # Where some call leaves another doubt than it used to,
+    needed = set[_Store](LASTING_VECTORS)  # and what a later call or kernel reads.
     for runs in calls:
         kinds = _counted(runs["kernel"])
         if not kinds <= _counted(runs["equivalent"]):
@@ -34,9 +36,10 @@ def has_only_old_hazards(calls: Calls) -> bool:
         new, old = (_InDoubt(runs[role], kinds) for role in ("kernel", "equivalent"))
         if new.run.unsupported or old.run.unsupported:
             return False
-        cells = sorted(_cells_that_count(new, shares_dst=calls.shares_dst))
-        if new.doubts_more(*([side.run.machine.dst.read(*cell) for cell in cells] for side in (new, old))):
+        if new.doubts_more_in(list(_cells_that_count(new)), old):
             return False
+        rows = grouped(_cells_handed_on(new.run, shares_dst=calls.shares_dst), lambda cell: cell[0])
+        spoilt |= {row for row, cells in rows.items() if new.doubts_more_in(cells, old)}
         ours, theirs = new.run.machine.data(), old.run.machine.data()
         spoilt |= {name for name in ours if new.doubts_more(ours[name], theirs.get(name, ()))}
         if new.run.chunk:
@@ -57,7 +60,7 @@ class _InDoubt:
 
     def __init__(self, run: Execution, kinds: Counter[Hashable]) -> None:
         self.rules: dict[Word, str] = {each.word: each.rule for each in run.machine.hazards if _kind(each) in kinds}
-        self.needed: set[str] = set()  # The registers that it reads before it has set them.
+        self.needed: set[_Store] = set()  # The rows that it reads, and the registers that it reads before it sets them.
         self._set: set[str] = set()
         self._doubtful: set[Term] = set()
         self._overwritten: list[Term] = []  # By the instruction before: what an early read may get.
@@ -74,7 +77,11 @@ class _InDoubt:
         differing += ours[len(theirs) :]
         return not self._doubtful.isdisjoint(variables(differing))
 
+    def doubts_more_in(self, cells: list[Position], old: "_InDoubt") -> bool:
+        return self.doubts_more(*([side.run.machine.dst.read(*cell) for cell in cells] for side in (self, old)))
+
     def _watch(self, op: Operation) -> None:
+        self.needed |= {row for row, _ in op.cells_read}
         moves = op.word.before + op.word.after
         self.needed |= {*op.reads, *(register(move.source) for move in moves if move.source is not None)} - self._set
         self._set |= {name for name, (_, lanes) in op.writes.items() if lanes is None}
@@ -91,11 +98,15 @@ class _InDoubt:
         return results
 
 
-def _cells_that_count(side: _InDoubt, *, shares_dst: bool) -> Iterator[Position]:
-    """All that it changes, but for scratch that nothing looks at again."""
+def _cells_that_count(side: _InDoubt) -> Iterator[Position]:
+    """All that it changes, but for scratch."""
     kernel = side.run.kernel
-    has_scratch = kernel.outputs and not shares_dst and _SEEN_BY_THE_PACKER.isdisjoint(side.rules.values())
+    has_scratch = kernel.outputs and _SEEN_BY_THE_PACKER.isdisjoint(side.rules.values())
     watched = kernel.output_cells | set(kernel.guarded(kernel.changed) if side.run.subject.spec else ())
     for cell in kernel.changed:
         if not has_scratch or cell in watched or cell[0] // TILE_ROWS in kernel.kept_tiles:
             yield cell
+
+
+def _cells_handed_on(run: Execution, *, shares_dst: bool) -> list[Position]:
+    return [cell for cell in run.kernel.changed if shares_dst or not run.is_renewed(cell)]

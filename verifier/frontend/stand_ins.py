@@ -9,8 +9,8 @@ from verifier.base.errors import InputError
 from verifier.base.program import Program
 from verifier.frontend.stacks import KERNEL_HEADER
 
-# A comment is matched too, so that what it holds is passed over.
-_INCLUDE = re.compile(rb'//[^\n]*|/\*.*?\*/|#\s*include(?:_next)?\s*[<"]([^>"\n]+)', re.DOTALL)
+# Strings and comments are matched too, so that what they hold is passed over.
+_INCLUDE = re.compile(rb'"[^"\n]*"|//[^\n]*|/\*.*?\*/|#\s*include(?:_next)?\s*[<"]([^>"\n]+)', re.DOTALL)
 
 
 def refuse_stand_ins(program: Program, source: Path, library: Iterable[Path]) -> None:
