@@ -7,12 +7,11 @@ from verifier.chip.decode import Decoder
 from verifier.chip.description import Chip
 from verifier.frontend.vectors.emission import Emitter
 from verifier.frontend.vectors.homes import Lives, fixed_inputs, may_write, uses_registers
-from verifier.frontend.vectors.operations import OLD, ZERO, Operation, Value
+from verifier.frontend.vectors.operations import FIRST_TEMPLATE, OLD, ZERO, Operation, Value
 
 _COPY_ALL_LANES = 2  # SFPMOV's mode.
 _BF16, _UNSIGNED, _SIGNED, _LOWER_HALF = 0, 2, 4, 10  # SFPLOADI's modes.
 _TABLES, _TABLE_ARGUMENT = ("SFPLUT", "SFPLUTFP32"), 3
-_FIRST_TEMPLATE = 12  # An instruction that names such a register as VD becomes a load macro's template.
 
 
 def allocate(operations: list[Operation], chip: Chip, emitter: Emitter) -> Stream:
@@ -69,7 +68,7 @@ class _Allocator:
         for value in op.results:
             for register in self._lives.homes(value):
                 self._kept[register] = None
-        if fields.get("vd", 0) >= _FIRST_TEMPLATE and not op.results:
+        if fields.get("vd", 0) >= FIRST_TEMPLATE and not op.results:
             fields["vd"] = self._writable(fields["vd"], ())
         targets = self._targets(op, fields)
         if op.name == "SFPARECIP":

@@ -37,6 +37,10 @@ class Builder:
             self._scope = self._scope._replace(narrowings=self._scope.narrowings + 1)
         return op
 
+    def compare(self) -> None:
+        """The vendor's compiler changes the flags here, though we wait for the rest of the condition."""
+        self._flag_changes += 1
+
     def born(self, value: Value) -> Value:
         self._births[value] = self._scope
         return value

@@ -5,12 +5,18 @@ from typing import NamedTuple
 from verifier.chip.description import Chip
 from verifier.frontend.vectors.builder import Builder
 from verifier.frontend.vectors.operations import MINUS_ONE, Value
-from verifier.frontend.vectors.rules import EXCHANGED_SIDES, RUN_TIME_SCALARS, TOTAL_ORDER
+from verifier.frontend.vectors.rules import (
+    EXCHANGED_SIDES,
+    KEEPS_ZERO_COUNTS,
+    RUN_TIME_SCALARS,
+    TESTS_OPERAND,
+    TOTAL_ORDER,
+)
 
 _OPPOSITE = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
 _SETCC_MODES = {"<": 0, "!=": 2, ">=": 4, "==": 6}  # Of a value against zero, by its bits.
-_SUBTRACT, _SET_FLAGS = 6, 1  # Modes of SFPIADD, and of SFPGT and SFPLE.
+_SUBTRACT, _SET_FLAGS, _SIGN_GIVEN = 6, 1, 1  # Modes of SFPIADD, of SFPGT and SFPLE, and of SFPSETSGN.
 RELATIONS = frozenset(_OPPOSITE)
 
 
@@ -100,13 +106,23 @@ class Conditions:
         is_equality = comparison.relation in ("==", "!=")
         if not comparison.of_floats or (is_equality and self._rules.has(TOTAL_ORDER)):
             if right.bits == 0:
-                return left
+                return self._tested_for_zero(left) if is_equality else left
             return self._builder.compute("SFPIADD", {"vc": left, "vd": right}, mode=_SUBTRACT)
         # Without the subtraction, -0 and subnormals are not zero.
         sees_zero = right.bits == 0 and (comparison.with_scalar or self._rules.has(EXCHANGED_SIDES))
         if sees_zero and (right.literal or not self._rules.suppose(RUN_TIME_SCALARS)):
             return left
         return self._builder.compute("SFPMAD", {"va": right, "vb": Value(register=MINUS_ONE), "vc": left})
+
+    def _tested_for_zero(self, value: Value) -> Value:
+        """Older compilers let SFPLZ set the flags where they can, though it tests its operand."""
+        counter = value.maker
+        if not counter or counter.name != "SFPLZ" or self._rules.has(KEEPS_ZERO_COUNTS):
+            return value
+        if not self._rules.suppose(TESTS_OPERAND):
+            return value
+        operand = counter.inputs["vc"]
+        return self._builder.compute("SFPSETSGN", {"vc": operand}, mode=_SIGN_GIVEN) if counter.mode else operand
 
     def _test(self, value: Value, relation: str) -> None:
         self._builder.add("SFPSETCC", {"vc": value}, mode=_SETCC_MODES[relation])

@@ -6,16 +6,21 @@ from msgspec.structs import replace
 
 from verifier.base.program import Location, Move, Stream, Word
 from verifier.chip.description import Chip
+from verifier.frontend.vectors.rules import NO_WAIT_FOR_RAW, Rules
 
 # All of their reads wait for a result, on a chip with an interlock.
 _INTERLOCKED = ("SFPMAD", "SFPADD", "SFPMUL", "SFPSTORE", "SFP_STOCH_RND")
 _HOLD_THE_UNIT = ("SFPSWAP", "SFPSHFT2")
 
 
+def is_interlocked(name: str, chip: Chip) -> bool:
+    return name in _INTERLOCKED and "interlock" in chip.features
+
+
 class Emitter:
-    def __init__(self, chip: Chip, modelled: bool) -> None:
+    def __init__(self, chip: Chip, rules: Rules, modelled: bool) -> None:
         """`modelled` is false if the vendor's compiler has no choice in the words."""
-        self._chip, self._modelled = chip, modelled
+        self._chip, self._rules, self._modelled = chip, rules, modelled
         self._words: list[Word] = []
         self._moves: list[Move] = []
         self._last_own: int | None = None  # Unless a raw instruction has used the registers since.
@@ -26,7 +31,7 @@ class Emitter:
         self._moves.append(Move(target, source))
 
     def emit(self, name: str, reads: Collection[int], **fields: int) -> None:
-        if self._pending in reads and not (name in _INTERLOCKED and "interlock" in self._chip.features):
+        if self._pending in reads and not is_interlocked(name, self._chip):
             self._wait()
         self._append(name, fields, tuple(self._moves))
         self._moves.clear()
@@ -42,6 +47,8 @@ class Emitter:
 
     def hand_over(self, word: Word) -> None:
         """A raw word that may use them."""
+        if self._pending is not None and self._rules.suppose(NO_WAIT_FOR_RAW):
+            self._pending = None
         self._finish()
         self._words.append(replace(word, before=tuple(self._moves)) if self._moves else word)
         self._moves.clear()

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from verifier.base.errors import UnsupportedError
 from verifier.base.program import Stream, Word
-from verifier.chip.decode import Decoder
 from verifier.chip.description import Chip
 from verifier.frontend.vectors.allocation import allocate
 from verifier.frontend.vectors.emission import Emitter
@@ -13,6 +12,7 @@ from verifier.frontend.vectors.fusing import fuse
 from verifier.frontend.vectors.lanes import with_unknown_lanes
 from verifier.frontend.vectors.operations import without_dead_code
 from verifier.frontend.vectors.records import Record, Trace
+from verifier.frontend.vectors.refusals import check_calls, check_conditions, check_gaps, check_recordings
 from verifier.frontend.vectors.release import NEWEST, Release
 from verifier.frontend.vectors.rules import DROPS_DEAD_CODE, Rules
 from verifier.frontend.vectors.translation import translate
@@ -56,25 +56,13 @@ def _lower(trace: Trace, chip: Chip, rules: Rules | None) -> Stream:
         where = "".join(f"{line}: " for line in first.stack[:1])
         raise UnsupportedError(f"{where}SFPI's vector types are not modelled for {chip.name}")
     operations = translate(trace, chip, rules)
+    check_conditions(trace)
+    check_calls(operations)
     if rules.has(DROPS_DEAD_CODE):
         operations = without_dead_code(operations)
     fuse(operations, chip, rules)
     operations = with_flag_stack(with_unknown_lanes(without_dead_code(operations), chip), chip)
-    stream = allocate(operations, chip, Emitter(chip, _is_modelled(trace)))
-    _check_recordings(stream, chip)
+    check_gaps(operations, chip)
+    stream = allocate(operations, chip, Emitter(chip, rules, _is_modelled(trace)))
+    check_recordings(stream, chip)
     return stream
-
-
-def _check_recordings(stream: Stream, chip: Chip) -> None:
-    """A kernel that records vector code counts on the vendor's number of instructions, which ours must then match."""
-    decode = Decoder(chip)
-    for index, word in enumerate(stream):
-        instruction = None if word.lowered else decode(word.bits)
-        if instruction and instruction.name == "REPLAY" and instruction.fields["record"]:
-            end = index + 1 + (instruction.fields["length"] or chip.replay_slots)
-            recorded, following = stream[index + 1 : end], stream[end : end + 1]
-            if any(each.lowered for each in recorded) and (end > len(stream) or any(w.lowered for w in following)):
-                raise UnsupportedError(
-                    f"{word.where}: the recording does not end where our translation of its vector code does, and "
-                    "only the vendor's compiler can tell which is right: set `compiler` or `elf`"
-                )

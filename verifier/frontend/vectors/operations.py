@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from verifier.base.program import Location, Word
 
 ZERO, ONE, MINUS_ONE = 9, 10, 11  # The registers that hold these numbers.
+FIRST_TEMPLATE = 12  # An instruction that names such a register as VD becomes a load macro's template.
 OLD = "old"  # The input whose value the result keeps in disabled lanes.
 NEGATE = 1  # SFPMOV's mode.
 _SET_FLAGS = ("SFPSETCC", "SFPCOMPC", "SFPENCC", "SFPPOPC", "pop")

@@ -13,10 +13,12 @@ class Change(NamedTuple):
     text: str  # Follows "the compiler".
 
 
+STORES_CONSTANTS = Change((6, 13), (7, 15), "can store a programmable constant")
 UNSIGNED_BITS = Change((7, 14), (7, 14), "moves a vUInt to and from Dst unconverted")
 DROPS_DEAD_CODE = Change((7, 43), (7, 43), "drops unused values before it fuses")
 FIXED_CONSTANTS = Change((7, 46), (7, 46), "takes 0, 1 and -1 from their registers")
 UNSET_VALUES = Change((7, 49), (7, 49), "lets a variable begin where it is declared")
+KEEPS_ZERO_COUNTS = Change((7, 62), (7, 62), "never tests the operand of lz in place of its result")
 MERGING_IMMEDIATES = Change((7, 63), (7, 68), "uses SFPMULI and SFPADDI for any assignment under v_if")
 FREE_IMMEDIATES = Change((7, 67), (7, 68), "uses SFPMULI and SFPADDI wherever the constant was loaded")
 LEFT_PRODUCT = Change((7, 67), (7, 68), "fuses the left of two products")
@@ -29,6 +31,8 @@ FUSING_FIRST = Change((7, 79), (7, 79), "prefers a multiply-add to SFPMULI and S
 # What a trace does not show.
 RUN_TIME_SCALARS = "does not know the value of a scalar argument"
 ROLLED_LOOPS = "keeps a loop that it could unroll"
+NO_WAIT_FOR_RAW = "leaves no gap before a raw instruction"
+TESTS_OPERAND = "tests the operand of lz in place of its result"
 
 
 class Rules:

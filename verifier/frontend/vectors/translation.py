@@ -8,9 +8,9 @@ from verifier.base.program import Word
 from verifier.chip.description import Chip
 from verifier.frontend.vectors.builder import Builder
 from verifier.frontend.vectors.conditions import RELATIONS, Comparison, Condition, Conditions, Junction, opposite
-from verifier.frontend.vectors.operations import MINUS_ONE, NEGATE, ONE, ZERO, Operation, Value
+from verifier.frontend.vectors.operations import FIRST_TEMPLATE, MINUS_ONE, NEGATE, ONE, ZERO, Operation, Value
 from verifier.frontend.vectors.records import Record, Trace
-from verifier.frontend.vectors.rules import FIXED_CONSTANTS, UNSIGNED_BITS, Rules
+from verifier.frontend.vectors.rules import FIXED_CONSTANTS, STORES_CONSTANTS, UNSIGNED_BITS, Rules
 
 _REGISTERS_BY_BITS = {0: ZERO, 0x3F800000: ONE, 0xBF800000: MINUS_ONE}
 _BF16, _FP16 = 0, 1  # Modes of SFPLOADI.
@@ -73,6 +73,7 @@ class _Translator:
             case relation if relation in RELATIONS:
                 test = Comparison(relation, inputs["vc"], inputs["vd"], bool(record.mode), bool(record.option))
                 self._tests[record.number] = test
+                builder.compare()
             case "push":
                 builder.push()
             case "pop":
@@ -131,6 +132,9 @@ class _Translator:
         implied = {field: Value(register=number) for field, number in _IMPLIED.get(name, {}).items()}
         inputs, self._fixed = implied | inputs | self._fixed, {}
         fields = {"mode": record.mode, "imm": record.imm}
+        is_template = name == "SFPSTORE" and (inputs["vd"].register or 0) >= FIRST_TEMPLATE
+        if is_template and not self._rules.has(STORES_CONSTANTS):
+            inputs["vd"] = builder.compute("unset")
         if name in ("SFPLOAD", "SFPSTORE"):
             fields = {"mode": self._cell_mode(record.mode), "modifier": record.option, "address": record.imm}
         elif name == "SFP_STOCH_RND":

@@ -1,0 +1,68 @@
+"""Kernels that SFPI 6.12 builds otherwise than they read. None may pass as it reads."""
+
+import pytest
+
+from tests.frontend.vectors.running import Run
+from verifier.base.errors import UnsupportedError
+
+CLAMP = "vFloat x = dst_reg[0]; v_if (x >= 6.0f) { dst_reg[0] = 6.0f; } v_endif;"
+UNDER_V_IF = "v_if (vFloat(dst_reg[0]) < 0.0f) { helper(); dst_reg[0] = 0.0f; } v_endif;"
+AROUND = "vFloat a = dst_reg[0]; helper(); dst_reg[0] = a;"
+LOOP = "for (int row = 0; row < 8; ++row) { dst_reg[0] = vFloat(dst_reg[0]) * 0.3f; dst_reg++; }"
+RECORD = "TTI_REPLAY(0, 1, 0, 1); TTI_SFPLOAD(0, 0, 3, 0);"
+
+
+def with_helper(make, head, body):
+    return make(header=f"using namespace sfpi;\n{head} helper() {{ {CLAMP} }}\ninline void kernel(int) {{ {body} }}")
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "harm"),
+    [("/* inline */ void", UNDER_V_IF, "end its caller's"), ("[[gnu::noinline]] inline void", AROUND, "destroy")],
+)
+def test_a_function_that_may_not_be_inlined(make, head, body, harm):
+    with pytest.raises(UnsupportedError, match=rf"kernel\.h:2: helper is not inline, so it may {harm}"):
+        with_helper(make, head, body)
+
+
+@pytest.mark.parametrize(("head", "body"), [("sfpi_inline void", UNDER_V_IF + AROUND), ("void", f"{CLAMP} helper();")])
+def test_a_call_that_does_no_harm(make, head, body):
+    assert not Run(with_helper(make, head, body)).rests_on_leftovers()
+
+
+@pytest.mark.parametrize(
+    ("body", "init", "cause"),
+    [
+        ("v_if (a < 0.0f && (b = b * 2.0f) < 1.0f) { c = a; } v_endif; dst_reg[0] = b;", "", "within a condition"),
+        ("TTI_SFPADD(10, 0, 0, 1, 0); vFloat x = l_reg[LRegs::LReg1]; dst_reg[0] = x * 0.25f;", "", "a cycle too soon"),
+        (f"TTI_REPLAY(0, 1, 0, 0); {LOOP}", RECORD, "overwritten this recording"),
+        (f"{RECORD} {LOOP} TTI_REPLAY(0, 1, 0, 0);", "", "overwritten this recording"),
+    ],
+)
+def test_refusals(vectors, body, init, cause):
+    with pytest.raises(UnsupportedError, match=rf"kernel\.h:2: .*{cause}"):
+        vectors(body, init=init)
+
+
+def test_a_raw_instruction_may_read_a_product_too_soon(vectors):
+    program = vectors("l_reg[LRegs::LReg3] = a * b; TTI_SFPSTORE(3, 0, 3, 0);")
+    hazards = [[hazard.rule for hazard in Run(each).machine.hazards] for each in (program, *program.alternatives)]
+    assert hazards == [[], ["early-read"]]
+
+
+def test_no_product_fuses_across_a_comparison(vectors):
+    body = "vFloat p = a * b; v_if (c < 0.0f && p + c != 0.0f) { a = 0.0f; } v_endif; dst_reg[0] = a;"
+    assert Run(vectors(body))([0x3F800800], [0x3F800800], [0xBF801000]) == [0x3F800800]  # Fused, 2^-24 is left.
+
+
+@pytest.mark.parametrize(("version", "results"), [((7, 61), {0, 7}), ((7, 62), {7})])
+def test_a_count_of_zeros_was_tested_by_its_operand(vectors, version, results):
+    body = "vUInt n = dst_reg[0]; vInt count = lz(n); v_if (count != 0) { n = 7; } v_endif; dst_reg[0] = n;"
+    program = vectors(body, version, floats=False)
+    assert {int(Run(each)([0])[0]) for each in (program, *program.alternatives)} == results
+
+
+@pytest.mark.parametrize(("version", "is_known"), [((6, 12), False), ((7, 15), True)])
+def test_storing_a_programmable_constant(vectors, version, is_known):
+    program = vectors("vConstFloatPrgm1 = 1.7f; dst_reg[0] = vConstFloatPrgm1;", version)
+    assert Run(program).rests_on_leftovers() is not is_known

@@ -1,0 +1,130 @@
+"""Kernels whose meaning depends on a choice of the vendor's compiler that we do not model."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate, groupby
+from pathlib import Path
+
+from verifier.base.errors import UnsupportedError
+from verifier.base.program import Location, Stream
+from verifier.chip.decode import Decoder
+from verifier.chip.description import Chip
+from verifier.frontend.vectors.conditions import RELATIONS
+from verifier.frontend.vectors.emission import is_interlocked
+from verifier.frontend.vectors.operations import Operation
+from verifier.frontend.vectors.records import Record, Trace
+
+_REACH_OTHER_LANES = ("SFPSTORE", "SFPSHFT2", "SFPTRANSP", "SFPCONFIG", "write")
+_MAY_TAKE_NO_CYCLE = ("read", "write", "unset", "push", "constant")
+_INLINE = re.compile(r"(?<!no)inline|INLINE|ALWI|constexpr")
+_SHORTEST_REPEAT = 8  # The compiler replays four or more instructions that come twice.
+
+
+def refusal(stack: tuple[Location, ...], cause: str) -> UnsupportedError:
+    where = "".join(f"{line}: " for line in stack[:1])
+    return UnsupportedError(f"{where}{cause}. Only the vendor's compiler can tell: set `compiler` or `elf`")
+
+
+def check_conditions(trace: Trace) -> None:
+    """The vendor's compiler narrows the flags at each comparison, and we once the condition is whole."""
+    starts: dict[int, int] = {}  # Of each condition: the number of its first comparison.
+    variables: dict[int, int] = {}  # Of each assigned value: the number of its variable's first one.
+    changes: list[tuple[Record, int]] = []  # With the number of the variable, or 0 for what is outside all.
+    for record in (item for item in trace if isinstance(item, Record)):
+        operands = dict(record.operands)
+        if record.name in RELATIONS:
+            starts[record.number] = record.number
+        elif record.name in ("and", "or", "not"):
+            starts[record.number] = min(starts[number] for number in operands.values())
+        elif record.name == "assign":
+            variables[record.number] = variables.get(operands["vd"], operands["vd"])
+            changes.append((record, variables[record.number]))
+        elif record.name in _REACH_OTHER_LANES:
+            changes.append((record, 0))
+        elif record.name in ("require", "truth"):
+            for change, variable in reversed(changes):
+                if change.number < starts[operands["vc"]]:
+                    break
+                if variable < starts[operands["vc"]]:
+                    raise refusal(change.stack, "this lies within a condition, so it may not reach all lanes")
+
+
+def check_calls(operations: list[Operation]) -> None:
+    """A function that is not inlined takes the registers that it likes, and its last `v_endif` enables all lanes."""
+    times = {op: time for time, op in enumerate(operations)}
+    ends = [max((times[user] for value in op.results for user in value.users), default=0) for op in operations]
+    latest_uses = [-1, *accumulate(ends, max)]
+    depths = [0, *accumulate((op.name == "push") - (op.name == "pop") for op in operations)]
+    for function, body in _calls(operations):
+        start, end = times[body[0]], times[body[-1]]
+        makers = (times[value.maker] for op in body for value in op.inputs.values() if value.maker in times)
+        if min(makers, default=start) < start or max(ends[start : end + 1]) > end:
+            continue  # It takes or returns a vector, and the compiler inlines or refuses those.
+        destroys = latest_uses[start] > end and any(op.results for op in body)
+        enables = depths[start] and any(op.name == "push" for op in body)
+        if (destroys or enables) and not _is_inline(function):
+            harm = "destroy its caller's vectors" if destroys else "end its caller's `v_if`"
+            raise refusal(body[0].stack, f"{function.function} is not inline, so it may {harm}")
+
+
+def _calls(operations: list[Operation]) -> Iterator[tuple[Location, list[Operation]]]:
+    """A line in each function that is called, and the operations of that call."""
+    for depth in range(1, max((len(op.stack) for op in operations), default=0) + 1):
+        calls = [
+            (op.stack[-depth].function, op.stack[:-depth:-1]) if op.stack[depth - 1 :] else None for op in operations
+        ]
+        for call, pairs in groupby(zip(calls, operations, strict=True), lambda pair: pair[0]):
+            if call:
+                body = [op for _, op in pairs]
+                yield body[0].stack[-depth], body
+
+
+def _is_inline(inside: Location) -> bool:
+    """Reads the declaration, since the debugging tables do not say. A lambda has none."""
+    path, name = Path(inside.file), re.escape(inside.function.partition("<")[0])
+    lines = path.read_text("utf-8-sig", "replace").split("\n")[: inside.line] if path.is_file() else []
+    text = re.sub(r"//[^\n]*|/\*.*?\*/", "", "\n".join(lines), flags=re.DOTALL)
+    heads = [head for head, end in re.findall(r"([^;{}]*)([;{}]|$)", text) if end in ("{", "")]
+    heads = [head for head in heads if re.search(rf"\w\s+{name}\s*\(", head)]
+    return not heads or (bool(_INLINE.search(heads[-1])) and "noinline" not in heads[-1])
+
+
+def check_gaps(operations: list[Operation], chip: Chip) -> None:
+    """Our load of a constant must not be all that lies between a raw instruction and the use of its result."""
+    decode = Decoder(chip)
+    pending, is_filled = None, False
+    for op in operations:
+        if op.name in _MAY_TAKE_NO_CYCLE:
+            is_filled |= op.name == "constant"
+            continue
+        reads = [v.maker.fields["vd"] for v in op.inputs.values() if v.maker and v.maker.name == "read"]
+        if is_filled and pending in reads and not is_interlocked(op.name, chip):
+            raise refusal(op.stack, "this may read a raw instruction's result a cycle too soon")
+        raw = decode(op.word.bits) if op.word else None
+        pending, is_filled = raw.fields.get("vd") if raw and chip.latencies.get(raw.name, 1) > 1 else None, False
+
+
+def check_recordings(stream: Stream, chip: Chip) -> None:
+    """A kernel that records vector code counts on the vendor's number of instructions, which ours must then match.
+
+    That compiler makes recordings of its own, too. It keeps clear of the kernel's only if it sees them, through `lltt`.
+    """
+    decode = Decoder(chip)
+    counts = [0, *accumulate(word.lowered for word in stream)]
+    recorded_at: dict[int, int] = {}
+    for index, word in enumerate(stream):
+        instruction = None if word.lowered else decode(word.bits)
+        if not instruction or instruction.name != "REPLAY":
+            continue
+        start, length = instruction.fields["start"], instruction.fields["length"] or chip.replay_slots
+        slots = [slot % chip.replay_slots for slot in range(start, start + length)]
+        if instruction.fields["record"]:
+            end = index + 1 + length
+            recorded, following = stream[index + 1 : end], stream[end : end + 1]
+            if any(each.lowered for each in recorded) and (end > len(stream) or any(w.lowered for w in following)):
+                raise refusal(word.stack, "the recording does not end where our translation of its vector code does")
+            recorded_at |= dict.fromkeys(slots, min(end, len(stream)))
+        elif any("_REPLAY" in line.text for line in word.stack[:1]):
+            since = (counts[index] - counts[recorded_at[slot]] if slot in recorded_at else counts[-1] for slot in slots)
+            if max(since) >= _SHORTEST_REPEAT:
+                raise refusal(word.stack, "vector code may have overwritten this recording, as `lltt` is not used")
