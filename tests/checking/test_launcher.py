@@ -135,6 +135,7 @@ def test_faces_are_joined_with_no_wait(check):
         ("0", 'dst = "full"', 0),
         ("0", 'defines = ["DST_SYNC_MODE=DstSync::SyncFull"]', 0),
         ("[] { static int base = get_dest_buffer_base(); return base; }()", "", 1),
+        ("[] { static int n; static int b; if (n < 3 && ++n) b = get_dest_buffer_base(); return b; }()", "", 3),
     ],
 )
 @pytest.mark.parametrize("format", ["bf16", "fp32"])

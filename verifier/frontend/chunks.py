@@ -16,16 +16,22 @@ _MOST_FOLLOWED = 8
 def repeat_logs(emulator: Emulator, image: Image, build: Build, other_half: bool, init: Log | None) -> Iterator[Log]:
     """A call that takes no chunk number, until its variables are as they were: it then repeats for ever."""
     again = image.init if build.init_each_call else None
+    in_first_half = None
     for number in range(build.repeats):
         half = other_half and half_of_call(number, chunked=False)
         emulator.select_half(half)
         before = emulator.variables
-        yield _launch(emulator, image.call, half)
+        log = _launch(emulator, image.call, half)
+        in_first_half = in_first_half if half else log
+        yield log
         if again is not None and emulator.run(again) != init:
             raise UnsupportedError("`init` issues other instructions when it runs again, which `chunks = 1` asks for")
         emulator.select_half(half)
         if emulator.variables == before and (number >= SETTLED_CALL or not other_half):
-            return
+            break
+    # The later calls all had the second half, so nothing has shown yet that the kernel can still go back.
+    if other_half and number > SETTLED_CALL and _launch(emulator, image.call, 0) != in_first_half:
+        raise UnsupportedError("the call asks for its half of Dst, and a static variable changes its later calls")
 
 
 def _launch(emulator: Emulator, call: int, half: int, chunk: int = 0) -> Log:

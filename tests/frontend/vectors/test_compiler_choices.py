@@ -66,3 +66,9 @@ def test_a_count_of_zeros_was_tested_by_its_operand(vectors, version, results):
 def test_storing_a_programmable_constant(vectors, version, is_known):
     program = vectors("vConstFloatPrgm1 = 1.7f; dst_reg[0] = vConstFloatPrgm1;", version)
     assert Run(program).rests_on_leftovers() is not is_known
+
+
+def test_an_old_swap_with_a_constant_register_gives_only_the_other_result(vectors):
+    run = Run(vectors("vFloat one = vConst1; vec_min_max(a, one); dst_reg[0] = a; dst_reg[2] = one;", (7, 20)))
+    assert run([0x40400000]) == [0x3F800000]
+    assert run.rests_on_leftovers(4)

@@ -25,6 +25,11 @@ STORE_L2 = "TTI_SFPSTORE(2, 0, 3, 0);"
         (f"{FILL_L2} dst_reg[0] = a;", False),
         (f"{FILL_L2} l_reg[LRegs::LReg2].in_use(); dst_reg[0] = a;", True),
         ("TTI_SFPSTORE(9, 0, 3, 4); dst_reg[0] = a;", True),
+        (
+            f"vFloat x = dst_reg[2]; l_reg[LRegs::LReg2] = x; {FILL_L2} vFloat y = l_reg[LRegs::LReg2];"
+            "dst_reg[0] = x * y;",
+            False,
+        ),
         # A register that raw instructions use across vector code.
         (f"{FILL_L2} dst_reg[2] = vFloat(dst_reg[2]) * 3.0f; {STORE_L2}", False),
         (
@@ -84,3 +89,15 @@ def test_a_vector_from_init_is_not_taken_for_one_of_the_call(make):
         inline void kernel(unsigned) { vFloat x = dst_reg[0]; dst_reg[0] = x + *kept; }"""
     with pytest.raises(InputError, match=r"kernel\.h:3: a vector cannot be kept in memory"):
         make(header=f"#include <optional>\n{header}", init="kept.emplace(2.0f);")
+
+
+def test_an_old_swap_may_change_the_copies_of_its_operands(vectors):
+    body = "vFloat copy = a; vec_min_max(a, b); dst_reg[0] = copy;"
+    assert Run(vectors(body, (7, 21)))([0x40400000]) == [0x40400000]
+    with pytest.raises(UnsupportedError, match="copies of its operands"):
+        vectors(body, (7, 20))
+
+
+def test_a_short_mantissa_that_the_compiler_does_not_know_is_the_whole_one(vectors):
+    program = vectors("volatile unsigned bits = 0x800; dst_reg[0] = setman(a, bits);")
+    assert [Run(each)([0x3F800000])[0] for each in (program, *program.alternatives)] == [0x3FC00000, 0x3F800800]

@@ -157,7 +157,7 @@ class _Allocator:
     def _lose_values_in(self, registers: Collection[int]) -> None:
         self._slots = {value: slot for value, slot in self._slots.items() if self._is_needed(value)}
         for value in self._slots:
-            if value.maker and any(register in registers for register in self._lives.homes(value)):
+            if value.maker and any(register in registers for register in self._lives.visits(value)):
                 self._emitter.move(self._slots[value], None)
 
     def _is_needed(self, value: Value, by_this_operation: bool = False) -> bool:

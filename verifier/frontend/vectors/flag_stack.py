@@ -6,6 +6,7 @@ from itertools import groupby
 from verifier.base.errors import UnsupportedError
 from verifier.chip.description import Chip
 from verifier.frontend.vectors.operations import Operation
+from verifier.frontend.vectors.refusals import place
 
 _REPLACE = 1  # SFPPUSHC's mode.
 _ENABLE_ALL = {"imm": 3, "mode": 10}  # SFPENCC's operands.
@@ -34,8 +35,9 @@ def with_flag_stack(operations: list[Operation], chip: Chip) -> list[Operation]:
     for op in operations:
         depth += (op.name == "SFPPUSHC" and not op.mode) - (op.name == "SFPPOPC")
         if depth > chip.stack_depth:
-            where = "".join(f"{line}: " for line in op.stack[:1])
-            raise UnsupportedError(f"{where}the conditions need more than the flag stack's {chip.stack_depth} entries")
+            raise UnsupportedError(
+                f"{place(op.stack)}the conditions need more than the flag stack's {chip.stack_depth} entries"
+            )
     return [op for op in operations if op.name not in ("push", "pop")]
 
 

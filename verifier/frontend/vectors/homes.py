@@ -69,6 +69,10 @@ class Lives:
             changes[2 * end + (start == end)] -= 1
         return [0, *accumulate(count > 0 for count in accumulate(changes))]
 
+    def visits(self, value: Value) -> set[int]:
+        """The compiler need not copy a value out of its `l_reg` before a raw instruction writes that."""
+        return {*self.homes(value), *self._ties.get(value, ())}
+
     def _homes(self, value: Value) -> list[int]:
         start, end = self._starts[value], self.ends[value]
         tied = [

@@ -12,7 +12,7 @@ from verifier.frontend.vectors.fusing import fuse
 from verifier.frontend.vectors.lanes import with_unknown_lanes
 from verifier.frontend.vectors.operations import without_dead_code
 from verifier.frontend.vectors.records import Record, Trace
-from verifier.frontend.vectors.refusals import check_calls, check_conditions, check_gaps, check_recordings
+from verifier.frontend.vectors.refusals import check_calls, check_conditions, check_gaps, check_recordings, place
 from verifier.frontend.vectors.release import NEWEST, Release
 from verifier.frontend.vectors.rules import DROPS_DEAD_CODE, Rules
 from verifier.frontend.vectors.translation import translate
@@ -53,8 +53,7 @@ def _lower(trace: Trace, chip: Chip, rules: Rules | None) -> Stream:
     if first is None:
         return tuple(item for item in trace if isinstance(item, Word))
     if rules is None:
-        where = "".join(f"{line}: " for line in first.stack[:1])
-        raise UnsupportedError(f"{where}SFPI's vector types are not modelled for {chip.name}")
+        raise UnsupportedError(f"{place(first.stack)}SFPI's vector types are not modelled for {chip.name}")
     operations = translate(trace, chip, rules)
     check_conditions(trace)
     check_calls(operations)

@@ -20,9 +20,12 @@ _INLINE = re.compile(r"(?<!no)inline|INLINE|ALWI|constexpr")
 _SHORTEST_REPEAT = 8  # The compiler replays four or more instructions that come twice.
 
 
+def place(stack: tuple[Location, ...]) -> str:
+    return "".join(f"{line}: " for line in stack[:1])
+
+
 def refusal(stack: tuple[Location, ...], cause: str) -> UnsupportedError:
-    where = "".join(f"{line}: " for line in stack[:1])
-    return UnsupportedError(f"{where}{cause}. Only the vendor's compiler can tell: set `compiler` or `elf`")
+    return UnsupportedError(f"{place(stack)}{cause}. Only the vendor's compiler can tell: set `compiler` or `elf`")
 
 
 def check_conditions(trace: Trace) -> None:

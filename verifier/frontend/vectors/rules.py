@@ -15,6 +15,7 @@ class Change(NamedTuple):
 
 STORES_CONSTANTS = Change((6, 13), (7, 15), "can store a programmable constant")
 UNSIGNED_BITS = Change((7, 14), (7, 14), "moves a vUInt to and from Dst unconverted")
+SWAP_RESULTS = Change((7, 21), (7, 21), "knows that a swap changes its operands")
 DROPS_DEAD_CODE = Change((7, 43), (7, 43), "drops unused values before it fuses")
 FIXED_CONSTANTS = Change((7, 46), (7, 46), "takes 0, 1 and -1 from their registers")
 UNSET_VALUES = Change((7, 49), (7, 49), "lets a variable begin where it is declared")

@@ -10,11 +10,20 @@ from verifier.frontend.vectors.builder import Builder
 from verifier.frontend.vectors.conditions import RELATIONS, Comparison, Condition, Conditions, Junction, opposite
 from verifier.frontend.vectors.operations import FIRST_TEMPLATE, MINUS_ONE, NEGATE, ONE, ZERO, Operation, Value
 from verifier.frontend.vectors.records import Record, Trace
-from verifier.frontend.vectors.rules import FIXED_CONSTANTS, STORES_CONSTANTS, UNSIGNED_BITS, Rules
+from verifier.frontend.vectors.refusals import place, refusal
+from verifier.frontend.vectors.rules import (
+    FIXED_CONSTANTS,
+    RUN_TIME_SCALARS,
+    STORES_CONSTANTS,
+    SWAP_RESULTS,
+    UNSIGNED_BITS,
+    Rules,
+)
 
 _REGISTERS_BY_BITS = {0: ZERO, 0x3F800000: ONE, 0xBF800000: MINUS_ONE}
 _BF16, _FP16 = 0, 1  # Modes of SFPLOADI.
 _PLAIN_UNSIGNED, _UNCONVERTED, _CONVERTED = 16, 4, 12  # Modes of SFPLOAD and SFPSTORE. The first is our header's.
+_IMMEDIATE = 1  # SFPSETMAN's mode.
 _ROTATE, _SHIFT_LANES = 3, 4  # Modes of SFPSHFT2.
 _READ_SETTING, _GENERATOR = 8, 9  # SFPMOV's mode, and the setting.
 # The operands that these instructions have beside the kernel's.
@@ -44,6 +53,8 @@ class _Translator:
         self._conditions = Conditions(self.builder, chip)
         self._values: dict[int, Value] = {}
         self._tests: dict[int, Condition] = {}
+        self._swapped: set[Value] = set()
+        self._unspecified: set[Value] = set()
         self._fixed: dict[str, Value] = {}  # The operands that wait for the next instruction.
 
     def add(self, record: Record) -> None:
@@ -53,8 +64,8 @@ class _Translator:
             elif value := self._use_values(record, {field: self._values[number] for field, number in record.operands}):
                 self._values[record.number] = value
         except KeyError:
-            where = "".join(f"{line}: " for line in record.stack[:1])
-            raise InputError(f"{where}a vector cannot be kept in memory from one call to the next") from None
+            cause = "a vector cannot be kept in memory from one call to the next"
+            raise InputError(f"{place(record.stack)}{cause}") from None
 
     def _use_tests(self, record: Record, tests: dict[str, Condition]) -> None:
         match record.name:
@@ -69,6 +80,10 @@ class _Translator:
 
     def _use_values(self, record: Record, inputs: dict[str, Value]) -> Value | None:
         builder = self.builder
+        maker = inputs["vc"].maker if record.name == "assign" else None
+        takes_swapped = maker is not None and maker.name == "SFPSWAP"
+        if any(value in self._swapped for field, value in inputs.items() if not (takes_swapped and field == "vd")):
+            raise refusal(record.stack, "in this release of SFPI, a swap may also change the copies of its operands")
         match record.name:
             case relation if relation in RELATIONS:
                 test = Comparison(relation, inputs["vc"], inputs["vd"], bool(record.mode), bool(record.option))
@@ -95,6 +110,8 @@ class _Translator:
                 return builder.compute("unset")
             case "constant":
                 return self._constant(record)
+            case "assign" if inputs["vc"] in self._unspecified:
+                return builder.assign(inputs["vd"], builder.compute("unset"))
             case "assign":
                 return builder.assign(inputs["vd"], inputs["vc"])
             case "result":
@@ -102,6 +119,10 @@ class _Translator:
                 return builder.born(inputs["vc"].maker.results[record.imm])
             case "subtract":
                 return self._subtract(inputs["vd"], inputs["vc"])
+            case "mantissa":
+                return self._with_short_mantissa(inputs["vc"], inputs["vd"])
+            case "SFPSWAP" if not self._rules.has(SWAP_RESULTS):
+                return self._swap_in_place(record, inputs)
             case "random":
                 return builder.compute("SFPMOV", mode=_READ_SETTING, vc=_GENERATOR)
             case _:
@@ -126,6 +147,23 @@ class _Translator:
             return self.builder.compute("SFPMAD", {"va": Value(register=MINUS_ONE), "vb": right, "vc": left})
         negated = self.builder.compute("SFPMOV", {"vc": right}, mode=NEGATE)
         return self.builder.compute("SFPADD", {"va": Value(register=ONE), "vb": left, "vc": negated})
+
+    def _with_short_mantissa(self, value: Value, scalar: Value) -> Value:
+        if not scalar.literal and self._rules.suppose(RUN_TIME_SCALARS):
+            return self.builder.compute("SFPSETMAN", {"vc": value, "vd": scalar})
+        return self.builder.compute("SFPSETMAN", {"vc": value}, mode=_IMMEDIATE, imm=scalar.bits or 0)
+
+    def _swap_in_place(self, record: Record, inputs: dict[str, Value]) -> Value | None:
+        """The compiler takes the operands to be unchanged, so a copy of one may share its register, or may not."""
+        first = self._instruction(record, inputs)
+        assert first
+        assert first.maker
+        for operand, result in zip((inputs["vd"], inputs["vc"]), first.maker.results, strict=True):
+            if operand.register is None:
+                self._swapped.add(operand)
+            else:  # The instruction may name the constant register itself, which then keeps its value.
+                self._unspecified.add(result)
+        return first
 
     def _instruction(self, record: Record, inputs: dict[str, Value]) -> Value | None:
         name, builder = record.name, self.builder

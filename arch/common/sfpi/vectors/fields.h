@@ -55,13 +55,15 @@ TENSIX_VERIFY_INLINE vFloat addexp(vFloat value, int step) {
     return detail::record("SFPDIVP2", SFPSDIVP2_MOD1_ADD, step, value.get());
 }
 
-// A number that fits the instruction's 12 bits becomes the top of the mantissa. A larger one is the whole of it.
+// A constant that fits the instruction's 12 bits becomes the top of the mantissa. Any other number is the whole of it.
 template <class T>
 TENSIX_VERIFY_INLINE vFloat setman(vFloat value, const T& mantissa) {
     if constexpr (detail::is_number<T>) {
-        if (uint32_t(mantissa) >> 12) return setman(value, vUInt(mantissa));
+        const detail::Lanes whole = detail::constant(mantissa);
+        return detail::record(uint32_t(mantissa) >> 12 ? "SFPSETMAN" : "mantissa", 0, 0, value.get(), whole);
+    } else {
+        return detail::with_field("SFPSETMAN", value.get(), mantissa);
     }
-    return detail::with_field("SFPSETMAN", value.get(), mantissa);
 }
 TENSIX_VERIFY_INLINE vFloat copyman(vFloat value, vFloat source) { return setman(value, source); }
 
