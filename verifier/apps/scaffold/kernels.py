@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
+from functools import cache
 from pathlib import Path
 
 from verifier.apps.cpp.functions import Function
@@ -26,6 +27,7 @@ def is_init(function: Function) -> bool:
     return "init" in _words(function.name)
 
 
+@cache
 def kernels(header: Path, library: Library) -> list[Function]:
     """Those that nothing else in the header calls, and those that their names or the catalogue mark as kernels."""
     defined = library.functions(header)
@@ -51,6 +53,7 @@ def switches(pieces: Iterable[Piece]) -> list[str]:
     return list(dict.fromkeys(macro for piece in pieces for macro in piece.block.macros if not _FIXED.match(macro)))
 
 
+@cache
 def init_for(kernel: Function, library: Library) -> Function | None:
     """Of those that the catalogue or the tree's callers pair with it, or else of all, the one with the nearest name."""
 
@@ -79,14 +82,21 @@ def _paired_names(kernel: Function, library: Library) -> Iterator[str]:
 
 
 def preparation(kernel: Variant, given: dict[str, str], library: Library) -> str:
-    """The text of `init`. Its routine takes the kernel's values for parameters of the same name or enumeration."""
+    """The text of `init`."""
     statements = [_launchers_modifier(kernel.function, library)]
-    if init := init_for(kernel.function, library):
-        first = variants(init, choices(init, library))[0]
-        values = tuple(_shared_value(kernel, init, position) or value for position, value in enumerate(first.values))
-        own = arguments(init, first.named, library)[0]
-        statements.append(Variant(init, values, values).call({name: given.get(name, own[name]) for name in own}))
+    if init := init_variant(kernel, library):
+        own = arguments(init.function, init.named, library)[0]
+        statements.append(init.call({name: given.get(name, own[name]) for name in own}))
     return " ".join(filter(None, statements))
+
+
+def init_variant(kernel: Variant, library: Library) -> Variant | None:
+    """It takes the kernel's values for parameters of the same name or enumeration."""
+    if not (init := init_for(kernel.function, library)):
+        return None
+    first = variants(init, choices(init, library))[0]
+    values = tuple(_shared_value(kernel, init, position) or value for position, value in enumerate(first.values))
+    return Variant(init, values, values)
 
 
 def _shared_value(kernel: Variant, init: Function, position: int) -> str:
@@ -99,6 +109,7 @@ def _shared_value(kernel: Variant, init: Function, position: int) -> str:
     return ""
 
 
+@cache
 def _launchers_modifier(kernel: Function, library: Library) -> str:
     """The vendor's launcher sets modifier 6 for kernels that step with it. Those on Wormhole reach it as number 2."""
     if not any(token.text in ("ADDR_MOD_2", "ADDR_MOD_6") for token in library.sources[kernel.path].lexed.code):

@@ -31,6 +31,8 @@ _COUNTS = {
 _FLOATS = ("-0.75f", "2.5f", "0.3125f")
 _FLOAT_BITS = ("0xBF400000", "0x40200000", "0x3EA00000")
 _SMALL = ("3", "5", "7")
+# For an address in L1, where the catalogue passes that of an array.
+_ZEROS = "[] { static const uint8_t table[256] = {}; return uintptr_t(table); }()"
 _TILE_VECTORS = 32
 _BF16_DIGITS = len("0x0000")
 
@@ -81,6 +83,7 @@ def arguments(function: Function, types: dict[str, str], library: Library) -> li
     for position, parameter in enumerate(function.parameters):
         name = key_of(parameter, position)
         known = [spelled(example[position])] if example and _fits(example[position], parameter) else []
+        known += [_ZEROS] * (example is not None and spelled(example[position]).startswith("uintptr_t"))
         values = [*known, *_run_time(function, parameter, types, library, tiles, turns)]
         likeliest[name] = values[0]
         others += [(name, value) for value in dict.fromkeys(values[len(known) + 1 :]) if value != values[0]]

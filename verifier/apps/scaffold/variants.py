@@ -22,7 +22,7 @@ _FORMAT_WORDS = {"uint32": "uint32", "int32": "int32", "fp32": "fp32", "float32"
 class Variant:
     function: Function
     values: tuple[str, ...]  # Of its template's parameters.
-    modes: tuple[str, ...]  # The same, with "" for each that is only a sample of a number.
+    modes: tuple[str, ...]  # The same, with "" for each that selects no behaviour, as a sample of a number.
 
     @property
     def named(self) -> dict[str, str]:
@@ -95,7 +95,9 @@ def variant_of(function: Function, options: Sequence[Choice], picks: Sequence[in
     for position, (parameter, choice, pick) in enumerate(zip(function.template, options, picks, strict=True)):
         is_default = choice.values[pick] == spelled(parameter.default)  # Which may name earlier parameters.
         values[key_of(parameter, position)] = spelled(parameter.default, values) if is_default else choice.values[pick]
-    modes = (value * (pick < c.modes) for value, c, pick in zip(values.values(), options, picks, strict=True))
+    modes = (
+        value if c.modes > max(pick, 1) else "" for value, c, pick in zip(values.values(), options, picks, strict=True)
+    )
     return Variant(function, tuple(values.values()), tuple(modes))
 
 

@@ -1,6 +1,7 @@
 """The entries that the chip's model runs for the kernels of a review."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from verifier.apps.diff.checkout.sameness import WIDTH_MACRO, Instance
 from verifier.apps.diff.checkout.versions import Age, Target
 from verifier.apps.diff.revisions import Snapshot
 from verifier.apps.scaffold.entries import MOST_TABLES
-from verifier.apps.scaffold.kernels import preparation
+from verifier.apps.scaffold.kernels import init_variant, preparation
 from verifier.apps.scaffold.values import arguments, is_width_switch
 from verifier.base.grouping import grouped
 from verifier.checking.job import Subject
@@ -44,23 +45,31 @@ class _Unwritten(Manifest):
 def entries(review: Review, target: Target) -> list[Entry]:
     """Comparisons first, and those with the likeliest arguments before the rest."""
     found = review.sorted[target]
-    pairs = found.different + (found.same if target in review.prepared_anew else [])
-    # One sample of a number will do, and a macro that alters nothing needs no run of its own.
-    pairs = [
-        own[0] for own in grouped(pairs, lambda p: (p[0].variant.modes, p[1].variant.modes, p[1].defines)).values()
-    ]
-    pairs.sort(key=lambda pair: pair[0].digest == pair[1].digest)
-    calls = [list(_comparisons(review, target, *pair)) for pair in pairs]
-    distinct: dict[object, Entry] = {}
-    for turn in range(max(map(len, calls), default=0)):
-        for (old, new), own in zip(pairs, calls, strict=True):
-            for entry in own[turn] if turn < len(own) else ():
-                inits = [keys.get("init") for keys in (entry.old or {}, entry.new)]
-                macros = new.defines if target in review.prepared_anew else ()
-                distinct.setdefault((old.digest, new.digest, *inits, macros, turn, entry.format), entry)
+    pairs: dict[object, tuple[Instance, Instance]] = {}
+    for old, new in (*found.different, *(found.same if target in review.prepared_anew else ())):
+        inits = _init_code(review, "old", old), _init_code(review, "new", new)
+        if old.digest != new.digest or inits[0] != inits[1]:  # One sample of a number will do.
+            pairs.setdefault((old.variant.modes, new.variant.modes, new.defines), (old, new))
+    distinct = grouped(pairs.values(), lambda pair: (_code(review, "old", pair[0]), _code(review, "new", pair[1])))
+    calls = [list(_comparisons(review, target, *own[0])) for own in distinct.values()]
+    compared = [entry for turn in zip_longest(*calls, fillvalue=[]) for own in turn for entry in own]
     fresh = [own[0] for own in grouped(found.only["new"], lambda instance: instance.variant.modes).values()]
     fresh = [own[0] for own in grouped(fresh, lambda instance: instance.digest).values()][:MOST_TABLES]
-    return [*distinct.values(), *(entry for instance in fresh for entry in _checks(review, instance))]
+    return [*compared, *(entry for instance in fresh for entry in _checks(review, instance))]
+
+
+def _code(review: Review, age: Age, kernel: Instance) -> object:
+    """Equal for two instantiations that need only one run."""
+    return kernel.digest, _init_code(review, age, kernel), *kernel.variant.formats
+
+
+def _init_code(review: Review, age: Age, kernel: Instance) -> object:
+    init = init_variant(kernel.variant, review.versions.libraries[age])
+    if init is None:
+        return None
+    return review.digests.get(
+        (init.function, init.values, kernel.defines), (init.function, init.values, kernel.defines)
+    )
 
 
 def _comparisons(review: Review, target: Target, old: Instance, new: Instance) -> Iterator[list[Entry]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from verifier.apps.cpp.functions import Function
@@ -36,6 +37,14 @@ class Review:
     @property
     def broken(self) -> dict[tuple[str, Path], str]:
         return {(age, path): error for (age, path), error in self._surveyor.broken.items()}
+
+    @cached_property
+    def digests(self) -> dict[object, str]:
+        """By function, template arguments and macros."""
+        groups = (
+            group for found in self.sorted.values() for group in (*found.same, *found.different, *found.only.values())
+        )
+        return {(i.variant.function, i.variant.values, i.defines): i.digest for group in groups for i in group}
 
     def open_pieces(self) -> list[Piece]:
         """The changed code that equal machine code has not settled, which a compared kernel must therefore run."""
@@ -87,6 +96,7 @@ class Review:
         near = [
             function.unit for path in headers for function in versions.libraries[versions.age_of(path)].functions(path)
         ]
+        near += self._inits_of(self._targets(units))  # Their code tells which kernels' variants need a run each.
         self._optional = set(self._targets(near)) - set(self._targets(units))
         targets = list(self._targets([*units, *near]))
         while targets or headers:
@@ -124,6 +134,12 @@ class Review:
         if found.different and not (callers or prepared):
             self.stranded.append(target)
         yield from (*callers, *prepared) if found.different or not is_settled else ()
+
+    def _inits_of(self, targets: Iterable[Target]) -> Iterator[Unit]:
+        for function in (function for target in targets for age in AGES if (function := target.of(age))):
+            library = self.versions.libraries[self.versions.age_of(function.path)]
+            if KERNEL_HEADER.fullmatch(function.path.name) and (init := init_for(function, library)):
+                yield init.unit
 
     def _is_kernel(self, function: Function) -> bool:
         return function in kernels(function.path, self.versions.libraries[self.versions.age_of(function.path)])

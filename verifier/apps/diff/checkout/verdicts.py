@@ -95,7 +95,7 @@ class Checkout:
             yield job.result("equivalent", "unsupported", reason=reason)
 
     def _same_code(self, review: Review) -> Iterator[Result]:
-        same = [target for target, found in review.sorted.items() if found.same and target not in review.prepared_anew]
+        same = [target for target, found in review.sorted.items() if found.same]
         for path, targets in grouped(same, lambda target: target.latest.path).items():
             count = sum(len(review.sorted[target].same) for target in targets)
             names = ", ".join(t.latest.name + " (in part)" * bool(review.sorted[t].different) for t in targets)
