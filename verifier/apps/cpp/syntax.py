@@ -71,6 +71,11 @@ def declared_name(node: Node | None) -> str:
     return "".join(plain(name) for name in innermost if name.type in (*NAMES, "operator_name", "destructor_name"))
 
 
+def undecorated(tokens: Sequence[Token]) -> tuple[str, ...]:
+    """Without attributes, and without any spelling of `inline`."""
+    return tuple(word for word in _for_the_parser([token.text for token in tokens]) if word not in ("", "inline "))
+
+
 def _for_the_parser(words: list[str]) -> list[str]:
     shown = [f"{word} " for word in words]
     for at, word in enumerate(words):

@@ -68,6 +68,7 @@ def init_for(kernel: Function, library: Library) -> Function | None:
     paired = set(_paired_names(kernel, library))
     outermost = [init for init in inits if not any(init.name in other.words for other in inits if other is not init)]
     same_name = [init for init in inits if likeness(init) == 1]
+    same_name.sort(key=lambda init: (init not in outermost, ("sfpu" in init.name) != ("sfpu" in kernel.name)))
     candidates = same_name or [init for init in inits if init.name.strip("_") in paired] or outermost
     return max(candidates, key=likeness, default=None)
 

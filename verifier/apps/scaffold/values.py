@@ -87,7 +87,21 @@ def arguments(function: Function, types: dict[str, str], library: Library) -> li
         values = [*known, *_run_time(function, parameter, types, library, tiles, turns)]
         likeliest[name] = values[0]
         others += [(name, value) for value in dict.fromkeys(values[len(known) + 1 :]) if value != values[0]]
-    return [likeliest, *(likeliest | {name: value} for name, value in others)]
+    further = [*_in_place(function, likeliest), *(likeliest | {name: value} for name, value in others)]
+    return [likeliest, *(given for given in further if given != likeliest)]
+
+
+def _in_place(function: Function, given: dict[str, str]) -> Iterator[dict[str, str]]:
+    """The output over the first input; and over each other one, if the code asks whether two tiles are one."""
+    tiles = [name for name in given if _TILE.search(name)]
+    outputs = [name for name in tiles if "out" in name]
+    inputs = [name for name in tiles if name not in outputs]
+    text = " ".join(token.text for token in function.body)
+    asks = any(f"{name} ==" in text or f"== {name}" in text for name in outputs)
+    for name in inputs[: None if asks else 1] if outputs else ():
+        yield given | dict.fromkeys(outputs, given[name])
+    if asks:
+        yield given | dict.fromkeys(tiles, given[tiles[0]])
 
 
 def key_of(parameter: Parameter, position: int) -> str:

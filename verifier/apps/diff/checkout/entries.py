@@ -53,7 +53,9 @@ def entries(review: Review, target: Target) -> list[Entry]:
     distinct = grouped(pairs.values(), lambda pair: (_code(review, "old", pair[0]), _code(review, "new", pair[1])))
     calls = [list(_comparisons(review, target, *own[0])) for own in distinct.values()]
     compared = [entry for turn in zip_longest(*calls, fillvalue=[]) for own in turn for entry in own]
-    fresh = [own[0] for own in grouped(found.only["new"], lambda instance: instance.variant.modes).values()]
+    known = {new.variant.modes for _, new in (*found.same, *found.different)}
+    by_modes = grouped(found.only["new"], lambda instance: (instance.variant.modes, instance.defines))
+    fresh = [own[0] for (modes, _), own in by_modes.items() if modes not in known]
     fresh = [own[0] for own in grouped(fresh, lambda instance: instance.digest).values()][:MOST_TABLES]
     return [*compared, *(entry for instance in fresh for entry in _checks(review, instance))]
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from verifier.apps.cpp.functions import Function
 from verifier.apps.cpp.pieces import Kind, Piece, Unit
+from verifier.apps.cpp.syntax import undecorated
 from verifier.apps.diff.checkout.sameness import Instance, Sorted, Surveyor
 from verifier.apps.diff.checkout.versions import AGES, Target, Versions
 from verifier.apps.diff.probes import Probe
@@ -49,8 +50,7 @@ class Review:
     def open_pieces(self) -> list[Piece]:
         """The changed code that equal machine code has not settled, which a compared kernel must therefore run."""
         doubted = self._hits(pair for target in self.runnable for pair in self.sorted[target].different)
-        settled = {target: self._settled_hits(target) for target in self.sorted}
-        anywhere = set[Probe]().union(*settled.values()) - doubted
+        sides = [(self._harmless_hits(found), self._hits(found.different)) for found in self.sorted.values()]
         tried_fully = {
             own.unit
             for target, found in self.sorted.items()
@@ -58,20 +58,22 @@ class Review:
             for own in filter(None, (target.old, target.new))
         }
         pieces = [piece for piece in self._whole if _is_in(piece, doubted)]
-        for piece in filter(_can_matter, self._edited):
+        for piece in filter(_can_matter, _but_for_decoration(self._edited)):
             # The compiler evaluates constants out of sight, but with every combination tried it has met them all.
             is_seen = not tried_fully.isdisjoint(self.versions.units_of([piece]))
             sites = [site for site in piece.place.sites if site.kind not in (Kind.OPERAND, Kind.VALUE) or not is_seen]
-            if not _is_in(replace(piece, place=piece.place._replace(sites=tuple(sites))), anywhere):
+            seen = replace(piece, place=piece.place._replace(sites=tuple(sites)))
+            if _is_in(seen, doubted) or not any(
+                _is_in(seen, same) and not _is_in(seen, other) for same, other in sides
+            ):
                 pieces.append(piece)
         return [replace(piece, place=piece.place._replace(declares=())) for piece in filter(_can_matter, pieces)]
 
-    def _settled_hits(self, target: Target) -> set[Probe]:
+    def _harmless_hits(self, found: Sorted) -> set[Probe]:
         """A mode that only one version has is compared with nothing."""
-        found = self.sorted[target]
         is_in_both = bool(found.same or found.different) and not found.unmatched
         alone = [found.only[age] for age in AGES] if is_in_both else []
-        return self._hits([*found.same, *alone]) - self._hits(found.different)
+        return self._hits([*found.same, *alone])
 
     @staticmethod
     def _hits(groups: Iterable[Iterable[Instance]]) -> set[Probe]:
@@ -153,6 +155,15 @@ class Review:
 def _heads(unit: Unit) -> Iterator[Piece]:
     """One piece for each function or name that the unit defines."""
     return (pieces[0] for pieces in grouped(unit.pieces, lambda p: p.place.function or p.place.declares).values())
+
+
+def _but_for_decoration(pieces: list[Piece]) -> Iterator[Piece]:
+    """An attribute that comes or goes gives a function no new behaviour that a call would have to reach."""
+    for alike in grouped(
+        pieces, lambda piece: (piece.place.function, piece.guards, undecorated(piece.tokens))
+    ).values():
+        is_function_head = all(len(piece.place.sites) == 1 for piece in alike)
+        yield from () if is_function_head and len({piece.meaning for piece in alike}) > 1 else alike
 
 
 def _can_matter(piece: Piece) -> bool:
