@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from verifier.base.errors import InputError
-from verifier.checking.job import Subject, instructions
+from verifier.checking.job import Subject
 from verifier.run.runner import Runner
 from verifier.run.tasks import compile_subject
 from verifier.run.workers import default_count, is_lost, local_workers
@@ -43,4 +43,5 @@ def built(subjects: Sequence[Subject], runner: Runner) -> list[Subject | InputEr
 
 
 def differ(old: Subject, new: Subject) -> bool:
-    return not (old.program and new.program) or instructions(old.program) != instructions(new.program)
+    """Whether they issue other instructions."""
+    return not (old.program and new.program) or old.behaviour() != replace(old, program=new.program).behaviour()

@@ -22,12 +22,14 @@ from verifier.base.results import FORMAT, Report, Result
 from verifier.base.saved import Run
 from verifier.base.text import shorten
 from verifier.checking.job import Job
+from verifier.run.compute_jobs import ComputeJob
 from verifier.run.discovery import find_manifests, manifests_below
 from verifier.run.kernel_jobs import KernelJob
 from verifier.run.manifest import NAME, Manifest
 from verifier.run.runner import Runner
 from verifier.run.wanted import Wanted
 
+_COMPARABLE = (KernelJob, ComputeJob)
 _ADVICE = 'Add such entries before you change the code, or waive the file in the manifest: [diff] waive = ["PATH"]'
 
 
@@ -88,9 +90,9 @@ def _top(paths: Sequence[Path]) -> Path:
 def _versions(pinned: Base, wanted: Wanted) -> Iterator[Versions]:
     paths, name = list(map(Path, pinned.paths)), pinned.name or pinned.base
     manifests = [Manifest(path) for path in find_manifests(paths)]
-    if not any(isinstance(job, KernelJob) for job in plan(manifests, wanted)):
-        raise InputError("no [kernel.NAME] table is selected, so there is nothing to compare")
-    jobs: dict[Key, Job] = {key_of(job): job for job in plan(manifests, Wanted()) if isinstance(job, KernelJob)}
+    if not any(isinstance(job, _COMPARABLE) for job in plan(manifests, wanted)):
+        raise InputError("no [kernel.NAME] or [compute.NAME] table is selected, so there is nothing to compare")
+    jobs: dict[Key, Job] = {key_of(job): job for job in plan(manifests, Wanted()) if isinstance(job, _COMPARABLE)}
 
     def waives(path: Path) -> bool:
         return any(is_waived(path, manifest.folder, manifest.diff.waive) for manifest in manifests)

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from verifier.apps.diff.reach import files_of
+from verifier.apps.diff.reach import files_of, main_file
 from verifier.apps.diff.revisions import Snapshot
 from verifier.base.errors import blaming
 from verifier.base.grouping import grouped
 from verifier.checking.job import Job, Subject
-from verifier.frontend import Build, resolve_source
+from verifier.frontend import Build
+from verifier.run import compute_jobs
 from verifier.run.discovery import manifests_below
 from verifier.run.manifest import Manifest
 
@@ -33,6 +34,11 @@ def entries_then(then: Snapshot, paths: Sequence[Path]) -> Iterator[tuple[Key, S
                     for format in manifest.entry(name, chip).formats:
                         old = manifest.subject(name, chip, format)
                         yield (then.now(manifest.path), name, old.chip.name, format), old
+        for name in manifest.sections.get(compute_jobs.SECTION, ()):
+            with blaming(manifest.place(name, compute_jobs.SECTION)):
+                for chip in compute_jobs.entry_of(manifest, name).chips:
+                    old = compute_jobs.subject_of(manifest, name, chip)
+                    yield (then.now(manifest.path), name, old.chip.name, old.format), old
 
 
 def successors(
@@ -71,11 +77,6 @@ def on_todays_sources(old: Subject, then: Snapshot, revision: str) -> Subject:
 
 def _with(subject: Subject, build: Build) -> Subject:
     return replace(subject, build=build, program=None, unsupported="")
-
-
-def main_file(subject: Subject) -> Path | None:
-    build = subject.build
-    return build.path(build.elf) if build.elf else resolve_source(build, subject.chip) if build.source else None
 
 
 def vetted(old: Subject, then: Snapshot, is_waived: Callable[[Path], bool]) -> Subject:

@@ -12,6 +12,7 @@ from verifier.apps.diff import earlier
 from verifier.apps.diff.accounting import Entries
 from verifier.apps.diff.earlier import Key
 from verifier.apps.diff.pairs import comparison
+from verifier.apps.diff.reach import main_file
 from verifier.apps.diff.revisions import Snapshot
 from verifier.base.errors import InputError
 from verifier.base.grouping import grouped
@@ -44,7 +45,7 @@ class Pairing:
         gone = {key: old for key, old in versions.olds.items() if key not in todays}
         come = {key: new for key, new in todays.items() if key not in versions.olds}
         self._before = {key: key for key in todays if key in versions.olds}
-        self._follow(gone, come, lambda key, _: key[1])
+        self._follow(gone, come, lambda key, subject: (key[1], type(subject)))
         self._follow(gone, come, lambda _, subject: (Path(subject.build.source).name, _calls(subject)))
         gone = {key: old for key, old in gone.items() if is_selected(key)}
         self._news = self._required({key: new for key, new in todays.items() if is_selected(key)}, runner)
@@ -94,7 +95,7 @@ class Pairing:
         for key, old in self._built_then({key: new for key, new in come.items() if not self._is_new(new)}).items():
             if isinstance(old, InputError):
                 continue
-            job, new, main = self._versions.jobs[key], come.pop(key), earlier.main_file(old)
+            job, new, main = self._versions.jobs[key], come.pop(key), main_file(old)
             if old.unsupported or (main and main.is_relative_to(then.copy) and not then.then(key[0]).exists()):
                 self._compare(job, old, new)
                 self._remarks.append((f"no table at {revision}, so today's entry ran on the old sources", key))
@@ -115,7 +116,7 @@ class Pairing:
                 del gone[key]
 
     def _is_new(self, subject: Subject) -> bool:
-        then, main = self._versions.then, earlier.main_file(subject)
+        then, main = self._versions.then, main_file(subject)
         return bool(main and main.is_relative_to(then.top) and not then.then(main).exists() and not then.ignores(main))
 
     def _compare(self, job: Job, old: Subject, new: Subject) -> None:

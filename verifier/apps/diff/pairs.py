@@ -9,13 +9,15 @@ from msgspec.structs import replace
 
 from verifier.apps.diff.accounting import Accounts, Entries, is_waived
 from verifier.apps.diff.reach import files_of
-from verifier.base.errors import blaming
+from verifier.base.errors import InputError, blaming
 from verifier.base.results import FORMAT, Report
 from verifier.base.saved import Run
 from verifier.base.text import shorten
+from verifier.checking.compute.subject import ComputeSubject
 from verifier.checking.job import Job, Subject
 from verifier.frontend import Build
 from verifier.frontend.trees import find_headers, tree_holding
+from verifier.run import compute_jobs
 from verifier.run.kernel_jobs import KernelJob, as_reference, same_chunks
 from verifier.run.manifest import NAME, Manifest
 from verifier.run.runner import Runner
@@ -52,6 +54,15 @@ class _CommandLine(Manifest):
 
 def comparison(job: Job, old: Subject, new: Subject) -> Job:
     """A side that is built stays so, unless it must now run for other chunks."""
+    if isinstance(old, ComputeSubject) and isinstance(new, ComputeSubject):
+        reference = replace(compute_jobs.as_reference(old, new), program=old.program, unsupported=old.unsupported)
+        both: dict[str, Subject] = {
+            "kernel": replace(new, kernel="new"),
+            "equivalent": replace(reference, kernel="old"),
+        }
+        return compute_jobs.ComputeJob(**_shared_fields(job), subjects=both, comparison_only=True)
+    if type(old) is not type(new):
+        raise InputError(f"{new.build.origin}: a [kernel] table cannot be compared with a [compute] table")
     sides = {"kernel": new, "equivalent": old}
     posed = {"kernel": replace(new, kernel="new"), "equivalent": as_reference(replace(old, kernel="old"), new)}
     subjects = {
@@ -62,18 +73,15 @@ def comparison(job: Job, old: Subject, new: Subject) -> Job:
         )
         for role, subject in same_chunks(posed).items()
     }
-    return KernelJob(
-        kernel=job.kernel,
-        chip=job.chip,
-        format=job.format,
-        manifest=job.manifest,
-        # Hazards are held against the old version's, so that a known one hides no new one.
-        known={name: note for name, note in job.known.items() if name not in _COMPARED_ANEW},
-        accepted={name: pin for name, pin in job.accepted.items() if name not in (*_COMPARED_ANEW, "frame")},
-        regressions=job.regressions,
-        subjects=subjects,
-        comparison_only=True,
-    )
+    return KernelJob(**_shared_fields(job), subjects=subjects, comparison_only=True)
+
+
+def _shared_fields(job: Job) -> dict[str, Any]:
+    same = {name: getattr(job, name) for name in ("kernel", "chip", "format", "manifest", "regressions")}
+    # Hazards are held against the old version's, so that a known one hides no new one.
+    known = {name: note for name, note in job.known.items() if name not in _COMPARED_ANEW}
+    accepted = {name: pin for name, pin in job.accepted.items() if name not in (*_COMPARED_ANEW, "frame")}
+    return same | {"known": known, "accepted": accepted}
 
 
 def pair_jobs(pair: FilePair) -> list[Job]:

@@ -13,8 +13,10 @@ from verifier.apps.cpp.editing import LAST, Insertion, overlay
 from verifier.apps.cpp.pieces import Kind, Piece, Site
 from verifier.apps.cpp.source import Source, Sources
 from verifier.apps.cpp.tokens import Block, verb
+from verifier.base.events import Push
 from verifier.base.program import Program
 from verifier.frontend import Build
+from verifier.frontend.compute.build import ComputeBuild, ComputeProgram
 from verifier.frontend.survey.compiling import MARK
 
 Probe = tuple[Path, Site | Block]
@@ -47,8 +49,12 @@ class Probes:
             wanted |= dict.fromkeys((piece.path, spot) for spot in spots)
         self._numbered = list(wanted)
 
-    def build(self, plain: Build) -> Build:
+    def build(self, plain: Build, source: Path | None) -> Build:
         """Its probes report when they run."""
+        if isinstance(plain, ComputeBuild) and source:  # Its `init` would take the place of the source's entry point.
+            text = f"\n[[gnu::constructor]] static void tensix_verify_roll_call() {{{self.roll_call}}}\n"
+            ending = Insertion(source, len(self._sources[source].text), LAST, text)
+            return _overlaid(plain, [*self.insertions, ending], self._sources)
         return replace(_overlaid(plain, self.insertions, self._sources), init=self.roll_call + plain.init)
 
     @property
@@ -72,6 +78,8 @@ class Probes:
 
 
 def words_of(program: Program) -> set[int]:
+    if isinstance(program, ComputeProgram):
+        return {event.word.bits for thread in program.threads for event in thread if isinstance(event, Push)}
     runs = filter(None, (program, program.other_half))
     return {word.bits for run in runs for stream in (run.init, *run.calls) for word in stream}
 

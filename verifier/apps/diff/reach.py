@@ -3,18 +3,22 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from verifier.apps.building import each, worker_count
+from msgspec.structs import replace
+
+from verifier.apps.building import differ, each, worker_count
 from verifier.apps.cpp.names import Names
 from verifier.apps.cpp.pieces import Declared, Kind, Piece, Site
 from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.tokens import Block, lex
 from verifier.apps.diff.probes import Probe, Probes, spoiled, words_of
-from verifier.base.errors import InputError, UnsupportedError
+from verifier.base.errors import InputError
 from verifier.base.paths import trees_folder
-from verifier.checking.job import Subject, instructions
+from verifier.checking.job import Subject
 from verifier.chip.description import Chip
-from verifier.frontend import Build, build_program
+from verifier.frontend import Build, resolve_source
+from verifier.frontend.compute.build import ComputeBuild, ComputeProgram
 from verifier.run.runner import Runner
+from verifier.run.tasks import compile_subject
 
 _MOST_TRIALS = 256  # Each takes a build.
 # How a build fails if the compiler or the emulator meets a spoiled site.
@@ -25,11 +29,20 @@ def files_of(subject: Subject) -> list[Path]:
     return [Path(file) for file in subject.program.files] if subject.program and not subject.build.elf else []
 
 
+def main_file(subject: Subject) -> Path | None:
+    build = subject.build
+    if isinstance(subject.program, ComputeProgram):
+        return Path(subject.program.source)
+    if isinstance(build, ComputeBuild):  # It was not built, and may be one of a tree's own.
+        return build.path(build.source) if build.path(build.source).is_file() else None
+    return build.path(build.elf) if build.elf else resolve_source(build, subject.chip) if build.source else None
+
+
 def probed_words(build: Build, chip: Chip, use_cache: bool) -> set[int]:
-    try:
-        return words_of(build_program(build, chip, use_cache=use_cache))
-    except UnsupportedError as error:
-        raise InputError(str(error)) from None
+    (outcome,) = compile_subject(build, chip, use_cache).values()
+    if isinstance(outcome, str):
+        raise InputError(outcome)
+    return words_of(outcome)
 
 
 class Reach:
@@ -47,7 +60,7 @@ class Reach:
         while waiting := [entry for entry in waiting if _included(pending, entry)]:
             count = worker_count(self.runner)
             runs = [EntryRun(entry, _included(pending, entry), self) for entry in waiting[:count]]
-            tasks = [(run.probes.build(run.entry.build), run.entry.chip, self.runner.use_cache) for run in runs]
+            tasks = [(run.build, run.entry.chip, self.runner.use_cache) for run in runs]
             for run, words in zip(runs, each(probed_words, tasks, self.runner), strict=True):
                 if isinstance(words, InputError):
                     self._failures |= {piece.path: str(words) for piece in run.pieces}
@@ -87,6 +100,7 @@ class EntryRun:
         paths = dict.fromkeys([*files_of(entry), *(piece.path for piece in pieces)])
         self._names = Names(reach.sources[path] for path in paths)
         self.probes = Probes(with_users(pieces, self._names), reach.sources)
+        self.build = self.probes.build(entry.build, main_file(entry))
         self.hits: set[Probe] = set()
         build = entry.build
         own_text = " ".join((build.init, build.call, *build.defines.values()))
@@ -131,17 +145,14 @@ class EntryRun:
         return self._trials[path, site]
 
     def _trial(self, path: Path, site: Site) -> bool:
-        plain, use_cache = self.entry.build, self._reach.runner.use_cache
+        entry = self.entry
+        build = spoiled(entry.build, path, site, self._reach.sources)
         try:
-            program = build_program(
-                spoiled(plain, path, site, self._reach.sources), self.entry.chip, use_cache=use_cache
-            )
+            outcome = replace(entry, **compile_subject(build, entry.chip, self._reach.runner.use_cache))
         except InputError as error:
             return any(sign in str(error) for sign in _MET)
-        except UnsupportedError:
-            return False
-        usual = None if plain.compiler else self.entry.program  # The vendor's compiler gives other words anyway.
-        return usual is not None and instructions(program) != instructions(usual)
+        # The vendor's compiler gives other words anyway.
+        return not (outcome.unsupported or entry.build.compiler) and differ(entry, outcome)
 
 
 def with_users(pieces: Collection[Piece], names: Names) -> Iterator[Piece]:

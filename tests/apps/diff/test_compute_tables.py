@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import pytest
+
+SOURCE = """\
+#include "api/compute/common.h"
+#include "api/compute/compute_kernel_hw_startup.h"
+#include "api/compute/tile_move_copy.h"
+void kernel_main() {
+    compute_kernel_hw_startup(0, 16);
+    copy_tile_init(0);
+    cb_wait_front(0, 2);
+    cb_reserve_back(16, 1);
+    tile_regs_acquire();
+    copy_tile(0, 0, 0);
+    if (get_arg_val<uint32_t>(0)) copy_tile(0, 1, 1);
+    tile_regs_commit();
+    tile_regs_wait();
+    pack_tile(0, 16);
+    tile_regs_release();
+    cb_push_back(16, 1);
+    cb_pop_front(0, 2);
+}
+"""
+MANIFEST = """\
+[compute.copy]
+tree = "ttnn==0.81.1"
+source = "copy.cpp"
+chips = ["wormhole"]
+runtime_args = [0]
+buffers.0 = { format = "bf16", pages = 2, input = true }
+buffers.16 = { format = "bf16", pages = 1 }
+"""
+
+
+@pytest.mark.evidence
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [("(0, 0, 0)", "(0, 1 - 1, 0)", 0), ("(0, 0, 0)", "(0, 1, 0)", 1), ("(0, 1, 1)", "(0, 1, 0)", 3)],
+)
+def test_a_compute_kernel_is_compared_and_accounted_for(project, commit, cli, old, new, status):
+    project({"copy.cpp": SOURCE, "verify.toml": MANIFEST})
+    commit()
+    Path("copy.cpp").write_text(SOURCE.replace(old, new))
+    run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
+    assert (run.status, bool(run.results(property="change-covered"))) == (status, status == 3), run.out + run.err
