@@ -21,8 +21,26 @@ def with_helper(make, head, body):
     [("/* inline */ void", UNDER_V_IF, "end its caller's"), ("[[gnu::noinline]] inline void", AROUND, "destroy")],
 )
 def test_a_function_that_may_not_be_inlined(make, head, body, harm):
-    with pytest.raises(UnsupportedError, match=rf"kernel\.h:2: helper is not inline, so it may {harm}"):
+    with pytest.raises(UnsupportedError, match=rf"kernel\.h:2: helper may not be inlined, and would then {harm}"):
         with_helper(make, head, body)
+
+
+@pytest.mark.parametrize(
+    "definition",
+    ["struct S { static void helper(); }; void S::helper() { %s }", "namespace S { inline void helper() { %s } }"],
+)
+def test_a_member_and_a_long_inline_function_may_not_be_inlined(make, definition):
+    body = CLAMP if "struct" in definition else f"{{ {CLAMP} }}" * 10
+    calls = f"S::helper();\n{AROUND.replace('helper', 'S::helper')}"
+    with pytest.raises(UnsupportedError, match="helper may not be inlined"):
+        make(header=f"using namespace sfpi;\n{definition % body}\ninline void kernel(int) {{ {calls} }}")
+
+
+def test_blackhole_orders_signs_and_magnitudes_natively(vectors):
+    run = Run(
+        vectors("v_if (as<vSMag>(b) < as<vSMag>(a)) { a = b; } v_endif; dst_reg[0] = a;", chip="blackhole"), "blackhole"
+    )
+    assert run([0xBF800000], [0xC0000000]) == [0xC0000000]
 
 
 @pytest.mark.parametrize(("head", "body"), [("sfpi_inline void", UNDER_V_IF + AROUND), ("void", f"{CLAMP} helper();")])

@@ -17,6 +17,7 @@ _OPPOSITE = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
 _SETCC_MODES = {"<": 0, "!=": 2, ">=": 4, "==": 6}  # Of a value against zero, by its bits.
 _SUBTRACT, _SET_FLAGS, _SIGN_GIVEN = 6, 1, 1  # Modes of SFPIADD, of SFPGT and SFPLE, and of SFPSETSGN.
+_INTEGERS, _FLOATS = 0, 1  # What is compared. Else it is signs and magnitudes.
 RELATIONS = frozenset(_OPPOSITE)
 
 
@@ -24,7 +25,7 @@ class Comparison(NamedTuple):
     relation: str
     left: Value
     right: Value
-    of_floats: bool
+    kind: int
     with_scalar: bool
 
 
@@ -79,7 +80,7 @@ class Conditions:
         return condition.relation == "<=" and not self._is_native(condition) and not self._rules.has(EXCHANGED_SIDES)
 
     def _is_native(self, comparison: Comparison) -> bool:
-        is_ordering = comparison.of_floats and comparison.relation not in ("==", "!=")
+        is_ordering = comparison.kind != _INTEGERS and comparison.relation not in ("==", "!=")
         return is_ordering and "compare" in self._chip.features and self._rules.has(TOTAL_ORDER)
 
     def _compare(self, comparison: Comparison) -> bool:
@@ -104,7 +105,7 @@ class Conditions:
     def _difference(self, comparison: Comparison) -> Value:
         left, right = comparison.left, comparison.right
         is_equality = comparison.relation in ("==", "!=")
-        if not comparison.of_floats or (is_equality and self._rules.has(TOTAL_ORDER)):
+        if comparison.kind != _FLOATS or (is_equality and self._rules.has(TOTAL_ORDER)):
             if right.bits == 0:
                 return self._tested_for_zero(left) if is_equality else left
             return self._builder.compute("SFPIADD", {"vc": left, "vd": right}, mode=_SUBTRACT)

@@ -1,6 +1,7 @@
 """Kernels whose meaning depends on a choice of the vendor's compiler that we do not model."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, groupby
 from pathlib import Path
@@ -16,7 +17,8 @@ from verifier.frontend.vectors.records import Record, Trace
 
 _REACH_OTHER_LANES = ("SFPSTORE", "SFPSHFT2", "SFPTRANSP", "SFPCONFIG", "write")
 _MAY_TAKE_NO_CYCLE = ("read", "write", "unset", "push", "constant")
-_INLINE = re.compile(r"(?<!no)inline|INLINE|ALWI|constexpr")
+_ALWAYS_INLINE, _INLINE = re.compile(r"(sfpi|always|force)_inline|ALWI", re.IGNORECASE), re.compile("inline|constexpr")
+_LONGEST_INLINED = 64  # Operations, of an `inline` function with several callers. SFPI 6.12's limit is a little higher.
 _SHORTEST_REPEAT = 8  # The compiler replays four or more instructions that come twice.
 
 
@@ -58,20 +60,23 @@ def check_calls(operations: list[Operation]) -> None:
     ends = [max((times[user] for value in op.results for user in value.users), default=0) for op in operations]
     latest_uses = [-1, *accumulate(ends, max)]
     depths = [0, *accumulate((op.name == "push") - (op.name == "pop") for op in operations)]
-    for function, body in _calls(operations):
+    calls = list(_calls(operations))
+    sites = Counter(name for name, _ in {(function.function, callers) for function, callers, _ in calls})
+    for function, _, body in calls:
         start, end = times[body[0]], times[body[-1]]
         makers = (times[value.maker] for op in body for value in op.inputs.values() if value.maker in times)
         if min(makers, default=start) < start or max(ends[start : end + 1]) > end:
             continue  # It takes or returns a vector, and the compiler inlines or refuses those.
         destroys = latest_uses[start] > end and any(op.results for op in body)
         enables = depths[start] and any(op.name == "push" for op in body)
-        if (destroys or enables) and not _is_inline(function):
+        is_cheap = len(body) <= _LONGEST_INLINED or sites[function.function] == 1
+        if (destroys or enables) and not _is_inlined(function, is_cheap):
             harm = "destroy its caller's vectors" if destroys else "end its caller's `v_if`"
-            raise refusal(body[0].stack, f"{function.function} is not inline, so it may {harm}")
+            raise refusal(body[0].stack, f"{function.function} may not be inlined, and would then {harm}")
 
 
-def _calls(operations: list[Operation]) -> Iterator[tuple[Location, list[Operation]]]:
-    """A line in each function that is called, and the operations of that call."""
+def _calls(operations: list[Operation]) -> Iterator[tuple[Location, tuple[Location, ...], list[Operation]]]:
+    """A line in each function that is called, the lines of its callers, and the operations of that call."""
     for depth in range(1, max((len(op.stack) for op in operations), default=0) + 1):
         calls = [
             (op.stack[-depth].function, op.stack[:-depth:-1]) if op.stack[depth - 1 :] else None for op in operations
@@ -79,17 +84,18 @@ def _calls(operations: list[Operation]) -> Iterator[tuple[Location, list[Operati
         for call, pairs in groupby(zip(calls, operations, strict=True), lambda pair: pair[0]):
             if call:
                 body = [op for _, op in pairs]
-                yield body[0].stack[-depth], body
+                yield body[0].stack[-depth], call[1], body
 
 
-def _is_inline(inside: Location) -> bool:
+def _is_inlined(inside: Location, is_cheap: bool) -> bool:
     """Reads the declaration, since the debugging tables do not say. A lambda has none."""
     path, name = Path(inside.file), re.escape(inside.function.partition("<")[0])
     lines = path.read_text("utf-8-sig", "replace").split("\n")[: inside.line] if path.is_file() else []
     text = re.sub(r"//[^\n]*|/\*.*?\*/", "", "\n".join(lines), flags=re.DOTALL)
     heads = [head for head, end in re.findall(r"([^;{}]*)([;{}]|$)", text) if end in ("{", "")]
-    heads = [head for head in heads if re.search(rf"\w\s+{name}\s*\(", head)]
-    return not heads or (bool(_INLINE.search(heads[-1])) and "noinline" not in heads[-1])
+    heads = [head for head in heads if re.search(rf"\w\s+(\S+::)?{name}\s*\(", head)]
+    head = heads[-1] if heads else "inline"
+    return "noinline" not in head and bool(_ALWAYS_INLINE.search(head) or (is_cheap and _INLINE.search(head)))
 
 
 def check_gaps(operations: list[Operation], chip: Chip) -> None:

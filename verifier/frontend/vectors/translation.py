@@ -86,7 +86,7 @@ class _Translator:
             raise refusal(record.stack, "in this release of SFPI, a swap may also change the copies of its operands")
         match record.name:
             case relation if relation in RELATIONS:
-                test = Comparison(relation, inputs["vc"], inputs["vd"], bool(record.mode), bool(record.option))
+                test = Comparison(relation, inputs["vc"], inputs["vd"], record.mode, bool(record.option))
                 self._tests[record.number] = test
                 builder.compare()
             case "push":

@@ -29,14 +29,18 @@ TENSIX_VERIFY_INLINE vBool nearby(vBool comparison) { return comparison; }
 
 namespace detail {
 
-// `mirrored` is the relation with its sides exchanged. The mode tells whether floats are compared, and with a scalar.
+enum Compared { INTEGERS, FLOATS, SIGNS_AND_MAGNITUDES };
+
+// `mirrored` is the relation with its sides exchanged. The record tells what is compared, and whether with a scalar.
 template <class A, class B>
 TENSIX_VERIFY_INLINE vBool compare(const char* relation, const char* mirrored, const A& a, const B& b) {
     if constexpr (!has_lanes<A>) {
         return compare(mirrored, relation, b, a);
     } else {
         const Pair<Common<A, B>> both(a, b);
-        return vBool(record(relation, with_option(is<vFloat, Common<A, B>>, !has_lanes<B>), 0, both.left, both.right));
+        constexpr bool has_signs = is<vSMag, TypeOf<A>> || is<vSMag, std::conditional_t<is_vector<B>, B, Place>>;
+        constexpr Compared kind = is<vFloat, Common<A, B>> ? FLOATS : has_signs ? SIGNS_AND_MAGNITUDES : INTEGERS;
+        return vBool(record(relation, with_option(kind, !has_lanes<B>), 0, both.left, both.right));
     }
 }
 
