@@ -183,3 +183,10 @@ def test_an_assumption_can_narrow_the_running_result(max_pool, cli, past, status
         assume = ["value >= 1", "{past} >= 1"]
     """)
     assert cli("check", "--only", "prove").status == status
+
+
+def test_chunk_0_cannot_leave_its_reset_to_init(negate, cli):
+    reset, add = "TTI_SFPLOADI(4, 2, 0);", "load(0, 0); TTI_SFPIADD(0, 0, 4, 4); store(4, 4);"
+    old = table("old", f"if (!chunk) {reset} {add}", keys="")
+    negate(files={"verify.toml": old + table("new", add, reset, 'equivalent_to = "old"')})
+    assert "when chunk 0 comes again" in cli("check", "-k", "new").result("equivalent")["counterexample"]["summary"]

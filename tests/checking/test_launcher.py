@@ -151,6 +151,7 @@ def test_both_halves_of_dst_are_covered(check, offset, keys, status, format):
         ("negate<32>(8);", "bf16", "", "refuted"),
         ("negate<32>(4);", "fp32", "", "refuted"),
         ("negate<32>(7);", "fp32", 'dst = "full"', "proved"),
+        ("TTI_SFPSTORE(1, 0, N, 0); TTI_SFPLOAD(1, 0, N, 1020);", "bf16", "", "refuted"),
         ("TTI_SFPLOAD(0, 0, N, 1020); negate<32>();", "bf16", "", "proved"),
         ("TTI_SFPLOAD(1, 0, N, 1020); TTI_SFPSTORE(1, 0, N, 0);", "bf16", "", "refuted"),
     ],

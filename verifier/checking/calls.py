@@ -93,20 +93,26 @@ class Calls:
         """From the second call on, each from just the state that those before it leave."""
         for subjects in self._halves():
             start, assumed, kept, refilled = self._entries, list[Term](), set[Position](), set[Position]()
-            for number in range(min(count, len(_schedule(subjects)))):
+            numbers = [*range(min(count, len(_schedule(subjects)))), *self._restart(subjects)]
+            for made, number in enumerate(numbers, 1):
                 runs = self._run(subjects, start, number, kept)
                 own = [term for run in runs.values() for term in run.kernel.problem.assumptions]
                 for run in runs.values():
                     run.kernel.problem.assumptions += assumed
                 if number:
                     yield runs
-                start = carry_exactly(_machines(runs), number + 1)
-                assumed = [*assumed, *as_of_call(list(dict.fromkeys(own)), number + 1)]
+                start = carry_exactly(_machines(runs), made)
+                assumed = [*assumed, *as_of_call(list(dict.fromkeys(own)), made)]
                 if self._chunked_by_spec:  # What only later chunks declare as an input is the running result.
                     refilled = refilled or runs["kernel"].kernel.input_cells
                     kept = runs["kernel"].kernel.output_cells - refilled
                 else:
                     self._renew_dst(start)
+
+    def _restart(self, subjects: dict[str, Subject]) -> list[int]:
+        """The number of the call that begins a second window. The front end has not run it on static variables."""
+        has_variables = any(program_of(subject).changes_variables for subject in subjects.values())
+        return [subjects["kernel"].build.chunks] if self.numbered and not has_variables else []
 
     def _halves(self) -> Iterator[dict[str, Subject]]:
         """A kernel that never asks where it is does the same in the second half of Dst as in the first."""
@@ -120,7 +126,8 @@ class Calls:
             runs, self._first = self._first or self._run(subjects, _with_leftovers(start), number, kept), {}
             return runs, self._following(runs)
 
-        return distinct_calls(_schedule(subjects), _Start(self._entries), call, _Start.likeness)
+        schedule = [*_schedule(subjects), *self._restart(subjects)]
+        return distinct_calls(schedule, _Start(self._entries), call, _Start.likeness)
 
     def _run(
         self, subjects: dict[str, Subject], start: Machines, chunk: int, kept: Set[Position] = frozenset()

@@ -102,11 +102,11 @@ class _Check:
         self._decider.options = options
 
     def _decide(self, runs: Runs, cases: int) -> None:
-        own = runs["kernel"]
+        own, chunks = runs["kernel"], self._subject.build.chunks
         if own.kernel.outputs and all(grid.is_approximate for grid in own.kernel.outputs.values()):
             self._comparisons.pop("chips-agree", None)  # Each chip is held to the bound, and may round in its own way.
             runs = {role: run for role, run in runs.items() if role != "chips-agree"}
-        if own.chunk and self._subject.build.chunks == 1:
+        if own.chunk and chunks == 1:
             advice = (
                 "" if self._subject.build.init_each_call else "; set `chunks = 1` if `init` comes before every call"
             )
@@ -117,7 +117,7 @@ class _Check:
         posed += [(other, stop) for problem, stop in posed for other in self._on_other_inputs(problem, own)]
         for problem in joined(self._despite_stops(problem, stop) for problem, stop in posed):
             # A repeated call mostly asks just what the first did. Each chunk has its share of the fuzzing, though.
-            has_share = self._subject.build.chunks > 1 and not own.subject.other_half
+            has_share = chunks > 1 and own.chunk < chunks and not own.subject.other_half
             if (question := problem.question()) not in self._asked or has_share:
                 self._asked.add(question)
                 self._decider.decide(problem, cases)

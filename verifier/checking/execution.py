@@ -38,7 +38,7 @@ class Execution:
         self.start, self.chunk, self.kept = machine.fork(), chunk, kept
         self._launcher = Launcher(subject)
         self._later_claims: list[Claim] = []
-        numbered = chunk if chunk or subject.build.chunks > 1 else None
+        numbered = self._launcher.chunk(chunk) if chunk or subject.build.chunks > 1 else None
         self.kernel = Kernel(machine, self._launch, format_named(subject.format), numbered, kept)
         if not subject.spec and (name_all_cells or subject.assume):
             self.kernel.name_all_cells(WHOLE_DST, machine.dst.rows // (1 if subject.build.whole_dst else 2))
@@ -50,6 +50,8 @@ class Execution:
         self.kernel.declare_next_face = None  # An output that reaches past one face is compared just as it is named.
         self._declare_outputs({name: each for name, each in subject.outputs.items() if name not in self._first_outputs})
         self.kernel.problem.claims += self._later_claims
+        if chunk and not numbered:
+            self.kernel.problem.circumstances.append("when chunk 0 comes again with no `init` before it")
         if self._launcher.half(chunk):
             self.kernel.problem.circumstances.append("in the second half of Dst")
         for text in subject.assume:

@@ -46,6 +46,10 @@ class Launcher:
         """For each call, a key that it shares only with calls that are launched just as it is."""
         return [(self._inits(number), self.half(number), *self._streams(number)) for number in range(self.calls)]
 
+    def chunk(self, number: int) -> int:
+        """The call after the last chunk begins the next window, with no `init` before it."""
+        return number % self.calls if self._build.chunks > 1 else number
+
     def half(self, number: int) -> int:
         return half_of_call(number, chunked=self._build.chunks > 1) if self._other_half else 0
 
@@ -74,7 +78,7 @@ class Launcher:
 
     def _streams(self, number: int) -> list[int]:
         schedule, faces = self._program.schedule, range(self._faces)
-        numbers = [number * self._faces + face if self._counts_faces else number for face in faces]
+        numbers = [number * self._faces + face if self._counts_faces else self.chunk(number) for face in faces]
         return [schedule[min(each, len(schedule) - 1)] for each in numbers]  # The last stream repeats.
 
     def _faces_were_run(self) -> bool:
@@ -112,8 +116,9 @@ def _report_trespass(machine: Machine, before: Dst, first_step: int) -> None:
     for step in steps:
         if tiles := {row // TILE_ROWS for row, _ in step.cells if dst.rows // 2 <= row < PACKED}:
             report("writes", min(tiles), step.word)
-    stored = set(variables(dst.read(*cell) for step in steps for cell in step.cells))
+    cells = [dst.read(*cell) for step in steps for cell in step.cells]
+    kept = set(variables(chain(cells, *machine.data().values())))
     for tile, word in foreign.items():
         rows = range(tile * TILE_ROWS, (tile + 1) * TILE_ROWS)
-        if stored.intersection(variables(before.read(row, column) for row in rows for column in range(dst.columns))):
-            report("uses what it reads from", tile, word)
+        if kept.intersection(variables(before.read(row, column) for row in rows for column in range(dst.columns))):
+            report("keeps what it reads from", tile, word)
