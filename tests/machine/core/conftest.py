@@ -66,6 +66,7 @@ macro 7 PACR packers=1 modifier=1 last=1  # pack setup
 """
 PACK = """
 SEMWAIT block=packer,sync semaphores=2 while_zero=1  # wait
+wait popped 16 {free}  # reserve
 set pack_address={output}  # pack address
 MOP template=1  # pack
 STALLWAIT block=matrix,scalar wait=packer_0  # packed
@@ -171,6 +172,7 @@ class Kernel:
             "input": (INPUT + page * PAGE) // 16 - 1,
             "output": (OUTPUT + page * PAGE) // 16 - 1,
             "done": page + 1,
+            "free": page + 1 - self.pages,
         }
         for number, line in enumerate(text.splitlines()):
             line, _, label = line.partition("  # ")

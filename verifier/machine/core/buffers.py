@@ -21,7 +21,7 @@ class CircularBuffer:
         self._buffer: Buffer | None = None
 
     def attach(self, buffer: Buffer, start: Moment) -> None:
-        """Pages may arrive as late as the waits allow."""
+        """Pages may arrive, or become free, as late as the waits allow."""
         self._buffer = buffer
         self._outside.follow(start)
         for page in range(buffer.pages if buffer.role == "input" else 0):
@@ -29,6 +29,17 @@ class CircularBuffer:
             for line in _lines(buffer, page, page + 1):
                 self._l1[line].write(moment)
             self.pushed.store(moment, page + 1)
+        if buffer.role == "output":
+            self._drain_earlier_round(buffer)
+
+    def _drain_earlier_round(self, buffer: Buffer) -> None:
+        """A real buffer is used round and round, so the writer may still be reading any page."""
+        self.popped.start_at(-buffer.pages)
+        for page in range(buffer.pages):
+            moment = self._outside.step(Site("writer", f"the freeing of unreserved pages in buffer {buffer.number}"))
+            for line in _lines(buffer, page, page + 1):
+                self._l1[line].read(moment)
+            self.popped.store(moment, page + 1 - buffer.pages)
 
     def store(self, counter: Counter, moment: Moment, value: int) -> None:
         """Pages may be taken or reused as early as the counts allow."""

@@ -12,7 +12,8 @@ class Buffer(Struct, frozen=True):
     """A circular buffer, and what the data-movement kernels do with it.
 
     `input`: a reader fills and pushes all its pages, one by one, and may reuse each once it is popped.
-    `output`: a writer reads each page once it is pushed. `local`: only the three threads touch it.
+    `output`: a writer frees its pages, one by one, and reads each once it is pushed.
+    `local`: only the three threads touch it.
     """
 
     number: int

@@ -71,6 +71,10 @@ class Counter:
     def value(self) -> int:
         return self._values[-1]
 
+    def start_at(self, value: int) -> None:
+        """Counts below 0 stand for an earlier round."""
+        self._values = [value]
+
     def store(self, moment: Moment, value: int) -> None:
         overshot = [over for high, over in self._ceilings.values() if value > high]
         self._races.require(self.what, [self._stores[-1], *overshot], moment)
