@@ -108,6 +108,8 @@ def test_what_orders_a_setting_of_another_thread(kernel, sender, receiver, is_or
         ({"wait front": "wait pushed 0 3"}, True, "pushed into buffer 0, which is 2, to be from 3"),
         ({"unpack": "UNPACR multi_context=1"}, True, "MOVA2D of the math thread (math.cpp:2) waits for ever for SrcA"),
         ({"push": "...; Load 0xFFEC1000 0"}, True, "a value in its mailbox"),
+        ({"commit": "...; own fidelity_base=1"}, False, "leaves the math thread's fidelity base 0 changed"),
+        ({"pop": "...; set unpack_offset.0=1"}, False, "leaves the unpack offset 0 in configuration register"),
         ({"push": "count pushed 16 1"}, False, "writes page 1 of buffer 16, which is never pushed"),
         ({"pack setup": "macro 7 PACR packers=1 modifier=1"}, False, "leaves the packer output open"),
         ({"pack setup": "...; SEMPOST semaphores=8"}, False, "raises semaphore 3, which is never lowered"),

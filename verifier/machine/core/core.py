@@ -8,6 +8,7 @@ from verifier.machine.core.backend import Backend
 from verifier.machine.core.dst import UPPER_HALVES
 from verifier.machine.core.ordering import Moment, Timeline
 from verifier.machine.core.records import Buffer, Outcome, Site, Unfinished
+from verifier.machine.core.registers import field_name
 from verifier.machine.core.riscv import RiscV
 from verifier.machine.core.thread import Haste, Thread
 from verifier.machine.core.unpacker import AIMED_AT_DST
@@ -15,6 +16,8 @@ from verifier.machine.core.vector import VectorUnit
 from verifier.machine.units import packer
 
 _AT_REST = "the kernel finds the state that the vendor's routines never set as it is after reset: see docs/core.md"
+# Where a chip takes these to be at rest, the vendor's routines return them to 0, and none sets them up.
+_TO_RESTORE = ("configuration_bank", "modifier_bank", "fidelity_base", "unpack_offset", "pack_accumulates")
 
 
 class Core:
@@ -33,6 +36,7 @@ class Core:
     def run(self, threads: Sequence[Sequence[Event]], buffers: Sequence[Buffer] = ()) -> Outcome:
         """All state carries over to the next run, but for the counts of the circular buffers."""
         backend, start = self._backend, self._launch()
+        inherited = dict(self._unrestored())
         for buffer in buffers:
             backend.buffer(buffer.number).attach(buffer, start)
         for core, events in zip(self._cores, threads, strict=True):
@@ -41,8 +45,13 @@ class Core:
             pass
         obstacles = [obstacle for core in self._cores if (obstacle := core.obstacle())]
         stuck = [Unfinished(site, f"waits for ever for {reason}") for site, reason in obstacles]
+        unrestored = [
+            Unfinished(site, f"leaves {what} changed, which the next kernel takes to be 0")
+            for what, site in self._unrestored()
+            if what not in inherited
+        ]
         return Outcome(
-            unfinished=stuck or list(self._left_undone()),
+            unfinished=stuck or [*self._left_undone(), *unrestored],
             deadlocked=bool(stuck),
             races=list(backend.races.found.values()),
             hazards=list(backend.hazards),
@@ -87,6 +96,16 @@ class Core:
         yield from (register.what for register in (*fields, *positions, *modes) if register.value != 0)
         for thread in (core.thread for core in self._cores):
             yield from (f"the {thread.name} thread's {name}" for name in thread.at_rest if thread.settings[name] != 0)
+
+    def _unrestored(self) -> Iterator[tuple[str, Site]]:
+        names = [name for name in _TO_RESTORE if name in self._backend.description.at_rest]
+        for (name, _), field in self._backend.configuration.fields[0].items():
+            if name in names and field.value != 0 and field.changed_by:
+                yield field.what, field.changed_by.site
+        for thread in (core.thread for core in self._cores):
+            for setting in (field_name((name, 0)) for name in names):
+                if thread.settings.get(setting):
+                    yield f"the {thread.name} thread's {setting}", Site(thread.name, "the end")
 
     def _left_undone(self) -> Iterator[Unfinished]:
         """Whatever would hang or corrupt the next kernel, or never reach the writer."""
