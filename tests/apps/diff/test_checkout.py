@@ -95,6 +95,20 @@ def test_code_outside_the_sfpu_passes_only_if_it_is_the_same(change, new, status
     assert change(("(n * 2)", new), file=f"{FOLDER}/llk_lib/llk_pack_mine.h", text=text).status == status
 
 
+@pytest.mark.evidence
+@pytest.mark.parametrize(
+    ("text", "edit"),
+    [
+        ("inline void _llk_mine_(std::uint32_t n) { ckernel::instrn_buffer[0] = n; }", ("uint32_t", "uint16_t")),
+        ("constexpr int MINE = 4;\ninline void _llk_mine_(int n = MINE) { TT_SETADCXX(1, n, 0); }", ("= 4", "= 2")),
+        ("#define MINE_OP(a) (a << 4)\n#define MINE(a) ckernel::instrn_buffer[0] = MINE_OP(a)\n", ("<< 4", "<< 5")),
+    ],
+    ids=["narrower parameter", "constant of a default", "macro of a macro"],
+)
+def test_a_change_that_shows_only_in_callers_does_not_pass(change, text, edit):
+    assert change(edit, file=f"{FOLDER}/llk_lib/llk_pack_mine.h", text=text).status == 3
+
+
 def test_a_chip_with_no_model_is_said_to_be_so(change):
     run = change(("1", "2"), file="tt_llk_quasar/llk_lib/a.h", text="int a = 1;", options=())
     assert (run.status, "no model of Quasar" in run.out) == (3, True)

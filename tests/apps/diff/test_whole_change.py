@@ -1,5 +1,6 @@
 """`diff` passes only if it has compared all that changed."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -101,7 +102,7 @@ def test_each_kind_of_unreached_change_is_named_with_its_line(change):
     assert (run.status, run.verdicts()["equivalent"]) == (3, "proved")
     lines = [line.split(":", 2) for line in run.result("change-covered")["reason"].splitlines() if line[:4] == "k.h:"]
     for old, _, wish in cases:
-        assert any(str(line_of(old)) in numbers.split(",") and wish in text for _, numbers, text in lines), old
+        assert any(str(line_of(old)) in re.split("[,-]", numbers) and wish in text for _, numbers, text in lines), old
 
 
 def test_changes_that_are_reached_or_are_none_pass(change):
@@ -133,6 +134,45 @@ def test_changes_that_are_reached_or_are_none_pass(change):
 def test_a_branch_changes_with_its_condition_and_its_constants(change, edits):
     run = change(*edits, before={"k.h": HEADER.replace("SFPMOV(0, 1, 0, 1)", "SFPMOV(0, SPARE, 0, 1)")})
     assert (run.status, run.verdicts()["change-covered"]) == (3, "unknown")
+
+
+def test_a_changed_value_is_followed_to_the_code_that_it_steers(change):
+    header = """\
+#include "sfpi.h"
+constexpr int CHECKED = 1, LIMIT = 1;
+static_assert(CHECKED < 8);
+template <bool> struct Traits { static constexpr int SIGN = 0; };
+template <> struct Traits<false> { static constexpr int SIGN = 1; };
+template <bool MAX, int> void k(int mode) {
+    const bool rare = mode == 1;
+    int sign = 0;
+    sign = 1;
+    TTI_SFPMOV(0, 0, 0, Traits<MAX>::SIGN);
+    if (mode) TTI_SFPMOV(0, CHECKED, 0, 0);
+    if (mode > LIMIT) TTI_SFPMOV(0, 0, 0, 1);
+    if (rare) TTI_SFPMOV(0, 0, 0, 1);
+    if (mode) TT_SFPMOV(0, 0, 0, sign);
+}
+"""
+    edits = [(f"{start} 1", f"{start} 2") for start in ("CHECKED =", "LIMIT =", "SIGN =", "mode ==", "sign =")]
+    reason = change(*edits, before={"k.h": header}).result("change-covered")["reason"]
+    assert {line.split(":")[1] for line in reason.splitlines() if line[:4] == "k.h:"} == {"2", "5", "9", "12", "13"}
+
+
+def test_another_using_directive_changes_all_of_its_file(change):
+    before = {"k.h": "namespace a {}\nnamespace b {}\nusing namespace a;\n" + HEADER}
+    assert change(("using namespace a", "using namespace b"), before=before).status == 3
+
+
+def test_renaming_a_file_with_its_function_and_tables_hides_no_fault(project, commit, cli):
+    text = "template <bool MAX, int> void k(int) { TTI_SFPNOP; TTI_SFPNOP; TTI_SFPNOP; TTI_SFPSTORE(MAX, 0, 3, 0); }"
+    both = MANIFEST + MANIFEST.replace("kernel.k", "kernel.k2").replace("true", "false")
+    project({"k.h": text, "verify.toml": both})
+    commit()
+    Path("k.h").unlink()
+    renamed = both.replace("kernel.k", "kernel.m").replace('"k', '"m')
+    project({"m.h": text.replace("void k", "void m").replace("(MAX", "(!MAX"), "verify.toml": renamed})
+    assert cli("diff", "--base", "HEAD", "--jobs", "1").status == 3
 
 
 @pytest.mark.parametrize(("waiver", "status"), [("", 3), ('[diff]\nwaive = ["host/*.h"]', 0)])

@@ -24,9 +24,11 @@ def _users(declared: Declared, sources: list[Source]) -> Iterator[Piece]:
     namesakes = [other for source in sources for other in source.declared.get(declared.name, ())]
     for source in sources:
         for piece in (*source.pieces, *source.conditions):
-            if declared in (*piece.place.declares, piece.place.function):
+            if declared in (*piece.place.declares, piece.place.function) or piece.tokens[0].text == "static_assert":
                 continue
-            words = ["", "", *(token.text for token in piece.tokens)]
+            words = [token.text for token in piece.tokens]
+            is_overwritten = declared.local and words[:2] == [declared.name, "="]
+            words = ["", "", *words[is_overwritten:]]
             mentions = (words[at - 2 : at] for at, word in enumerate(words) if word == declared.name)
             if any(_means(declared, namesakes, piece.place.scope, *before) for before in mentions):
                 yield piece

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from verifier.apps.building import differ
 from verifier.apps.cpp.names import Names
-from verifier.apps.cpp.pieces import Piece
+from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.cpp.source import Sources
+from verifier.apps.cpp.values import dependents
 from verifier.apps.diff.changes import Changes, changes
 from verifier.apps.diff.reach import Reach, files_of
 from verifier.apps.diff.revisions import Snapshot
@@ -40,6 +41,10 @@ class Accounts:
         self._old, self._new = Reach(self._sources, replace(runner, use_cache=False)), Reach(self._sources, runner)
         pairs = set(files)
         together = [(set(files_of(old)), set(files_of(new))) for old, new in entries.compared]
+        # A file that goes while another comes may have been renamed, and its tables with it.
+        together.append(
+            ({old for old, new in files if old and not new}, {new for old, new in files if new and not old})
+        )
         found = changes(
             (self._sources[old] for old, _ in files if old),
             (self._sources[new] for _, new in files if new),
@@ -73,23 +78,18 @@ class Accounts:
         return uncovered(self._files, old, new, name_of_old, advice)
 
     def _users_of_changed_values(self, found: Changes, entries: Entries) -> Iterator[Piece]:
-        """A constant whose new value alters an entry's instructions alters those of all code that uses it."""
-        altered = [new for old, new in entries.compared if differ(old, new)]
-        names = Names(self._sources[path] for path in dict.fromkeys(p for new in altered for p in files_of(new)))
-        seen = {piece for piece in found.new.edited if _is_constant(piece)}
-        pending = list(seen)
-        while pending:
-            piece = pending.pop()
-            users = {user for declared in piece.place.declares for user in names.users(declared, piece)} - seen
-            seen |= users
-            pending += filter(_is_constant, users)
-            # A constant that is computed from it matters only through its own users.
-            yield from (user for user in users if not _is_constant(user))
+        paths = dict.fromkeys(path for _, new in entries.compared for path in files_of(new))
+        names = Names(map(self._sources.__getitem__, paths))
+        is_altered = any(differ(old, new) for old, new in entries.compared)
+        yield from dependents(found.new.edited, names, self._sources, have_new_values=is_altered)
+        # One `using` in place of another may give any name of the file a new meaning.
+        if any(map(_is_using, found.old.whole)):
+            for path in {unit.path for unit in found.new.whole if _is_using(unit)}:
+                yield from (piece for piece in self._sources[path].pieces if piece.place.function)
 
 
-def _is_constant(piece: Piece) -> bool:
-    is_variable = any(declared.local for declared in piece.place.declares)
-    return bool(piece.place.declares) and (not is_variable or any(token.text == "constexpr" for token in piece.tokens))
+def _is_using(unit: Unit) -> bool:
+    return not unit.name and unit.pieces[0].tokens[0].text == "using"
 
 
 def _entry_of(piece: Piece) -> Piece:

@@ -27,9 +27,9 @@ _COUNTS = {
     r"shift|decimals|exponent$|phase|step|^logk": "3",
     r"^k$": "32",
 }
-# Numbers with no meaning of their own, which differ so that swapping two shows: -0.75, 2.5 and 0.3125.
-_FLOATS = ("-0.75f", "2.5f", "0.3125f")
-_FLOAT_BITS = ("0xBF400000", "0x40200000", "0x3EA00000")
+# Numbers with no meaning of their own, which differ so that swapping two shows, and have few zero bits.
+_FLOATS = ("-0.7721f", "2.5624f", "0.3356f")
+_FLOAT_BITS = ("0xBF45A5C3", "0x4023FFFF", "0x3EABDA3C")
 _SMALL = ("3", "5", "7")
 # For an address in L1, where the catalogue passes that of an array.
 _ZEROS = "[] { static const uint8_t table[256] = {}; return uintptr_t(table); }()"
@@ -68,7 +68,7 @@ def template_choice(function: Function, position: int, library: Library) -> Choi
         follows = default if default and not _fits(parameter.default, parameter) else []  # Such as another parameter.
         return _choice([*follows, *_enumerators(function, parameter, [*default, *passed], library)] or default, [])
     if _ITERATIONS.fullmatch(parameter.name):
-        return _choice(["8"], ["32", *_compared(function.body, parameter.name)])
+        return _choice(["8"], ["32"])
     header = library.sources[function.path].lexed.code
     modes = _compared(function.body, parameter.name) or _compared(header, parameter.name)
     return _choice([*(default or passed[:1]), *modes], [*passed, *_FILLERS][: len(_FILLERS) - 2 * bool(default)])
@@ -92,14 +92,15 @@ def arguments(function: Function, types: dict[str, str], library: Library) -> li
 
 
 def _in_place(function: Function, given: dict[str, str]) -> Iterator[dict[str, str]]:
-    """The output over the first input; and over each other one, if the code asks whether two tiles are one."""
-    tiles = [name for name in given if _TILE.search(name)]
+    """One tile further on, with the output over the first input; and over each other one, if the code asks."""
+    tiles = [name for name in given if _TILE.search(name) and given[name].isdecimal()]
     outputs = [name for name in tiles if "out" in name]
     inputs = [name for name in tiles if name not in outputs]
+    moved = given | {name: str(int(given[name]) + 1) for name in inputs}
     text = " ".join(token.text for token in function.body)
     asks = any(f"{name} ==" in text or f"== {name}" in text for name in outputs)
-    for name in inputs[: None if asks else 1] if outputs else ():
-        yield given | dict.fromkeys(outputs, given[name])
+    for name in inputs[: None if asks else 1]:
+        yield moved | dict.fromkeys(outputs, moved[name])
     if asks:
         yield given | dict.fromkeys(tiles, given[tiles[0]])
 

@@ -64,12 +64,15 @@ class Variant:
         store = "sfpi::dst_reg[0] = " if is_vector(function.returns) else ""
         return f"{store}{name}{_angled(values)}({', '.join(_without_defaults(given, function.parameters))});"
 
-    def wrapper(self, unknown: Sequence[str]) -> Wrapper:
+    def wrapper(self, unknown: Sequence[str], as_words: Sequence[str] = ()) -> Wrapper:
         """The named run-time parameters are the wrapper's own, in that order. The others take their defaults."""
         function = self.function
         parameters = {key_of(parameter, at): parameter for at, parameter in enumerate(function.parameters)}
         declared = (
-            spelled(parameters[key].declaration, self.named) + f" {key}" * (not parameters[key].name) for key in unknown
+            f"unsigned {key}"
+            if key in as_words
+            else spelled(parameters[key].declaration, self.named) + f" {key}" * (not parameters[key].name)
+            for key in unknown
         )
         given = [key if key in unknown else spelled(p.default, self.named) for key, p in parameters.items()]
         return Wrapper(

@@ -85,10 +85,19 @@ class Review:
         for piece in found:
             if piece.place.declares and not piece.place.function:
                 users = self.versions.users(piece)
-                self.unused += [piece] if not users and piece in pieces else []
+                self.unused += [piece] if piece in pieces and not self._leads_to_code(piece) else []
                 found += [user for user in users if user not in seen]
                 seen.update(users)
         return found
+
+    def _leads_to_code(self, declaration: Piece) -> bool:
+        """A macro or constant that only other declarations use is for callers outside the tree."""
+        found = [declaration]
+        for piece in found:
+            if piece.place.function or not piece.place.declares:
+                return True
+            found += [user for user in self.versions.users(piece) if user not in found]
+        return False
 
     def _follow(self) -> None:
         versions, pieces = self.versions, self._edited + self._whole
@@ -120,7 +129,7 @@ class Review:
     def _affected_by(self, target: Target) -> Iterator[Unit]:
         found, versions = self.sorted[target], self.versions
         is_settled = found.same and not found.different and found.signatures and found.signatures.are_alike
-        if (is_settled and not found.only["new"]) or (target in self._optional and not found.different):
+        if (is_settled and not found.lopsided) or (target in self._optional and not found.different):
             return
         functions = [function for age in AGES if (function := target.of(age))]
         callers = list(versions.units_of(user for f in functions for user in versions.users(f.unit.pieces[0])))
@@ -135,7 +144,7 @@ class Review:
             return
         if found.different and not (callers or prepared):
             self.stranded.append(target)
-        yield from (*callers, *prepared) if found.different or not is_settled else ()
+        yield from (*callers, *prepared) if found.different or not is_settled or found.lopsided else ()
 
     def _inits_of(self, targets: Iterable[Target]) -> Iterator[Unit]:
         for function in (function for target in targets for age in AGES if (function := target.of(age))):

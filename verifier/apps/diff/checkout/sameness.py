@@ -40,13 +40,19 @@ class Sorted:
     same: list[tuple[Instance, Instance]] = field(default_factory=list)
     different: list[tuple[Instance, Instance]] = field(default_factory=list)
     only: dict[Age, list[Instance]] = field(default_factory=lambda: {"old": [], "new": []})
-    unmatched: bool = False  # Whether some compile only in the old version, and others only in the new.
+    lopsided: set[Age] = field(default_factory=set)  # The versions that have a mode which the other refuses.
     objections: dict[Age, str] = field(default_factory=dict)
+
+    @property
+    def unmatched(self) -> bool:
+        """A mode may have been renamed."""
+        return len(self.lopsided) == len(AGES)
 
 
 class Surveyor:
     def __init__(self, versions: Versions, changed: Sequence[Piece], runner: Runner) -> None:
         self._versions, self._changed, self._runner = versions, changed, runner
+        self._tokens = {token for piece in changed for token in piece.tokens}
         self._wanted: dict[_Unit, dict[Wrapper, None]] = {}
         self._found: dict[tuple[_Unit, Wrapper], tuple[str, frozenset[Probe]] | str] = {}
         self.broken: dict[tuple[Age, Path], str] = {}  # Headers that do not compile.
@@ -60,7 +66,7 @@ class Surveyor:
 
     def _plan(self, target: Target) -> tuple[Signatures | None, list[Match], list[Defines]]:
         libraries, configurations = self._versions.libraries, self._configurations(target)
-        signatures = Signatures(target.old, target.new, libraries) if target.old and target.new else None
+        signatures = Signatures(target.old, target.new, libraries, self._tokens) if target.old and target.new else None
         if signatures:
             matches = list(signatures.matches())
         else:
@@ -110,7 +116,7 @@ class Surveyor:
         self, target: Target, signatures: Signatures | None, matches: list[Match], configurations: list[Defines]
     ) -> Sorted:
         result = Sorted(signatures)
-        lonely: set[Age] = set()
+        lonely: set[tuple[Age, tuple[str, ...]]] = set()
         for defines in configurations:
             for group in grouped(matches, lambda match: match.group).values():
                 both = [dict(self._instances(target, match, defines, result)) for match in group]
@@ -118,12 +124,19 @@ class Surveyor:
                 pair = next((pair for pair in pairs if pair[0].digest == pair[1].digest), pairs[0] if pairs else None)
                 if pair:
                     (result.same if pair[0].digest == pair[1].digest else result.different).append(pair)
-                elif len(ages := {age for instances in both for age in instances}) > 0:
-                    lonely |= ages
+                else:
+                    lonely |= {
+                        (age, instance.variant.modes) for instances in both for age, instance in instances.items()
+                    }
                 for age, instance in dict.fromkeys(item for instances in both for item in instances.items()):
                     if instance not in (pair or ()):
                         result.only[age].append(instance)
-        result.unmatched = len(lonely) == len(AGES)
+        paired = {
+            (age, pair[side].variant.modes)
+            for pair in (*result.same, *result.different)
+            for side, age in enumerate(AGES)
+        }
+        result.lopsided = {age for age, _ in lonely - paired}
         return result
 
     def _instances(

@@ -1,15 +1,18 @@
 """Matches the instantiations of a function's two versions, across a changed signature too."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from verifier.apps.cpp.functions import Function, Parameter
-from verifier.apps.cpp.tokens import spelled
+from verifier.apps.cpp.tokens import Token, spelled
 from verifier.apps.diff.checkout.versions import Age
 from verifier.apps.scaffold.library import Library
-from verifier.apps.scaffold.values import Choice, is_width_switch, key_of
+from verifier.apps.scaffold.values import Choice, is_integer, is_width_switch, key_of
 from verifier.apps.scaffold.variants import Variant, are_all_combined, choices, combinations, variant_of
 from verifier.frontend.survey.compiling import Wrapper
+
+_NARROW = re.compile(r"(std::)?u?int(8|16)_t|bool|(unsigned |signed )?(char|short)")
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,8 @@ class Match:
 
 
 class Signatures:
-    def __init__(self, old: Function, new: Function, libraries: Mapping[Age, Library]) -> None:
-        self._old, self._new = old, new
+    def __init__(self, old: Function, new: Function, libraries: Mapping[Age, Library], changed: Set[Token]) -> None:
+        self._old, self._new, self._changed = old, new, changed
         self._template, self._run_time = _aligned(old.template, new.template), _aligned(old.parameters, new.parameters)
         olds, self._options = choices(old, libraries["old"]), choices(new, libraries["new"])
         self._slots = []  # For each of the old template's parameters, its place among the options.
@@ -74,10 +77,17 @@ class Signatures:
         for side, variant in enumerate((old, new)):
             known = {pair[side] for pair in self._run_time.items()}
             own = [at for at, p in enumerate(variant.function.parameters) if at not in known and not p.default]
-            found.append(
-                variant.wrapper([variant.parameter_names[at] for at in (*(pair[side] for pair in shared), *own)])
-            )
+            names = variant.parameter_names
+            unknown = [names[at] for at in (*(pair[side] for pair in shared), *own)]
+            found.append(variant.wrapper(unknown, [names[pair[side]] for pair in shared if self._is_resized(*pair)]))
         return found[0], found[1]
+
+    def _is_resized(self, before: int, after: int) -> bool:
+        """The caller cuts an argument to its type, which the function's own code does not show."""
+        both = self._old.parameters[before], self._new.parameters[after]
+        narrow = [parameter for parameter in both if _NARROW.fullmatch(parameter.type)]
+        differ = len({parameter.type.removeprefix("std::") for parameter in both}) > 1
+        return differ and bool(narrow) and all(parameter in narrow or is_integer(parameter) for parameter in both)
 
     def _with_old_defaults(self, old: Variant, new: Variant) -> Variant:
         values = list(old.values)
@@ -86,12 +96,12 @@ class Signatures:
                 values[before] = spelled(self._old.template[before].default, old.named)
         return Variant(self._old, tuple(values), old.modes)
 
-    @staticmethod
     def _changed_defaults(
-        olds: Sequence[Parameter], news: Sequence[Parameter], aligned: dict[int, int]
+        self, olds: Sequence[Parameter], news: Sequence[Parameter], aligned: dict[int, int]
     ) -> list[tuple[int, int]]:
         defaults = {(a, b): {spelled(olds[a].default), spelled(news[b].default)} for a, b in aligned.items()}
-        return [pair for pair, texts in defaults.items() if len(texts) > 1 and "" not in texts]
+        touched = {(a, b) for a, b in defaults if not self._changed.isdisjoint(news[b].default)}  # By a constant.
+        return [pair for pair, texts in defaults.items() if (len(texts) > 1 or pair in touched) and "" not in texts]
 
 
 def _aligned(olds: Sequence[Parameter], news: Sequence[Parameter]) -> dict[int, int]:

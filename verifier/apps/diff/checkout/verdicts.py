@@ -132,6 +132,9 @@ class Checkout:
                     yield job.result("equivalent", "unsupported", reason=reason)
 
     def _comings_and_goings(self, review: Review) -> Iterator[str]:
+        for target, own in review.sorted.items():
+            if target.new and "old" in own.lopsided:
+                yield f"`{target.new.name}` refuses template arguments that it took at {self._revision}"
         found = review.versions.changes
         for what, side in (("new", found.new), ("removed", found.old)):
             if names := dict.fromkeys(unit.name for unit in side.whole if unit.name):
