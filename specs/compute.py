@@ -6,7 +6,7 @@ from itertools import product
 from verifier.spec import FP32, Format, Grid, InputError, Term, choose, const, formula, is_finite, spec
 from verifier.spec.buffers import ComputeKernel
 from verifier.spec.judgements import bound_errors, claim_maximum, claim_sum
-from verifier.spec.tolerances import as_fp32, cut_short, is_moderate, is_rounding, is_within_a_step
+from verifier.spec.tolerances import as_fp32, cut_short, is_moderate, is_rounding, is_tight, is_within_a_step
 
 At = tuple[int, int]
 TILE, FACE = 32, 16
@@ -21,8 +21,8 @@ def _copied(result: Term, to: Format, value: Term, format: Format, mantissa_bits
 
 
 @formula
-def _copied_in_block(result: Term, value: Term, block: list[Term], format: Format, bits: int) -> tuple[Term, Term]:
-    return is_within_a_step(result, value, block, format, bits), as_fp32(value, format).bits(31, 16)
+def _copied_in_block(result: Term, value: Term, format: Format, shared: Term, bits: int) -> tuple[Term, Term]:
+    return is_within_a_step(result, value, format, shared, bits), as_fp32(value, format).bits(31, 16)
 
 
 def _claim_moved(
@@ -47,9 +47,11 @@ def _claim_moved(
     for row, channel in y:
         result, value = y[row, channel], x[origin(row, channel)]
         if storage.shares_exponents:
-            first = channel - channel % FACE
-            others = [x[origin(row, each)] for each in range(first, first + FACE) if each != channel]
-            holds, expected = _copied_in_block(result, value, [value, *others], x.format, storage.bits)
+            shared = k.shared_exponents[y.name, row, channel - channel % FACE]
+            holds, expected = _copied_in_block(result, value, x.format, shared, storage.bits)
+            if channel % FACE == 0:
+                block = [x[origin(row, each)] for each in range(channel, channel + FACE)]
+                y.claim(property, (row, channel), is_tight(shared, block, x.format))
         else:
             holds, expected = _copied(result, y.format, value, x.format, bits)
         y.claim(property, (row, channel), holds, expected=expected)

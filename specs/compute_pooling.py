@@ -53,7 +53,7 @@ def _windows(down: _Axis, across: _Axis, sticks: int | None) -> list[list[int | 
 
 def _image(k: ComputeKernel, windows: list[list[int | None]], channels: int) -> Grid:
     """A row for each element of the image that a window holds."""
-    k.notes += [_READER, f"the first {len(windows)} windows of one image are checked"]
+    k.notes += [_READER, f"of one image, the windows up to number {len(windows)} are checked"]
     used = sorted({index for window in windows for index in window if index is not None})
     return k.values("image", rows=used, channels=channels, format=BF16)
 

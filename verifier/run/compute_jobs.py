@@ -120,7 +120,7 @@ def as_reference(other: ComputeSubject, subject: ComputeSubject) -> ComputeSubje
     ours, theirs = subject.build.buffers, other.build.buffers
     for number in sorted({*ours, *theirs}):
         pair = [buffers.get(number) for buffers in (ours, theirs)]
-        seen = [None if b is None or (b.scratch and not b.input) else (b.input, b.format, b.fill) for b in pair]
+        seen = [_as_compared(buffer, by_pages=not subject.spec) for buffer in pair]
         # A buffer of constants that only one of the two needs is part of how that one works.
         if seen[0] != seen[1] and not (None in pair and any(b and b.fill is not None for b in pair)):
             raise InputError(
@@ -128,6 +128,13 @@ def as_reference(other: ComputeSubject, subject: ComputeSubject) -> ComputeSubje
                 "give one that only one of the two needs `scratch = true`"
             )
     return replace(subject, kernel=other.kernel, build=other.build)
+
+
+def _as_compared(buffer: CircularBuffer | None, *, by_pages: bool) -> object:
+    """A spec says where each element lies. Without one, the two kernels must agree on that."""
+    if buffer is None or (buffer.scratch and not buffer.input):
+        return None
+    return buffer.input, buffer.format, buffer.fill, by_pages and (buffer.page_size, buffer.tile_shape)
 
 
 def _buffers(tables: dict[str, dict[str, Any]]) -> dict[int, CircularBuffer]:

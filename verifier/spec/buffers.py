@@ -28,6 +28,11 @@ class Sampling:
     text: str
 
 
+def name_of(buffer: int) -> str:
+    """Of the input or output that a buffer is if no spec describes it."""
+    return f"buffer{buffer}"
+
+
 class ComputeKernel:
     """One run of a compute kernel. Declare all inputs first: the first `output` runs it.
 
@@ -41,6 +46,8 @@ class ComputeKernel:
         self.inputs: dict[str, Grid] = {}
         self.outputs: dict[str, Grid] = {}
         self.output_pages: dict[int, int] = {}  # For each buffer, how many of its pages the outputs reach into.
+        # Of a block format: by a grid's name, a row, and the first channel of a face.
+        self.shared_exponents: dict[tuple[str, int, int], Term] = {}
         self.sampled: dict[str, Sampling] = {}
         self.notes: list[str] = []
         self._l1, self._run, self._prefix, self._ran = l1, run, prefix, False
@@ -130,12 +137,9 @@ class ComputeKernel:
             return
         for number, buffer in self.buffers.items():
             if buffer.input and self.addresses[number] not in self._described:
-                self._input(self.name_of(number), number, whole(buffer))
+                self._input(name_of(number), number, whole(buffer))
         self._ran = True
         self._run()
-
-    def name_of(self, buffer: int) -> str:
-        return self.buffers[buffer].name or f"buffer{buffer}"
 
     def contents(self, name: str, number: int, spans: Iterable[Span]) -> Grid:
         """What L1 holds now."""
@@ -147,6 +151,7 @@ class ComputeKernel:
             elements = self._l1.read(start + span.offset, buffer.storage.bits, span.length)
             if span.exponent_offset is not None:
                 shared, kind = self._l1.read(start + span.exponent_offset, 8, 1), DataFormat(buffer.storage.code)
+                self.shared_exponents[name, span.row, span.channel] = shared[0]
                 elements = unpacked(elements, shared * span.length, given=kind, wanted=kind, to_dst=True)
             terms += elements
         return Grid(self.problem, places, dict(zip(places, terms, strict=True)))

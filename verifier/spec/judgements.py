@@ -6,9 +6,9 @@ from verifier.base.errors import InputError
 from verifier.base.formats import Format
 from verifier.spec.buffers import ComputeKernel
 from verifier.spec.grid import At, Grid
-from verifier.spec.numbers import extreme
+from verifier.spec.numbers import extreme, rank
 from verifier.spec.tolerances import as_fp32, cut_short, is_moderate, is_rounding, settled, sum_within
-from verifier.terms import Term
+from verifier.terms import Term, all_of, any_of
 from verifier.terms.formula import formula
 
 ERROR_BOUND = "error-bound"
@@ -41,7 +41,9 @@ def claim_sum(output: Grid, at: At, factors: list[tuple[Term, Term]], tolerance:
 def _is_maximum(result: Term, to: Format, values: list[Term], format: Format) -> tuple[Term, Term]:
     best = extreme("max", values, format)
     if to == format and format.mantissa_bits <= _SOURCE_MANTISSA:
-        return settled(result, to).eq(settled(best, to)), best
+        # Held against each value, which proves much faster than against a second tournament.
+        own, keys = rank(settled(result, to), to), [rank(settled(value, to), to) for value in values]
+        return all_of(key.ule(own) for key in keys) & any_of(key.eq(own) for key in keys), best
     kept = min(to.mantissa_bits, format.mantissa_bits, _SOURCE_MANTISSA)
     return is_rounding(result, to, best, format, kept), cut_short(as_fp32(best, format), to)
 

@@ -16,7 +16,7 @@ class _Half(Format):
 
     def encode(self, number: float) -> int:
         try:
-            return int.from_bytes(struct.pack(">e", number))
+            return int.from_bytes(struct.pack(">e", float(number)))
         except OverflowError:
             return self.encode(number * float("inf"))
 

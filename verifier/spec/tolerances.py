@@ -1,11 +1,8 @@
 """What the data paths from L1 to L1 may do to a number: flush it, round it, or add it up with an error."""
 
-from collections.abc import Sequence
-from functools import reduce
-
 from verifier.base.formats import FP32, Format
 from verifier.spec.numbers import is_finite, is_nan, is_zero
-from verifier.terms import Term, concat, const, ite
+from verifier.terms import Term, all_of, any_of, concat, const, ite
 from verifier.terms.floats.fma import multiply_add_ieee
 from verifier.terms.formula import formula
 
@@ -55,11 +52,8 @@ def is_rounding(result: Term, result_format: Format, value: Term, format: Format
     return in_range & (result.eq(0) | result.sign.eq(value.sign))
 
 
-def is_within_a_step(result: Term, value: Term, block: Sequence[Term], format: Format, bits: int) -> Term:
-    """For a result in bf16 that a block format of so many bits holds: its step follows the block's largest element."""
-    exponents = [as_fp32(each, format).bits(30, _FP32_MANTISSA) for each in block]
-    # Rounding may carry into the next power of two, which doubles the step.
-    shared = reduce(lambda a, b: ite(a.ult(b), b, a), exponents) + 1
+def is_within_a_step(result: Term, value: Term, format: Format, shared: Term, bits: int) -> Term:
+    """For a result in bf16 that a block format of so many bits holds under that shared exponent."""
 
     def fixed(number: Term) -> Term:
         exponent = number.bits(30, _FP32_MANTISSA)
@@ -68,7 +62,14 @@ def is_within_a_step(result: Term, value: Term, block: Sequence[Term], format: F
 
     result = concat(result, const(0, 16))
     error, step = fixed(result) - fixed(as_fp32(value, format)), 1 << _FP32_MANTISSA - (bits - 2)
-    return result.bits(30, _FP32_MANTISSA).ule(shared) & (error + step).ule(2 * step)
+    fits = all_of(number.bits(30, _FP32_MANTISSA).ule(shared) for number in (result, as_fp32(value, format)))
+    return fits & (error + step).ule(2 * step)
+
+
+@formula
+def is_tight(shared: Term, block: list[Term], format: Format) -> Term:
+    """Whether a shared exponent is no higher than rounding the block's largest element can make it."""
+    return any_of(shared.zext(9).ule(as_fp32(each, format).bits(30, _FP32_MANTISSA).zext(9) + 1) for each in block)
 
 
 @formula

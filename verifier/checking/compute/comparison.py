@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from verifier.base.errors import InputError
 from verifier.checking.compute.execution import ComputeExecution
 from verifier.machine.units.shapes import LINE
+from verifier.spec.buffers import name_of
 from verifier.spec.claims import Claim, Problem
 from verifier.spec.grid import Grid
 from verifier.spec.pages import whole
@@ -12,15 +13,15 @@ from verifier.terms import TRUE, const
 
 
 def equalities(property: str, own: ComputeExecution, other: ComputeExecution, sides: tuple[str, str]) -> Problem:
-    """The outputs are equal, and as many pages are pushed. With no spec, the outputs are all that either writes."""
+    """The outputs are equal, and as many pages are left. With no spec, the outputs are all that either writes."""
     claims = [Claim(property, TRUE)]
     for ours, theirs in _outputs(own, other, sides[0]):
         differing = [at for at in ours if ours[at] is not theirs[at]]
         claims += [Claim(property, ours[at].eq(theirs[at]), ours.places[at], ours[at], theirs[at]) for at in differing]
     for number in own.results:
-        new, old = (run.outcome.pushed.get(number, 0) for run in (own, other))
-        if own.role(number) == "output" and number in other.addresses:
-            message = f"the pages pushed to buffer {number} are {new} ({sides[1]}) and {old} ({sides[0]})"
+        new, old = own.pages_left(number), other.pages_left(number)
+        if number in other.addresses:
+            message = f"the pages left in buffer {number} are {new} ({sides[1]}) and {old} ({sides[0]})"
             claims.append(Claim(property, const(new == old, 1), message=message))
     mine, yours = own.kernel.problem, other.kernel.problem
     assumptions = list(dict.fromkeys(mine.assumptions + yours.assumptions))
@@ -43,5 +44,5 @@ def _outputs(own: ComputeExecution, other: ComputeExecution, other_name: str) ->
             if not lines.isdisjoint(range(span.offset - span.offset % LINE, window.end_of(span), LINE))
         ]
         if spans:
-            name = own.kernel.name_of(number)
+            name = name_of(number)
             yield own.kernel.contents(name, number, spans), other.kernel.contents(name, number, spans)

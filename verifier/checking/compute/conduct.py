@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from verifier.base.grouping import grouped
+from verifier.base.program import Location
 from verifier.base.results import Counterexample, Fault
 from verifier.checking.compute.execution import ComputeExecution
 from verifier.machine.core.records import Site
@@ -19,25 +20,30 @@ def counterexample(findings: list[Finding]) -> Counterexample | None:
     summary, sites = findings[0]
     example = Counterexample(summary=summary)
     for message, own in findings[:_MOST_FAULTS]:
-        example.faults += [Fault(message, next(iter(site.stack), None)) for site in own]
+        example.faults += [Fault(message, next(iter(_lines(site)), None)) for site in own]
     if sites:
         point_at(example, sites[-1])
     return example
 
 
 def point_at(example: Counterexample, site: Site) -> None:
+    if _lines(site):
+        example.location, *example.callers = _lines(site)
+
+
+def _lines(site: Site) -> tuple[Location, ...]:
     """A macro-op's instructions are shown where it runs, since one set-up serves many calls."""
-    if stack := site.via or site.stack:
-        example.location, *example.callers = stack
+    return site.via or site.stack
 
 
 def unfinished(run: ComputeExecution) -> Iterator[Finding]:
     outcome = run.outcome
-    yield from ((each.message, (each.site,)) for each in outcome.unfinished)
+    for each in outcome.unfinished:
+        lacks_pages = outcome.deadlocked and " buffer " in each.reason
+        yield each.message + (" (`pages` must count all pages of the run)" if lacks_pages else ""), (each.site,)
     for number, pages in run.kernel.output_pages.items():
-        pushed = outcome.pushed.get(number, 0)
-        if run.role(number) == "output" and pushed != pages and not outcome.unfinished:
-            yield f"the kernel pushes {pushed} pages to buffer {number}, but the spec's outputs take {pages}", ()
+        if number in run.results and (left := run.pages_left(number)) != pages and not outcome.unfinished:
+            yield f"the kernel leaves {left} pages in buffer {number}, but the spec's outputs take {pages}", ()
 
 
 def races(run: ComputeExecution) -> Iterator[Finding]:

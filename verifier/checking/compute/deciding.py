@@ -50,7 +50,7 @@ def _place_in_l1(example: Counterexample, run: ComputeExecution) -> None:
     if example.actual is None or example.actual.address is None:
         return
     if site := run.writer(example.actual.address):
-        example.summary += f"; the {site.thread} thread wrote it"
+        example.summary += f"; the {site.thread} thread wrote it to buffer {example.actual.buffer}"
         point_at(example, site)
     else:
         example.summary = f"nothing writes {example.actual.label}, at {example.actual.address:#x} in L1"

@@ -75,6 +75,10 @@ class ComputeExecution:
         extent = self.extent(number)
         return {line - extent.start for line in self.outcome.written if line in extent}
 
+    def pages_left(self, number: int) -> int:
+        """Those that are pushed and not popped, and so reach the writer."""
+        return self.outcome.pushed.get(number, 0) - self.outcome.popped.get(number, 0)
+
     def writer(self, address: int) -> Site | None:
         return self.outcome.written.get(address - address % LINE)
 

@@ -23,6 +23,8 @@ def check_sequence(job: Job, options: Options, order: Sequence[str], interleaved
         check = _Check(job, options)
         last = check.interleaved() if interleaved else check.in_turn()
         details = check.decider.summary(ISOLATED, last)
+    if check.left_changed and (example := details["counterexample"]):
+        example.summary += f"; {check.left_changed}"
     details["seconds"] = time.monotonic() - started
     return job.result(ISOLATED, assumptions=list(check.assumptions), against=", ".join(order), **details)
 
@@ -32,6 +34,7 @@ class _Check:
         self._subjects = list(subjects_of(job).values())
         self.decider = BufferDecider(options, job.regressions)
         self._evidence = self.decider.evidence[ISOLATED][""]
+        self.left_changed = ""  # By the kernel before the one that was compared last.
         self.assumptions = dict.fromkeys([ENTRY_STATE, BOUNDS, *self._subjects[0].chip.assumptions])
 
     def interleaved(self) -> ComputeExecution:
@@ -46,6 +49,8 @@ class _Check:
         for position, subject in enumerate(self._subjects[1:], 1):
             if "refuted" in self._evidence.verdicts or not self._is_usable(run):
                 break
+            changed = ", ".join(run.outcome.left_changed)
+            self.left_changed = changed and f"{run.subject.kernel} leaves changed: {changed}"
             earlier, prefix = run.kernel.problem, self._prefix(position)
             run = ComputeExecution(subject, inputs=prefix, core=run.core)
             run.kernel.problem.inputs |= earlier.inputs
@@ -76,6 +81,10 @@ class _Check:
             self._evidence.record("refuted", "one run", conduct.counterexample(findings))
         elif self._is_usable(run):
             self.decider.decide(equalities(ISOLATED, run, alone, sides))
+            own = {(hazard.rule, hazard.word) for _, hazard in alone.outcome.hazards}
+            for _, hazard in run.outcome.hazards:
+                if (hazard.rule, hazard.word) not in own:
+                    self._evidence.leave_open(f"{hazard.word.where}: {sides[1]}, {hazard.message}")
             if reason := conduct.unwritten(alone):
                 self._evidence.leave_open(f"{run.subject.kernel}: {reason}")
 

@@ -16,7 +16,7 @@ from verifier.chip.description import Chip
 from verifier.frontend.cache import load_built, program_key, save_built
 from verifier.frontend.compiler import Compiled, Compiler, choose_compiler, compile_kernel
 from verifier.frontend.compute.build import Arguments, ComputeBuild, ComputeProgram
-from verifier.frontend.compute.harness import write_thread
+from verifier.frontend.compute.harness import overlay_for_clang, write_thread
 from verifier.frontend.compute.trees import compute_headers, find_kernel, refuse_ignored_copies
 from verifier.frontend.stacks import Stacks
 from verifier.frontend.trees import COMMON, Headers
@@ -106,7 +106,9 @@ class _Builder:
         surround = partial(write_thread, build=self._build, headers=self._headers, source=self._source, thread=thread)
         # The generated files come first, so that none which a real build has left in the user's folder is taken.
         headers = changed(self._headers, own=(Path(), *self._headers.own))
-        compiled = compile_kernel(self._build, self._chip, headers, self._source, self._compiler, surround)
+        overlay = {} if self._build.compiler else overlay_for_clang(self._headers)
+        build = replace(self._build, overlay=overlay | self._build.overlay)
+        compiled = compile_kernel(build, self._chip, headers, self._source, self._compiler, surround)
         self._save(
             key, _Binary(compiled.elf, compiled.zeroed_elf, list(map(str, compiled.included))), compiled.included
         )

@@ -17,6 +17,16 @@ _FIRST_STREAM = re.compile(r"(?<=OPERAND_START_STREAM = )[1-9]\d*")
 _MOVEMENT_CORES = 2  # They come first in the numbering of processors.
 
 
+def overlay_for_clang(headers: Headers) -> dict[str, str]:
+    """Older trees tell `int` from `int32_t`, which is `long` for the vendor's compiler."""
+    text = _text(headers, "debug/dprint.h")
+    if "DebugPrintTypeToId<int32_t>()" not in text:
+        return {}
+    return {
+        str(headers.find("debug/dprint.h")): text.replace("DebugPrintTypeToId<int>()", "DebugPrintTypeToId<long>()")
+    }
+
+
 def write_thread(folder: Path, build: ComputeBuild, headers: Headers, source: Path, thread: int) -> None:
     name = THREADS[thread]
     typed_fidelity = "MathFidelity math_fidelity" in _text(headers, "llk_math_binary_api.h")

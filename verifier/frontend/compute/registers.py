@@ -28,6 +28,8 @@ _MAPPED = (
     range(0xFFE80000, 0xFFE81000),
     range(0xFFEC0000, 0xFFF00000),
 )
+_LOW_L1 = range(0x1000)
+_THROTTLE_FLAG = 0x10  # Blackhole's board sets it whenever it wants matrix products slowed down.
 # Shared with arch/common/compute/firmware.h: the table of buffers, the runtime arguments and the common ones.
 _LAUNCH, _LAUNCH_PART = 0x76780000, 0x10000
 
@@ -43,11 +45,14 @@ class Stuck(InputError):
 
 
 class ThreadEmulator(Emulator):
-    def __init__(self, image: Image, build: ComputeBuild, mail: Mapping[int, Sequence[int]], *, twin: bool) -> None:
+    def __init__(
+        self, image: Image, build: ComputeBuild, mail: Mapping[int, Sequence[int]], *, twin: bool, throttled: bool
+    ) -> None:
         """`mail` has what the other threads send, by mailbox. A twin differs in all that a kernel may not rely on."""
         super().__init__(image, fill=0 if twin else 0xFF)
         self.accesses: list[Access] = []
-        self._build, self._twin = build, twin
+        self.throttle_reads = 0
+        self._build, self._twin, self._throttled = build, twin, throttled
         self._addresses = addresses(build.buffers)
         self._mail: dict[int, Iterator[int]] = {address: iter(values) for address, values in mail.items()}
         self._written: dict[int, int] = {_DEBUG_FEATURES: 0}
@@ -56,6 +61,7 @@ class ThreadEmulator(Emulator):
         for span in _MAPPED:
             self._map_registers(span, self._read, self._write)
         self._map_registers(range(_LAUNCH, _LAUNCH + 3 * _LAUNCH_PART), self._read_launch, self._write_launch)
+        self._map_registers(_LOW_L1, self._read_l1, self._write_l1)
 
     def _map_registers(self, span: range, read: Callable[[int], int], write: Callable[[int, int], None]) -> None:
         def access(_core: object, offset: int, size: int, *rest: int) -> int:
@@ -65,7 +71,7 @@ class ThreadEmulator(Emulator):
                 if self._error:
                     return 0
                 if size != 4 or address % 4:
-                    raise UnsupportedError(f"an access of {size} bytes to the register {address:#010x} is not modelled")
+                    raise UnsupportedError(f"an access of {size} bytes to {address:#010x} is not modelled")
                 if len(rest) == 1:
                     return read(address)
                 write(address, rest[0])
@@ -121,12 +127,21 @@ class ThreadEmulator(Emulator):
         return int(self._core.reg_read(riscv_const.UC_RISCV_REG_X0 + number))
 
     def _memory(self, address: int, size: int) -> bytes:
-        if address >= _LAUNCH:
+        if address >= _LAUNCH or address in _LOW_L1:
             raise UnsupportedError("the kernel waits for more than one register in one loop")
         try:
             return bytes(self._core.mem_read(address, size))
         except unicorn.UcError:
             raise InputError(f"wild pointer: the program reads address {address:#010x}") from None
+
+    def _read_l1(self, address: int) -> int:
+        if address != _THROTTLE_FLAG:
+            raise UnsupportedError(f"the kernel reads L1 memory (address {address:#x}), which is not modelled")
+        self.throttle_reads += 1
+        return self.throttle_reads % 2 if self._throttled else 0
+
+    def _write_l1(self, address: int, _value: int) -> None:
+        raise UnsupportedError(f"the kernel writes L1 memory (address {address:#x}), which is not modelled")
 
     def _read_launch(self, address: int) -> int:
         part, index = divmod((address - _LAUNCH) // 4, _LAUNCH_PART // 4)

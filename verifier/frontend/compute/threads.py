@@ -33,12 +33,14 @@ Mail = dict[int, list[int]]  # What a thread is sent, by the mailbox in which it
 _ACCESS = 0xFE << 24  # No instruction has this opcode. It keeps an access's place among the words.
 _MASKED_WRITES = range(0xB3, 0xB7)  # RMWCIB0 to RMWCIB3, whose mask lies one byte above their data.
 _SET_REGISTER = 0x45  # SETDMAREG.
+_THROTTLED = "the board throttles every other matrix product"
 
 
 class _Run(NamedTuple):
     trace: Trace
     accesses: list[Access]  # One for each of the trace's placeholders.
     stuck: bool
+    asks_about_throttling: bool = False
 
     def effects(self) -> list[object]:
         following = iter(self.accesses)
@@ -50,15 +52,27 @@ class _Run(NamedTuple):
 
 
 class Recorded(NamedTuple):
-    readings: dict[str, tuple[Events, ...]]  # The threads, by what is supposed of the vendor's compiler.
+    readings: dict[str, tuple[Events, ...]]  # The threads, by what is supposed of the compiler and the board.
     assumptions: tuple[str, ...]
 
 
 def run_threads(
     programs: Sequence[Compiled], stacks: Stacks, build: ComputeBuild, chip: Chip, release: Release | None
 ) -> Recorded:
+    readings: dict[str, tuple[Events, ...]] = {}
+    for board in ("", _THROTTLED):
+        named = zip(THREADS, programs, strict=True)
+        runs = _run_together([_Thread(name, compiled, stacks, build, bool(board)) for name, compiled in named])
+        traces = [run.trace for run in runs]
+        for compiler, streams in lower(traces, chip, release).items():
+            readings[" and ".join(filter(None, (board, compiler)))] = tuple(map(_Run.events, runs, streams))
+        if not any(run.asks_about_throttling for run in runs):
+            return Recorded(readings, assumptions(traces, release))
+    return Recorded(readings, (*assumptions(traces, release), f"either the board never throttles, or {_THROTTLED}"))
+
+
+def _run_together(threads: list["_Thread"]) -> list[_Run]:
     """A thread that finds a mailbox empty runs again once another has sent more."""
-    threads = [_Thread(name, compiled, stacks, build) for name, compiled in zip(THREADS, programs, strict=True)]
     runs = [_Run((), [], stuck=True)] * len(threads)
     given: list[Mail | None] = [None] * len(threads)
     deadline = time.thread_time() + limits.RUN_SECONDS
@@ -69,9 +83,7 @@ def run_threads(
         runs[waiting[-1]] = threads[waiting[-1]].run(mail)
     for number, (thread, run) in enumerate(zip(threads, runs, strict=True)):
         thread.require_repeatable(run, _mail(runs, number))
-    traces = [run.trace for run in runs]
-    readings = {name: tuple(map(_Run.events, runs, streams)) for name, streams in lower(traces, chip, release).items()}
-    return Recorded(readings, assumptions(traces, release))
+    return runs
 
 
 def _mail(runs: list[_Run], receiver: int) -> Mail:
@@ -90,8 +102,8 @@ def _loaded(elf: bytes) -> tuple[Image, Lines]:
 
 
 class _Thread:
-    def __init__(self, name: str, compiled: Compiled, stacks: Stacks, build: ComputeBuild) -> None:
-        self._name, self._stacks, self._build = name, stacks, build
+    def __init__(self, name: str, compiled: Compiled, stacks: Stacks, build: ComputeBuild, throttled: bool) -> None:
+        self._name, self._stacks, self._build, self._throttled = name, stacks, build, throttled
         self._image, self._lines = _loaded(compiled.elf)
         self._twin = Image(compiled.zeroed_elf or compiled.elf)
 
@@ -127,7 +139,7 @@ class _Thread:
         return self._stacks.of(frame for address in addresses for frame in self._lines.frames(address))
 
     def _run(self, image: Image, locate: Locate, mail: Mail, *, twin: bool, half: int) -> _Run:
-        emulator = ThreadEmulator(image, self._build, mail, twin=twin)
+        emulator = ThreadEmulator(image, self._build, mail, twin=twin, throttled=self._throttled)
         emulator.select_half(half)
         tracer = Tracer(emulator, locate)
         trace: list[Word | Record] = []
@@ -148,7 +160,7 @@ class _Thread:
                 break
         if sum(map(_is_access, trace)) != len(emulator.accesses):
             raise UnsupportedError(f"the {self._name} thread issues the word {_ACCESS:#x}, which is no instruction")
-        return _Run(tuple(trace), emulator.accesses, stuck)
+        return _Run(tuple(trace), emulator.accesses, stuck, emulator.throttle_reads > 0)
 
 
 def _with_accesses(log: Log, accesses: list[Access]) -> Log:
