@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from verifier.apps.pool2d.selection.request import Request, Selector
 from verifier.apps.pool2d.shape import ShapeText
+from verifier.base.errors import InputError
 from verifier.base.results import FORMAT, Report
 from verifier.base.saved import Run
 from verifier.ui.commands import common
@@ -24,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--indices", action="store_true", help="return and check the indices too")
     parser.add_argument("--selection", type=Path, metavar="FILE", help="a verify.toml to use for the bundled selection")
     parser.add_argument("--variant", default="", metavar="KERNEL", help="use this one, even if it is not proved")
+    parser.add_argument("--ttnn", action="store_true", help="run the first windows through ttnn's own compute kernel")
     common.add_run_options(parser)
 
 
@@ -33,10 +35,15 @@ def run(args: Namespace) -> int:
         shape=ShapeText(*[getattr(args, key) for key in ShapeText.__struct_fields__]),
         selection=str(args.selection.absolute()) if args.selection else "",
         variant=args.variant,
+        ttnn=args.ttnn,
     )
 
     def produce() -> Run:
         runner = common.runner(args)
+        if request.ttnn:
+            if request.selection or request.variant:
+                raise InputError("--ttnn takes no --selection and no --variant")
+            return Run(Report(FORMAT, runner.run([request.job()])), "pool", to_builtins(request))
         job = Selector(request).select(runner)
         chosen = replace(request, variant=job.pooling.variant.kernel)  # A replay must not choose again.
         return Run(Report(FORMAT, runner.run([job])), "pool", to_builtins(chosen))

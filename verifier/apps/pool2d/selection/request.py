@@ -8,10 +8,12 @@ from msgspec.structs import replace
 from verifier.apps.pool2d.job import PoolJob
 from verifier.apps.pool2d.selection.job import job_on
 from verifier.apps.pool2d.shape import ShapeText
+from verifier.apps.pool2d.ttnn_kernels import ttnn_job
 from verifier.apps.pool2d.variant import Pooling, Variant, lemma
 from verifier.base.errors import InputError, blaming, choose
 from verifier.base.paths import KERNELS
 from verifier.base.results import worst
+from verifier.checking.job import Job
 from verifier.chip.loading import load_chip
 from verifier.run.manifest import NAME, Manifest
 from verifier.run.runner import Runner
@@ -24,6 +26,11 @@ class Request(Struct, frozen=True, kw_only=True):
     shape: ShapeText
     selection: str = ""  # A manifest with one selection. Without it, the bundled one.
     variant: str = ""
+    ttnn: bool = False  # Through ttnn's own compute kernel, with no selection.
+
+    def job(self) -> Job:
+        """For the variant that it names."""
+        return ttnn_job(self.shape.parse(), self.chip) if self.ttnn else Selector(self).job()
 
 
 class Selector:
