@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from verifier.apps.diff.base import Base, base_jobs
 from verifier.apps.diff.pairs import FilePair, pair_jobs
 from verifier.apps.planning import manifest_jobs
-from verifier.apps.pool2d.selection.request import Request, Selector
+from verifier.apps.pool2d.selection.request import Request
 from verifier.base import saved
 from verifier.base.errors import InputError, blaming, require_known
 from verifier.base.results import FORMAT, Report
@@ -57,7 +57,7 @@ def declared_places(subject: Subject, case: saved.Saved) -> list["Place"]:
 
 def _jobs(case: saved.Saved, file: Path, manifest: Path | None) -> list[Job]:
     if case.command == "pool":
-        return [Selector(convert(case.arguments, Request)).job()]
+        return [convert(case.arguments, Request).job()]
     if case.command == "diff" and "base" in case.arguments:
         return base_jobs(convert(case.arguments, Base), case.kernel, Runner())
     if case.command == "diff":
