@@ -23,6 +23,8 @@ def under_each_reading(job: AnyJob, check: Callable[[AnyJob], list[Result]]) -> 
             main = merged.setdefault(result.property, result)
             if (main.verdict, main.known) != (result.verdict, result.known) and main.verdict != "unknown":
                 merged[result.property] = _undecided(main, result, reading)
+            elif main.verdict == result.verdict and (result.max_ulp or 0) > (main.max_ulp or 0):
+                merged[result.property] = result  # The worst error is that of the worst reading.
     return list(merged.values())
 
 
