@@ -24,7 +24,7 @@ def _users(declared: Declared, sources: list[Source]) -> Iterator[Piece]:
     namesakes = [other for source in sources for other in source.declared.get(declared.name, ())]
     for source in sources:
         for piece in (*source.pieces, *source.conditions):
-            if declared in (*piece.place.declares, piece.place.function) or piece.tokens[0].text == "static_assert":
+            if declared in (*piece.place.declares, piece.place.function) or piece.is_assertion:
                 continue
             words = [token.text for token in piece.tokens]
             is_overwritten = declared.local and words[:2] == [declared.name, "="]

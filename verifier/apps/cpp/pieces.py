@@ -54,6 +54,10 @@ class Piece:
     meaning: tuple[object, ...] = ()  # Equal for two pieces if neither their code nor their conditions differ.
 
     @property
+    def is_assertion(self) -> bool:
+        return self.tokens[0].text in ("static_assert", "LLK_ASSERT")
+
+    @property
     def guards(self) -> tuple[str, ...]:
         return self.block.conditions + self.place.guards
 

@@ -89,6 +89,8 @@ def _compare(old: list[Piece], new: list[Piece], found: Changes) -> None:
 def _gaps(pieces: list[Piece], at: int, own: list[Piece], others: list[Piece]) -> Iterator[Piece]:
     """A branch that only gains code, or only loses some, must run in both versions too."""
     nearest_first = [*reversed(pieces[:at]), *pieces[at:]]
-    for guards in {piece.guards for piece in others if piece.place.function} - {piece.guards for piece in own}:
+    for guards in {piece.guards for piece in others if piece.place.function and not piece.is_assertion} - {
+        piece.guards for piece in own
+    }:
         if neighbour := next((piece for piece in nearest_first if piece.guards == guards), None):
             yield replace(neighbour, tokens=neighbour.tokens[-1:], place=neighbour.place._replace(declares=()))

@@ -27,6 +27,7 @@ _COUNTS = {
     r"shift|decimals|exponent$|phase|step|^logk": "3",
     r"^k$": "32",
 }
+_ANY_SMALL_NUMBER = re.compile(r"_dim$|^num_(?!iter)|^chunk$|^idir|^skip|^first|^m_iter|shift|phase|step")
 # Numbers with no meaning of their own, which differ so that swapping two shows, and have few zero bits.
 _FLOATS = ("-0.7721f", "2.5624f", "0.3356f")
 _FLOAT_BITS = ("0xBF45A5C3", "0x4023FFFF", "0x3EABDA3C")
@@ -88,7 +89,7 @@ def arguments(function: Function, types: dict[str, str], library: Library) -> li
         likeliest[name] = values[0]
         others += [(name, value) for value in dict.fromkeys(values[len(known) + 1 :]) if value != values[0]]
     further = [*_in_place(function, likeliest), *(likeliest | {name: value} for name, value in others)]
-    return [likeliest, *(given for given in further if given != likeliest)]
+    return [likeliest, *(given for at, given in enumerate(further) if given not in (likeliest, *further[:at]))]
 
 
 def _in_place(function: Function, given: dict[str, str]) -> Iterator[dict[str, str]]:
@@ -103,6 +104,7 @@ def _in_place(function: Function, given: dict[str, str]) -> Iterator[dict[str, s
         yield moved | dict.fromkeys(outputs, moved[name])
     if asks:
         yield given | dict.fromkeys(tiles, given[tiles[0]])
+        yield given | {name: str(number) for number, name in enumerate(tiles)}
 
 
 def key_of(parameter: Parameter, position: int) -> str:
@@ -137,7 +139,7 @@ def _run_time(
         usual = next((number for words, number in list(_COUNTS.items())[:3] if re.search(words, name, re.I)), None)
         return [usual or str(next(tiles)), *compared]
     if number := next((number for words, number in _COUNTS.items() if re.search(words, name, re.I)), None):
-        return [number, *compared, "1", "2"]
+        return [number, *compared, *(["1", "2"] if _ANY_SMALL_NUMBER.search(name) else [])]
     return [_scalar(function, parameter, next(turns)), *compared]
 
 

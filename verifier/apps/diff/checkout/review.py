@@ -17,7 +17,6 @@ from verifier.frontend.stacks import KERNEL_HEADER
 from verifier.run.runner import Runner
 
 _PUNCTUATION = frozenset({"{", "}", ";", "else"})
-_ASSERTIONS = ("static_assert", "LLK_ASSERT")
 
 
 class Review:
@@ -28,11 +27,11 @@ class Review:
         self.prepared_anew: set[Target] = set()  # Kernels whose init routine differs.
         self.stranded: list[Target] = []  # Those that differ, and that no kernel calls.
         self.unused: list[Piece] = []  # Edited declarations that no function of the tree uses.
-        self._optional: set[Target] = set()  # Those whose own text has not changed.
+        self._optional: set[Target] = set()  # Those whose own text has not changed, but for assertions.
         found = versions.changes
-        self._edited = self._with_users(found.old.edited + found.new.edited)
         self._whole = [piece for unit in (*found.old.whole, *found.new.whole) for piece in unit.pieces]
-        self._surveyor = Surveyor(versions, self._edited + self._whole, runner)
+        self._edited = self._with_users(found.old.edited + found.new.edited)
+        self._surveyor = Surveyor(versions, self._pieces_to_find(), runner)
         self._follow()
 
     @property
@@ -69,6 +68,12 @@ class Review:
                 pieces.append(piece)
         return [replace(piece, place=piece.place._replace(declares=())) for piece in filter(_can_matter, pieces)]
 
+    def _pieces_to_find(self) -> list[Piece]:
+        """Looking for them doubles the builds. New functions matter only if some old one has changed."""
+        edited = [piece for piece in self._edited if not piece.is_assertion]
+        has_altered_function = any(map(_can_matter, edited))
+        return edited + [piece for piece in self._whole if has_altered_function or piece.block.conditions]
+
     def _harmless_hits(self, found: Sorted) -> set[Probe]:
         """A mode that only one version has is compared with nothing."""
         is_in_both = bool(found.same or found.different) and not found.unmatched
@@ -81,7 +86,7 @@ class Review:
 
     def _with_users(self, pieces: list[Piece]) -> list[Piece]:
         """A declaration outside functions has changed wherever it is used."""
-        found, seen = list(pieces), set(pieces)
+        found, seen = list(pieces), {*pieces, *self._whole}
         for piece in found:
             if piece.place.declares and not piece.place.function:
                 users = self.versions.users(piece)
@@ -104,11 +109,12 @@ class Review:
         # A directive, or a `using`, may alter any function of its header.
         headers = list(dict.fromkeys(p.path for p in pieces if not (p.place.function or p.place.declares)))
         units = list(versions.units_of(pieces))
+        altered = versions.units_of(piece for piece in pieces if not piece.is_assertion)
         near = [
             function.unit for path in headers for function in versions.libraries[versions.age_of(path)].functions(path)
         ]
         near += self._inits_of(self._targets(units))  # Their code tells which kernels' variants need a run each.
-        self._optional = set(self._targets(near)) - set(self._targets(units))
+        self._optional = set(self._targets([*near, *units])) - set(self._targets(altered))
         targets = list(self._targets([*units, *near]))
         while targets or headers:
             self.sorted |= self._surveyor.sort(targets, headers)
@@ -129,7 +135,9 @@ class Review:
     def _affected_by(self, target: Target) -> Iterator[Unit]:
         found, versions = self.sorted[target], self.versions
         is_settled = found.same and not found.different and found.signatures and found.signatures.are_alike
-        if (is_settled and not found.lopsided) or (target in self._optional and not found.different):
+        if (is_settled and not found.lopsided) or (
+            target in self._optional and not (found.different or found.lopsided)
+        ):
             return
         functions = [function for age in AGES if (function := target.of(age))]
         callers = list(versions.units_of(user for f in functions for user in versions.users(f.unit.pieces[0])))
@@ -177,7 +185,7 @@ def _but_for_decoration(pieces: list[Piece]) -> Iterator[Piece]:
 
 def _can_matter(piece: Piece) -> bool:
     words = [token.text for token in piece.tokens]
-    return bool(piece.place.function) and not _PUNCTUATION.issuperset(words) and words[0] not in _ASSERTIONS
+    return bool(piece.place.function) and not _PUNCTUATION.issuperset(words) and not piece.is_assertion
 
 
 def _is_in(piece: Piece, hits: set[Probe]) -> bool:

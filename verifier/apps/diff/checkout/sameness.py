@@ -83,7 +83,7 @@ class Surveyor:
     def _configurations(self, target: Target) -> list[Defines]:
         """No macro, each by itself, and all that lead to one changed piece."""
         pieces = [*self._changed, *(piece for age in AGES if (own := target.of(age)) for piece in own.unit.pieces)]
-        words = {token.text for piece in pieces for token in piece.tokens}
+        words = {token.text for piece in pieces if not piece.is_assertion for token in piece.tokens}
         alone = [(macro,) for macro in (*switches(pieces), *filter(words.__contains__, _GLOBAL_SWITCHES))]
         return list(dict.fromkeys([(), *alone, *(tuple(switches([piece])) for piece in self._changed)]))
 
