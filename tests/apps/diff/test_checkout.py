@@ -90,6 +90,7 @@ def test_each_way_into_a_kernel_is_covered_or_undecided(change, edit, status):
 
 
 @pytest.mark.parametrize(("new", "status"), [("(n << 1)", 0), ("(n * 3)", 3)])
+@pytest.mark.evidence
 def test_code_outside_the_sfpu_passes_only_if_it_is_the_same(change, new, status):
     text = "inline void _llk_pack_mine_(std::uint32_t n) { TT_SETADCXX(4, (n * 2), 0); }"
     assert change(("(n * 2)", new), file=f"{FOLDER}/llk_lib/llk_pack_mine.h", text=text).status == status
@@ -102,8 +103,21 @@ def test_code_outside_the_sfpu_passes_only_if_it_is_the_same(change, new, status
         ("inline void _llk_mine_(std::uint32_t n) { ckernel::instrn_buffer[0] = n; }", ("uint32_t", "uint16_t")),
         ("constexpr int MINE = 4;\ninline void _llk_mine_(int n = MINE) { TT_SETADCXX(1, n, 0); }", ("= 4", "= 2")),
         ("#define MINE_OP(a) (a << 4)\n#define MINE(a) ckernel::instrn_buffer[0] = MINE_OP(a)\n", ("<< 4", "<< 5")),
+        (
+            "inline unsigned get(unsigned n) { return n; }\nvoid mine(int n) { TT_SETADCXX(get(n) >> 31, 0, 0); }",
+            ("inline unsigned", "inline int"),
+        ),
+        ("template <int N> void mine() { constexpr int n = N; TTI_SETADCXX(4, n, 0); }", ("n = N", "n = N & ~4")),
+        ("void mine() { constexpr int n = 1;\n#if MODE == 2\nTTI_SETADCXX(4, n, 0);\n#endif\n}", ("n = 1", "n = 2")),
     ],
-    ids=["narrower parameter", "constant of a default", "macro of a macro"],
+    ids=[
+        "narrower parameter",
+        "constant of a default",
+        "macro of a macro",
+        "signed result",
+        "odd number",
+        "hidden reader",
+    ],
 )
 def test_a_change_that_shows_only_in_callers_does_not_pass(change, text, edit):
     assert change(edit, file=f"{FOLDER}/llk_lib/llk_pack_mine.h", text=text).status == 3

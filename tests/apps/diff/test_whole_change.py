@@ -131,6 +131,7 @@ def test_changes_that_are_reached_or_are_none_pass(change):
     ],
     ids=["condition", "directive", "moved", "constant of both"],
 )
+@pytest.mark.evidence
 def test_a_branch_changes_with_its_condition_and_its_constants(change, edits):
     run = change(*edits, before={"k.h": HEADER.replace("SFPMOV(0, 1, 0, 1)", "SFPMOV(0, SPARE, 0, 1)")})
     assert (run.status, run.verdicts()["change-covered"]) == (3, "unknown")
@@ -159,11 +160,30 @@ template <bool MAX, int> void k(int mode) {
     assert {line.split(":")[1] for line in reason.splitlines() if line[:4] == "k.h:"} == {"2", "5", "9", "12", "13"}
 
 
+@pytest.mark.evidence
 def test_another_using_directive_changes_all_of_its_file(change):
     before = {"k.h": "namespace a {}\nnamespace b {}\nusing namespace a;\n" + HEADER}
     assert change(("using namespace a", "using namespace b"), before=before).status == 3
 
 
+def test_a_change_in_what_leads_to_a_branch_needs_that_branch(change):
+    header = """\
+#include "sfpi.h"
+constexpr bool is_rare(int mode) { return mode == 1; }
+inline bool negate(int sign) { TT_SFPMOV(0, 0, 0, sign); return true; }
+template <bool, int> void k(int mode) {
+    if (is_rare(mode)) TTI_SFPMOV(0, 0, 0, 1);
+    negate(0); mode && negate(1);
+    /* */
+    if (mode) TTI_SFPMOV(0, 1, 0, 0);
+}
+"""
+    run = change(("== 1", "== 3"), ("negate(1)", "negate(0)"), ("/* */", "return;"), before={"k.h": header})
+    lines = run.result("change-covered")["reason"].splitlines()
+    assert {line.split(":")[1] for line in lines if line[:4] == "k.h:"} == {"5", "6", "8"}
+
+
+@pytest.mark.evidence
 def test_renaming_a_file_with_its_function_and_tables_hides_no_fault(project, commit, cli):
     text = "template <bool MAX, int> void k(int) { TTI_SFPNOP; TTI_SFPNOP; TTI_SFPNOP; TTI_SFPSTORE(MAX, 0, 3, 0); }"
     both = MANIFEST + MANIFEST.replace("kernel.k", "kernel.k2").replace("true", "false")
@@ -194,6 +214,7 @@ def test_a_header_that_no_entry_includes_must_be_waived(change, waiver, status):
     ],
     ids=["renamed", "function too", "removed", "outputs", "assume", "chip"],
 )
+@pytest.mark.evidence
 def test_a_changed_table_hides_no_broken_kernel(change, edits, manifest):
     run = change(BREAK, *edits, after={"verify.toml": manifest})
     assert (run.status, bool(run.results(property="equivalent", verdict="refuted"))) == (1, True)
@@ -220,6 +241,7 @@ def test_an_entry_that_does_not_compile_costs_no_other_its_verdict(change):
 
 
 @pytest.mark.parametrize(("folder", "waived", "status"), [("../lib", False, 3), ("made", False, 3), ("made", True, 0)])
+@pytest.mark.evidence
 def test_a_header_that_git_does_not_hold_has_no_old_version(change, folder, waived, status):
     manifest = f'{MANIFEST}includes = ["{folder}"]\n[diff]\nwaive = {[folder] * waived}'
     files = {

@@ -111,6 +111,9 @@ class Places:
             for arm, holds in (("consequence", "true"), ("alternative", "false")):
                 description = f"the case that `{self._syntax.text(condition)}` is {holds}"
                 yield from self._arm(Kind.OPERAND, field(node, arm), place, f"{plain(condition)} {arm}", description)
+        elif node.type == "binary_expression" and plain(field(node, "operator")) in ("&&", "||"):
+            if place.function and (right := field(node, "right")) and _is_action(right):
+                yield from self._arm(Kind.OPERAND, right, place, "", f"the operand `{self._syntax.text(right)}`")
         elif node.type == "argument_list" and node.prev_sibling and _MACRO.fullmatch(plain(node.prev_sibling)):
             for argument in filter(_is_action, node.named_children):  # A macro may drop it.
                 yield from self._arm(Kind.OPERAND, argument, place, "", f"the argument of `{plain(node.prev_sibling)}`")

@@ -17,18 +17,26 @@ def dependents(edited: Iterable[Piece], names: Names, sources: Sources, *, have_
     own = set(pending)
     seen: set[Declared] = set()
     for piece in pending:
-        assigned = list(_assigned_by(piece, sources))
+        assigned, words = list(_assigned_by(piece, sources)), [token.text for token in piece.tokens]
         if assigned and piece in own:  # Like a declaration, it takes effect only where the variable is read.
             yield replace(piece, place=piece.place._replace(declares=tuple(assigned)))
-        for declared in (declared for declared in (*piece.place.declares, *assigned) if declared not in seen):
+        if words == ["return", ";"] and piece in own:  # It decides whether the rest of the function runs.
+            later = (other for other in _neighbours(piece, sources) if other.tokens[0].start > piece.tokens[0].start)
+            yield from (other for other in later if other.place.sites[1:])
+        returned = [piece.place.function] if words[0] == "return" and words[1:] != [";"] else []
+        for declared in filter(None, (*piece.place.declares, *assigned, *returned)):
+            users = [] if declared in seen else names.users(declared, piece)
             seen.add(declared)
-            is_constant = not declared.local or any(token.text == "constexpr" for token in piece.tokens)
-            for user in names.users(declared, piece):
-                pending.append(user)
-                # A constant that is computed from it matters only through its own users.
-                yield from [user] if is_constant and have_new_values and not user.place.declares else []
-                near = (other for unit in sources[user.path].units_at(user.tokens[0]) for other in unit.pieces)
-                yield from (other for other in near if declared.name in " ".join(other.guards).split())
+            pending += users
+            is_constant = declared in piece.place.declares and (not declared.local or "constexpr" in words)
+            if is_constant and have_new_values:  # One that is computed from it matters only through its own users.
+                yield from (user for user in users if not user.place.declares)
+            near = dict.fromkeys(other for user in users for other in _neighbours(user, sources))
+            yield from (other for other in near if declared.name in " ".join(other.guards).split())
+
+
+def _neighbours(piece: Piece, sources: Sources) -> Iterator[Piece]:
+    return (other for unit in sources[piece.path].units_at(piece.tokens[0]) for other in unit.pieces)
 
 
 def _assigned_by(piece: Piece, sources: Sources) -> Iterator[Declared]:

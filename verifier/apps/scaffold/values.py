@@ -18,7 +18,7 @@ _WIDTH_SWITCH = re.compile(r"fp32_(dest|dst)|(dest|dst)_acc|32_?bit|wide", re.I)
 _ITERATIONS = re.compile(r"(num_)?iter(ation)?s", re.I)
 _PLAINEST = ("DEFAULT", "Float16_b")
 _FEW_ENUMERATORS = 8
-_FILLERS = ("1", "2", "8", "32")  # Some of which a `static_assert` may allow.
+_FILLERS = ("1", "7", "2", "8", "32")  # Some of which a `static_assert` may allow.
 _TILE = re.compile(r"(dst|dest|src|tile)_?(index|idx|in|out|\d)|tile_idx|^(in|out|dst|dest)\d?$|_tile$|^idst", re.I)
 _COUNTS = {
     r"(num_)?iter(ation)?s$": "8",

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from verifier.apps.cpp.functions import Function
+from verifier.apps.cpp.names import Names
 from verifier.apps.cpp.pieces import Kind, Piece, Unit
 from verifier.apps.cpp.syntax import undecorated
 from verifier.apps.diff.checkout.sameness import Instance, Sorted, Surveyor
@@ -93,6 +94,12 @@ class Review:
                 self.unused += [piece] if piece in pieces and not self._leads_to_code(piece) else []
                 found += [user for user in users if user not in seen]
                 seen.update(users)
+            elif piece.place.declares:  # Equal code says nothing of a reader that no configuration compiles.
+                users = Names([self.versions.sources[piece.path]]).users
+                readers = (user for name in piece.place.declares for user in users(name, piece))
+                hidden = [user for user in readers if user.block != piece.block and user not in seen]
+                found += hidden
+                seen.update(hidden)
         return found
 
     def _leads_to_code(self, declaration: Piece) -> bool:

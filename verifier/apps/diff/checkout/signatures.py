@@ -133,4 +133,9 @@ def _merged(options: list[Choice]) -> Choice:
 
 def _shape(function: Function) -> object:
     lists = function.template, function.parameters
-    return function.name, [[(parameter.name, spelled(parameter.default)) for parameter in own] for own in lists]
+    returns = function.returns.removeprefix("std :: ")
+    return (
+        function.name,
+        returns,
+        [[(parameter.name, spelled(parameter.default)) for parameter in own] for own in lists],
+    )
