@@ -28,6 +28,7 @@ enum Fault {
     TAKES_TILES_FROM_MAIL,
     READS_L1,
     TESTS_A_SEMAPHORE,
+    RESERVES_TOO_FEW,
 };
 
 #ifdef ARCH_BLACKHOLE
@@ -79,7 +80,7 @@ void kernel_main() {
         }
         if (fault != NO_COMMIT) tile_regs_commit();
         if (fault != EARLY_POP) cb_pop_front(0, tiles);
-        cb_reserve_back(16, tiles);
+        cb_reserve_back(16, tiles - (fault == RESERVES_TOO_FEW));
         if (fault != NO_WAIT_FOR_DST) tile_regs_wait();
         if (fault == EARLY_PUSH) cb_push_back(16, tiles);
         for (uint32_t tile = 0; tile < tiles && fault != NO_PACK && !(fault == NO_LAST_PACK && last); ++tile) {

@@ -50,6 +50,14 @@ def test_a_stray_write_breaks_the_frame(mine, fault, words):
     assert words in mine(fault).result("frame")["counterexample"]["summary"]
 
 
+@pytest.mark.evidence
+@pytest.mark.parametrize(("resident", "verdict"), [("false", "refuted"), ("true", "proved")])
+def test_a_page_must_be_reserved_unless_it_is_resident(mine, resident, verdict):
+    output = f'buffers.16 = {{ format = "bf16", pages = 4, resident = {resident} }}'
+    keys = f'buffers.0 = {{ format = "bf16", pages = 4, input = true }}\n{output}'
+    assert mine("RESERVES_TOO_FEW", keys).verdicts()["race-free"] == verdict
+
+
 def test_a_wrong_element_is_placed_in_l1_and_replays(mine, copies, cli, line_of):
     run = mine("WRONG_TILE", f"{SPEC}\n{SAME}")
     assert run.verdicts()["copied"] == "refuted"

@@ -82,7 +82,7 @@ def _values_only(shape: Shape, operation: str, sticks: int) -> Table:
     buffers = {
         _WINDOWS: _buffer("bf16", sticks * blocks * -(-window // _CHUNK), input=True, page_bytes=page, **faces),
         _SCALER: _buffer("bf16", input=True, page_bytes=_TILE_BYTES, face_rows=1),
-        _VALUES: _buffer("bf16", sticks * width // FACE, **row),
+        _VALUES: _buffer("bf16", sticks * width // FACE, **row, resident=True),  # The output tensor's own shard.
     }
     return {
         "source": "compute_pool_2d.cpp",

@@ -60,7 +60,7 @@ class ComputeExecution:
         counters = COUNTERS[number * COUNTER_STRIDE :][:COUNTER_STRIDE]
         unpack = self.subject.threads[0] if self.subject.threads else ()
         read_back = any(isinstance(event, Wait) and event.address in counters for event in unpack)
-        return "local" if read_back or buffer.scratch else "output"
+        return "local" if read_back or buffer.scratch or buffer.resident else "output"
 
     @property
     def results(self) -> list[int]:

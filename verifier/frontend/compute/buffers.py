@@ -41,7 +41,7 @@ class CircularBuffer(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     pages: Annotated[int, Meta(ge=1, le=1 << 14)]
     input: bool = False
     scratch: bool = False  # The kernel may write it, and nothing compares it.
-    resident: bool = False  # An input that is in place from the start, as a shard is, so that it needs no wait.
+    resident: bool = False  # It is in place from the start, as a shard is, so that it needs no wait.
     fill: float | None = None  # An input that holds this number throughout.
     page_bytes: Annotated[int, Meta(ge=WORD_BYTES, multiple_of=WORD_BYTES)] | None = None
     faces: Literal[1, 2, 4] = 4
@@ -51,8 +51,8 @@ class CircularBuffer(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     name: Annotated[str, Meta(pattern=r"^([A-Za-z_][A-Za-z0-9_]*)?\Z")] = ""  # The kernel finds it as `dfb::NAME`.
 
     def checked(self) -> "CircularBuffer":
-        if (self.resident or self.fill is not None) and not self.input:
-            raise InputError("`resident` and `fill` are for a buffer with `input = true`")
+        if self.fill is not None and not self.input:
+            raise InputError("`fill` is for a buffer with `input = true`")
         if self.storage.shares_exponents and (self.fill is not None or self.size < self.tile_bytes):
             raise InputError(f"a buffer in {self.format} holds whole tiles, and takes no `fill`")
         return self

@@ -119,6 +119,8 @@ class ThreadEmulator(Emulator):
         # Counters wrap, so a loop also ends on values far ahead of the counter, and on those that it has left behind.
         wanted = max(ending, key=len)
         low = min(span.start for span in ending if span is wanted or span[-1] >= self._reached[address])
+        if wanted is ending[0] and not low and len(ending) > 1:
+            low = ending[-1].start - values  # It reserves only some pages, so it would end in the last round too.
         self._note(Wait(address, low, wanted[-1]))
         self._reached[address] = max(self._reached[address], low)
         return wanted[-1] if self._twin else wanted[0]
