@@ -44,3 +44,17 @@ def test_a_compute_kernel_is_compared_and_accounted_for(project, commit, cli, ol
     Path("copy.cpp").write_text(SOURCE.replace(old, new))
     run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
     assert (run.status, bool(run.results(property="change-covered"))) == (status, status == 3), run.out + run.err
+
+
+@pytest.mark.evidence
+def test_a_changed_buffer_hides_no_dropped_wait(project, commit, cli):
+    project({"copy.cpp": SOURCE, "verify.toml": MANIFEST})
+    commit()
+    resident = MANIFEST.replace("input = true", "input = true, resident = true")
+    project(
+        {
+            "copy.cpp": SOURCE.replace("cb_wait_front(0, 2);", "").replace("cb_pop_front(0, 2);", ""),
+            "verify.toml": resident,
+        }
+    )
+    assert cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16").status == 1

@@ -183,6 +183,18 @@ template <bool, int> void k(int mode) {
     assert {line.split(":")[1] for line in lines if line[:4] == "k.h:"} == {"5", "6", "8"}
 
 
+@pytest.mark.parametrize(("body", "status"), [("", 3), ("TTI_SFPNOP;", 0)])
+@pytest.mark.evidence
+def test_a_header_that_takes_the_place_of_another_is_compared_with_it(change, body, status):
+    files = {
+        "a/f.h": "inline void f() { TTI_SFPNOP; }",
+        "b/f.h": f"inline void f() {{ {body} }}",
+        "k.h": '#include "f.h"\ntemplate <bool, int> void k(int mode) { TTI_SFPSTORE(0, 0, 3, 0); if (mode) f(); }',
+        "verify.toml": MANIFEST + 'includes = ["a"]',
+    }
+    assert change(before=files, after={"verify.toml": MANIFEST + 'includes = ["b"]'}).status == status
+
+
 @pytest.mark.evidence
 def test_renaming_a_file_with_its_function_and_tables_hides_no_fault(project, commit, cli):
     text = "template <bool MAX, int> void k(int) { TTI_SFPNOP; TTI_SFPNOP; TTI_SFPNOP; TTI_SFPSTORE(MAX, 0, 3, 0); }"

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
+from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.tokens import SUFFIXES
 from verifier.apps.diff.accounting import Accounts, Entries, is_waived, versions_of
 from verifier.apps.diff.checkout import running
@@ -119,6 +121,7 @@ def _account(
     changed = _changed_files(versions, paths, entries)
     notes = [f"changed, but waived: {shorten(str(path))}" for path in changed if versions.is_waived(path)]
     files = [versions_of(path, then) for path in changed if not versions.is_waived(path)]
+    files += [pair for pair in dict.fromkeys(_swapped(then, entries, changed)) if not versions.is_waived(pair[1])]
     accounts = Accounts(files, entries, runner)
     accounts.settle(entries)
     if not accounts.is_settled and (wanted.chips or wanted.patterns):
@@ -127,6 +130,17 @@ def _account(
         if len(accounts.old_pieces + accounts.new_pieces) < left:
             notes.append("Some changed code is reached only by entries that are not selected, so it is not compared.")
     return accounts.results(lambda path: _named(str(path), then, versions.revision), _ADVICE), notes
+
+
+def _swapped(then: Snapshot, entries: Entries, changed: list[Path]) -> Iterator[tuple[Path, Path]]:
+    """Unchanged headers that define the same name, of which an entry now reads one in place of the other."""
+    sources = Sources()
+    for old, new in entries.compared:
+        before = {then.now(path) for path in files_of(old) if path.is_relative_to(then.copy)}
+        after = set(files_of(new))
+        for dropped, gained in product(sorted(before - after - set(changed)), sorted(after - before - set(changed))):
+            if {unit.name for unit in sources[dropped].units} & {unit.name for unit in sources[gained].units} - {""}:
+                yield then.then(dropped), gained
 
 
 def _changed_files(versions: Versions, paths: Sequence[Path], entries: Entries) -> list[Path]:

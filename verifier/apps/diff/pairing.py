@@ -20,7 +20,7 @@ from verifier.checking.job import Job, Subject
 from verifier.run.runner import Runner
 
 _Subjects = dict[Key, Subject]
-_LAUNCH = ("chunks", "repeats", "init_each_call", "whole_dst")
+_LAUNCH = ("chunks", "repeats", "init_each_call", "whole_dst", "buffers")
 
 
 @dataclass
@@ -84,7 +84,9 @@ class Pairing:
                 self._remarks.append((f"compared with {old.kernel}, which it replaces", key))
             if _terms(old) != _terms(new):
                 # Narrower terms must not hide what the same change does to the kernel.
-                build = replace(new.build, **{key: getattr(old.build, key) for key in _LAUNCH})
+                build = replace(
+                    new.build, **{key: getattr(old.build, key) for key in _LAUNCH if hasattr(new.build, key)}
+                )
                 [wider] = built([replace(old, build=build, program=None, unsupported="")], self._runner)
                 if isinstance(wider, Subject):
                     self._compare_if_different(job, f"with its table of {versions.revision}", old, wider)

@@ -95,8 +95,8 @@ class Review:
                 found += [user for user in users if user not in seen]
                 seen.update(users)
             elif piece.place.declares:  # Equal code says nothing of a reader that no configuration compiles.
-                users = Names([self.versions.sources[piece.path]]).users
-                readers = (user for name in piece.place.declares for user in users(name, piece))
+                names = Names([self.versions.sources[piece.path]])
+                readers = (user for name in piece.place.declares for user in names.users(name, piece))
                 hidden = [user for user in readers if user.block != piece.block and user not in seen]
                 found += hidden
                 seen.update(hidden)
