@@ -90,3 +90,27 @@ def test_an_old_swap_with_a_constant_register_gives_only_the_other_result(vector
     run = Run(vectors("vFloat one = vConst1; vec_min_max(a, one); dst_reg[0] = a; dst_reg[2] = one;", (7, 20)))
     assert run([0x40400000]) == [0x3F800000]
     assert run.rests_on_leftovers(4)
+
+
+@pytest.mark.parametrize(
+    "calls", ["helper(); helper(); vFloat a = dst_reg[0]; helper();", "auto f = helper; vFloat a = dst_reg[0]; f();"]
+)
+def test_calls_on_one_line_and_through_a_pointer(make, calls):
+    helper = f"inline void helper() {{ {f'{{ {CLAMP} }}' * 10} }}"
+    with pytest.raises(UnsupportedError, match="helper may not be inlined"):
+        make(header=f"using namespace sfpi;\n{helper}\ninline void kernel(int) {{ {calls} dst_reg[0] = a; }}")
+
+
+@pytest.mark.parametrize(
+    ("between", "results"),
+    [
+        ("if (!chunk) {\np = p + c; }", {0, 0x33800000}),
+        ("if (chunk) dst_reg[2] = p;\np = p + c;", {0, 0x33800000}),
+        ("for (unsigned n = 0; n <= chunk; ++n)\np = p + c;", {0, 0x33800000}),
+        ("constexpr bool adds = true; if (adds) {\np = p + c; }", {0x33800000}),
+    ],
+)
+def test_a_scalar_branch_may_keep_a_product_from_fusing(vectors, between, results):
+    program = vectors(f"vFloat p = a * b;\n{between}\ndst_reg[0] = p;")
+    inputs = [0x3F800800], [0x3F800800], [0xBF801000]
+    assert {int(Run(each)(*inputs)[0]) for each in (program, *program.alternatives)} == results

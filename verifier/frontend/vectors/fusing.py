@@ -4,10 +4,13 @@ That compiler also turns a product or sum with a bf16 constant into SFPMULI or S
 the plain instructions, so all that matters here is that they then take no part in fusing.
 """
 
+from functools import cache
+
 from verifier.chip.description import Chip
 from verifier.frontend.vectors import rules as changes
 from verifier.frontend.vectors.operations import MINUS_ONE, NEGATE, OLD, ONE, ZERO, Operation, Value
 from verifier.frontend.vectors.rules import Rules
+from verifier.frontend.vectors.source_text import may_branch_between
 
 _NEGATE_PRODUCT, _NEGATE_ADDEND = 1, 2
 # The kernel's own two operands, the left one first.
@@ -44,6 +47,7 @@ class _Fuser:
 
     def __init__(self, operations: list[Operation], rules: Rules) -> None:
         self._rules = rules
+        self._may_branch_between = cache(may_branch_between)
         self._next_users: dict[tuple[Operation, Value], Operation] = {}  # As they are before any rewrite.
         last: dict[Value, Operation] = {}
         for op in operations:
@@ -142,7 +146,8 @@ class _Fuser:
             return None
         if not self._is_near(maker, op) or (OLD in maker.inputs and not self._rules.has(changes.MERGED_PRODUCTS)):
             return None
-        return maker
+        is_parted = self._may_branch_between(maker.stack, op.stack) and self._rules.suppose(changes.RUN_TIME_BRANCHES)
+        return None if is_parted else maker
 
     def _is_near(self, first: Operation, second: Operation) -> bool:
         return first.flag_changes == second.flag_changes and self._share_a_block(first, second)

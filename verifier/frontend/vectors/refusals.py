@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, groupby
-from pathlib import Path
 
 from verifier.base.errors import UnsupportedError
 from verifier.base.program import Location, Stream
@@ -14,6 +13,7 @@ from verifier.frontend.vectors.conditions import RELATIONS
 from verifier.frontend.vectors.emission import is_interlocked
 from verifier.frontend.vectors.operations import Operation
 from verifier.frontend.vectors.records import Record, Trace
+from verifier.frontend.vectors.source_text import declaration, plain_name
 
 _REACH_OTHER_LANES = ("SFPSTORE", "SFPSHFT2", "SFPTRANSP", "SFPCONFIG", "write")
 _MAY_TAKE_NO_CYCLE = ("read", "write", "unset", "push", "constant")
@@ -61,15 +61,18 @@ def check_calls(operations: list[Operation]) -> None:
     latest_uses = [-1, *accumulate(ends, max)]
     depths = [0, *accumulate((op.name == "push") - (op.name == "pop") for op in operations)]
     calls = list(_calls(operations))
-    sites = Counter(name for name, _ in {(function.function, callers) for function, callers, _ in calls})
-    for function, _, body in calls:
+    sites: Counter[str] = Counter()
+    for (name, _), count in {(f.function, callers): _mentions(f, callers) for f, callers, _ in calls}.items():
+        sites[name] += count
+    for function, callers, body in calls:
         start, end = times[body[0]], times[body[-1]]
         makers = (times[value.maker] for op in body for value in op.inputs.values() if value.maker in times)
         if min(makers, default=start) < start or max(ends[start : end + 1]) > end:
             continue  # It takes or returns a vector, and the compiler inlines or refuses those.
         destroys = latest_uses[start] > end and any(op.results for op in body)
         enables = depths[start] and any(op.name == "push" for op in body)
-        is_cheap = len(body) <= _LONGEST_INLINED or sites[function.function] == 1
+        is_direct = _mentions(function, callers) > 0
+        is_cheap = is_direct and (len(body) <= _LONGEST_INLINED or sites[function.function] == 1)
         if (destroys or enables) and not _is_inlined(function, is_cheap):
             harm = "destroy its caller's vectors" if destroys else "end its caller's `v_if`"
             raise refusal(body[0].stack, f"{function.function} may not be inlined, and would then {harm}")
@@ -87,14 +90,15 @@ def _calls(operations: list[Operation]) -> Iterator[tuple[Location, tuple[Locati
                 yield body[0].stack[-depth], call[1], body
 
 
+def _mentions(function: Location, callers: tuple[Location, ...]) -> int:
+    """The calls by name on the caller's line: none if it goes through a pointer or a macro."""
+    if not callers or function.function.startswith("operator"):
+        return 1
+    return len(re.findall(rf"\b{re.escape(plain_name(function))}\s*[(<]", callers[-1].text))
+
+
 def _is_inlined(inside: Location, is_cheap: bool) -> bool:
-    """Reads the declaration, since the debugging tables do not say. A lambda has none."""
-    path, name = Path(inside.file), re.escape(inside.function.partition("<")[0])
-    lines = path.read_text("utf-8-sig", "replace").split("\n")[: inside.line] if path.is_file() else []
-    text = re.sub(r"//[^\n]*|/\*.*?\*/", "", "\n".join(lines), flags=re.DOTALL)
-    heads = [head for head, end in re.findall(r"([^;{}]*)([;{}]|$)", text) if end in ("{", "")]
-    heads = [head for head in heads if re.search(rf"\w\s+(\S+::)?{name}\s*\(", head)]
-    head = heads[-1] if heads else "inline"
+    head = declaration(inside)
     return "noinline" not in head and bool(_ALWAYS_INLINE.search(head) or (is_cheap and _INLINE.search(head)))
 
 

@@ -32,6 +32,7 @@ FUSING_FIRST = Change((7, 79), (7, 79), "prefers a multiply-add to SFPMULI and S
 # What a trace does not show.
 RUN_TIME_SCALARS = "does not know the value of a scalar argument"
 ROLLED_LOOPS = "keeps a loop that it could unroll"
+RUN_TIME_BRANCHES = "keeps a branch between a product and a sum"
 NO_WAIT_FOR_RAW = "leaves no gap before a raw instruction"
 TESTS_OPERAND = "tests the operand of lz in place of its result"
 
