@@ -23,6 +23,7 @@ KERNELS = {
     "copy": (0, '"copy_tiles"'),
     "row maximum": (4, '{ name = "reduce_tiles", operation = "max", over = "row" }'),
 }
+FUZZED = "row maximum"
 FEW_CASES, MANY_CASES = 4096, 1 << 22
 
 
@@ -44,13 +45,11 @@ def main() -> None:
         for kernel in KERNELS:
             (small, little), (large, much) = (check(folder, kernel, tiles, "--no-cache") for tiles in (8, 80))
             print(f"{kernel}, proved: 8 tiles {small:.1f} s, {little:.0f} MB; 80 tiles {large:.1f} s, {much:.0f} MB")
-        for kernel in KERNELS:
-            # A new seed keeps the results out of the cache, but not the programs.
-            seed = int.from_bytes(os.urandom(4))
-            counts = 1, FEW_CASES, MANY_CASES
-            _, few, many = (check(folder, kernel, 1, "--only=fuzz", "--cases", n, "--seed", seed)[0] for n in counts)
-            each = (many - few) / (MANY_CASES - FEW_CASES)
-            print(f"{kernel}, fuzzed: {each * 1e6:.1f} µs for each further tile, {TTSIM_SECONDS / each:.0f} x ttsim")
+        # A new seed keeps the results out of the cache. The first run puts the programs in.
+        seed, counts = int.from_bytes(os.urandom(4)), (1, FEW_CASES, MANY_CASES)
+        _, few, many = (check(folder, FUZZED, 1, "--only=fuzz", "--cases", n, "--seed", seed)[0] for n in counts)
+        each = (many - few) / (MANY_CASES - FEW_CASES)
+        print(f"{FUZZED}, fuzzed: {few:.1f} s, then {each * 1e6:.2f} µs a case: {TTSIM_SECONDS / each:.0f} x ttsim")
 
 
 if __name__ == "__main__":
