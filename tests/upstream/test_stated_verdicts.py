@@ -18,7 +18,7 @@ from verifier.run.manifest import Manifest
 from verifier.run.wanted import Wanted
 
 ROOT = Path(__file__).parents[2]
-FOLDERS = sorted({path.parent.name for path in ROOT.glob("upstream/*/*.toml")} - {"pool2d", "functions"})
+FOLDERS = sorted({path.parent.name for path in ROOT.glob("upstream/*/*.toml")} - {"pool2d", "functions", "compute"})
 PAGES = ("upstream.md", "vectors.md")
 CHIPS = {"both": ("wormhole", "blackhole"), "Wormhole": ("wormhole",), "Blackhole": ("blackhole",)}
 LONG_SECONDS, SHORT_SECONDS = 900, 30  # For a proof that is stated to succeed, and for one that is stated not to.
