@@ -195,12 +195,15 @@ def test_what_a_kernel_needs_comes_from_its_instructions(selection):
         candidate(folder, "unaligned", "grayskull")
 
 
-@pytest.mark.parametrize(("kernel", "state"), [("leaky", "flags"), ("counting", "its C++ variables")])
-def test_a_kernel_that_spoils_its_next_launch_is_not_proved(selection, pool, kernel, state):
+@pytest.mark.parametrize(
+    ("kernel", "cause"),
+    [("leaky", "writes a setting that depends on data"), ("counting", "its next launch may read: its C++ variables")],
+)
+def test_a_kernel_that_spoils_its_next_launch_is_not_proved(selection, pool, kernel, cause):
     selection(f'{kernel} = {{ supports = "window <= 2" }}')
     result = pool("--variant", kernel, "--only", "prove").result("max-value")
     assert result["verdict"] == "unknown"
-    assert result["reason"].endswith(f"its next launch may read: {state}")
+    assert cause in result["reason"]
 
 
 def test_a_chip_takes_the_source_that_fits_its_headers(project):
