@@ -126,3 +126,10 @@ def test_a_change_that_shows_only_in_callers_does_not_pass(change, text, edit):
 def test_a_chip_with_no_model_is_said_to_be_so(change):
     run = change(("1", "2"), file="tt_llk_quasar/llk_lib/a.h", text="int a = 1;", options=())
     assert (run.status, "no model of Quasar" in run.out) == (3, True)
+
+
+@pytest.mark.evidence
+def test_equal_results_for_sample_arguments_are_no_proof(change):
+    text = "inline void k(std::uint32_t value) { TT_SFPLOADI(0, 2, value & 0xFFFF); TTI_SFPSTORE(0, 0, 3, 0); }"
+    run = change(("value & 0xFFFF", "(value + (value == 1234567 * 1)) & 0xFFFF"), text=text)
+    assert (run.status, "only for sample values of `value`" in run.out) == (3, True)

@@ -92,6 +92,19 @@ def arguments(function: Function, types: dict[str, str], library: Library) -> li
     return [likeliest, *(given for at, given in enumerate(further) if given not in (likeliest, *further[:at]))]
 
 
+def sampled_parameters(function: Function, library: Library) -> list[str]:
+    """The run-time numbers that it reads, but for tiles, iterations, and counts that the catalogue gives."""
+    is_listed = any(len(e.call.arguments) == len(function.parameters) for e in library.examples(function.name))
+    found = []
+    for parameter in function.parameters:
+        name, kind = parameter.name, parameter.type
+        is_covered = kind == "bool" or is_vector(kind) or _TILE.search(name) or _ITERATIONS.fullmatch(name)
+        is_count = is_listed and _ANY_SMALL_NUMBER.search(name)
+        if name in function.words and not (is_covered or is_count or library.enumerators(kind, function.path)):
+            found.append(name)
+    return found
+
+
 def _in_place(function: Function, given: dict[str, str]) -> Iterator[dict[str, str]]:
     """One tile further on, with the output over the first input; and over each other one, if the code asks."""
     tiles = [name for name in given if _TILE.search(name) and given[name].isdecimal()]

@@ -19,6 +19,7 @@ from verifier.apps.diff.checkout.versions import AGES, Target, Versions, is_devi
 from verifier.apps.diff.reach import Reach
 from verifier.apps.diff.revisions import Snapshot
 from verifier.apps.scaffold.places import missing_chip, usual_chips, vendors_chip
+from verifier.apps.scaffold.values import sampled_parameters
 from verifier.base.errors import require_known
 from verifier.base.grouping import grouped
 from verifier.base.results import FORMAT, Report, Result
@@ -31,6 +32,7 @@ from verifier.run.wanted import Wanted
 SAME_CODE = "the same machine code"
 _ANY_FORMAT = "any format"
 _ADVICE = "Write a manifest whose entries reach it: `tensix-verify init` drafts one."
+_SAMPLE_ADVICE = "Write a manifest with the values that matter: `tensix-verify init` drafts one."
 _ASSUMPTIONS = [
     "where the machine code is the same, it is our build's: clang, our sfpi.h, and no LLK_ASSERT",
     "templates are covered for the switches, enumerators and samples of numbers that were instantiated",
@@ -61,8 +63,11 @@ class Checkout:
             if files:
                 versions = Versions(self._then, self._tree, load_chip(chip), files, self._sources)
                 reviews.append((Review(versions, self._runner), files))
-        kernels = [entries(review, t) for review, _ in reviews for t in self._to_run(review, notes)]
-        outcome = run_entries(kernels, self._then, self._runner)
+        kernels = [(review, t, entries(review, t)) for review, _ in reviews for t in self._to_run(review, notes)]
+        outcome = run_entries([own for *_, own in kernels], self._then, self._runner)
+        for review, target, own in kernels:
+            if any(entry.old for entry in own) and not any(entry in outcome.refuted for entry in own):
+                results += self._only_sampled(review, target)
         self.refuted = outcome.refuted
         errors: list[str] = []
         for review, files in reviews:
@@ -80,6 +85,13 @@ class Checkout:
                 yield target
             else:
                 notes.append(f"not selected, so not compared: {target.latest.name}")
+
+    def _only_sampled(self, review: Review, target: Target) -> Iterator[Result]:
+        """Equal results for a few values of an argument say nothing of its others."""
+        if names := sampled_parameters(target.latest, review.versions.libraries["new"]):
+            listed = ", ".join(f"`{name}`" for name in names)
+            reason = f"`{target.latest.name}` was compared only for sample values of {listed}. {_SAMPLE_ADVICE}"
+            yield self._job(review, target.latest.path).result("equivalent", "unknown", reason=reason)
 
     def _without_model(self, paths: list[Path], notes: list[str]) -> Iterator[Result]:
         for path in paths:
