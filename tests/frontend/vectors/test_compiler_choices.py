@@ -114,3 +114,11 @@ def test_a_scalar_branch_may_keep_a_product_from_fusing(vectors, between, result
     program = vectors(f"vFloat p = a * b;\n{between}\ndst_reg[0] = p;")
     inputs = [0x3F800800], [0x3F800800], [0xBF801000]
     assert {int(Run(each)(*inputs)[0]) for each in (program, *program.alternatives)} == results
+
+
+@pytest.mark.parametrize("head", ["void", "[[gnu::noinline]] inline void"])
+def test_a_recording_is_not_safe_from_vector_code_in_another_function(make, head):
+    body = "lltt::record(0, 1); TTI_SFPNOP; helper(); helper(); lltt::replay(0, 1);"
+    with_helper(make, "inline void", body)
+    with pytest.raises(UnsupportedError, match="helper may not be inlined, and vector code could then overwrite"):
+        with_helper(make, head, body)

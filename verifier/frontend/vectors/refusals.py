@@ -125,6 +125,7 @@ def check_recordings(stream: Stream, chip: Chip) -> None:
     decode = Decoder(chip)
     counts = [0, *accumulate(word.lowered for word in stream)]
     recorded_at: dict[int, int] = {}
+    inspected: set[tuple[tuple[Location, ...], int]] = set()
     for index, word in enumerate(stream):
         instruction = None if word.lowered else decode(word.bits)
         if not instruction or instruction.name != "REPLAY":
@@ -137,7 +138,25 @@ def check_recordings(stream: Stream, chip: Chip) -> None:
             if any(each.lowered for each in recorded) and (end > len(stream) or any(w.lowered for w in following)):
                 raise refusal(word.stack, "the recording does not end where our translation of its vector code does")
             recorded_at |= dict.fromkeys(slots, min(end, len(stream)))
-        elif any("_REPLAY" in line.text for line in word.stack[:1]):
-            since = (counts[index] - counts[recorded_at[slot]] if slot in recorded_at else counts[-1] for slot in slots)
-            if max(since) >= _SHORTEST_REPEAT:
-                raise refusal(word.stack, "vector code may have overwritten this recording, as `lltt` is not used")
+            continue
+        is_recorded_here = all(slot in recorded_at for slot in slots)
+        first, last = (min(recorded_at[slot] for slot in slots), index) if is_recorded_here else (0, len(stream))
+        if counts[last] - counts[first] < _SHORTEST_REPEAT:
+            continue
+        if any("_REPLAY" in line.text for line in word.stack[:1]):
+            raise refusal(word.stack, "vector code may have overwritten this recording, as `lltt` is not used")
+        if (word.stack, first) not in inspected:
+            inspected.add((word.stack, first))
+            _check_same_function(word.stack, {each.stack for each in stream[first:last] if each.lowered})
+
+
+def _check_same_function(replay: tuple[Location, ...], vector_code: set[tuple[Location, ...]]) -> None:
+    """The compiler finds the slots in use for one function at a time, after inlining."""
+    lengths = Counter(line.function for stack in vector_code for line in stack)
+    apart: dict[str, Location] = {}
+    for stack in vector_code:
+        shared = {line.function for line in stack} & {line.function for line in replay}
+        apart |= {line.function: line for line in (*stack[:-1], *replay[:-1]) if line.function not in shared}
+    for name, line in sorted(apart.items()):
+        if not _is_inlined(line, lengths[name] <= _LONGEST_INLINED):
+            raise refusal(replay, f"{name} may not be inlined, and vector code could then overwrite this recording")
