@@ -1,8 +1,8 @@
 """Compiles the kernels of some jobs, then runs those whose results are not in the cache."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -31,6 +31,15 @@ _SET_UP_SECONDS = 600
 _PROOFS_IN_A_JOB = 50
 _SLOWEST_CASES_A_SECOND = 100
 _LONG_EXHAUSTION_SECONDS = 7200
+
+
+def _build_key(subject: Subject) -> bytes:
+    return _ENCODER.encode((subject.build, subject.chip))
+
+
+def _unbuilt(jobs: Sequence[Job], built: Built) -> dict[bytes, Subject]:
+    subjects = {_build_key(s): s for job in jobs for s in job.subjects.values() if not (s.program or s.unsupported)}
+    return {key: subject for key, subject in subjects.items() if key not in built}
 
 
 def _job_seconds(options: Options) -> float:
@@ -67,7 +76,17 @@ class Runner:
     def run(self, jobs: Sequence[Job]) -> list[Result]:
         return [result for found in self.run_each(jobs) for result in found]
 
-    def run_each(self, jobs: Sequence[Job]) -> list[list[Result]]:
+    def run_buildable(self, jobs: Sequence[Job]) -> tuple[list[Result], str]:
+        """The results of the jobs whose kernels compile, and the errors of the others."""
+        built: Built = {}
+        errors = list(self._build([each for job in jobs for each in (job, *job.lemmas)], built))
+        whole = [job for job in jobs if not (errors and _unbuilt([job, *job.lemmas], built))]
+        message = "\n".join(sorted(set(map(str, errors))))
+        if errors and not whole:
+            raise InputError(message)
+        return [result for found in self.run_each(whole, built) for result in found], message
+
+    def run_each(self, jobs: Sequence[Job], built: Built | None = None) -> list[list[Result]]:
         """Lemmas run first, and once: a selected job that covers one stands in for it."""
         first = [job for job in jobs if not job.lemmas]
 
@@ -77,7 +96,7 @@ class Runner:
             return next(number for number, job in enumerate(first) if _covers(job, lemma))
 
         builders = [(job, [place(lemma, job.regressions) for lemma in job.lemmas]) for job in jobs if job.lemmas]
-        built: Built = {}
+        built = {} if built is None else built
         found = self._run_independent(self.compile(first, built))
         second = [replace(job, lemmas=(), given=[r.timeless() for n in at for r in found[n]]) for job, at in builders]
         early, late = iter(found), iter(self._run_independent(self.compile(second, built)))
@@ -97,26 +116,33 @@ class Runner:
 
     def compile(self, jobs: Sequence[Job], built: Built | None = None) -> list[Job]:
         """The jobs with a program, or the reason why there is none, in each subject."""
-
-        def key(subject: Subject) -> bytes:
-            return _ENCODER.encode((subject.build, subject.chip))
-
-        subjects = {key(s): s for job in jobs for s in job.subjects.values() if not (s.program or s.unsupported)}
         built = {} if built is None else built
-        subjects = {name: subject for name, subject in subjects.items() if name not in built}
+        with closing(self._build(jobs, built)) as errors:
+            if error := next(errors, None):
+                raise error
+        return [
+            replace(
+                job, subjects={role: replace(s, **built.get(_build_key(s), {})) for role, s in job.subjects.items()}
+            )
+            for job in jobs
+        ]
+
+    def _build(self, jobs: Sequence[Job], built: Built) -> Generator[InputError, None, None]:
+        """Fills `built`, and yields the error of each kernel that does not compile."""
+        subjects = _unbuilt(jobs, built)
         with local_workers(self._count(len(subjects))) as submit:
             futures = {
                 submit(compile_subject, (s.build, s.chip, self.use_cache), _BUILD_SECONDS): k
                 for k, s in subjects.items()
             }
             for future, name in self._finished("compiling", futures):
-                if (error := future.exception()) and is_lost(error):
-                    raise InputError(f"{subjects[name].build.origin}: the front end crashed: {error}")
-                built[name] = future.result()
-        return [
-            replace(job, subjects={role: replace(s, **built.get(key(s), {})) for role, s in job.subjects.items()})
-            for job in jobs
-        ]
+                error = future.exception()
+                if error and is_lost(error):
+                    yield InputError(f"{subjects[name].build.origin}: the front end crashed: {error}")
+                elif isinstance(error, InputError):
+                    yield error
+                else:
+                    built[name] = future.result()
 
     def _count(self, tasks: int) -> int:
         return max(1, min(self.workers or default_count(), tasks))

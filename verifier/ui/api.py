@@ -53,4 +53,7 @@ def _path(given: AnyPath | None) -> Path | None:
 
 def _publish(produce: Callable[[Runner], Run], settings: dict[str, Any]) -> Report:
     out = _path(settings.pop("out", None))
-    return publish(lambda: produce(Runner.of(settings)), out)
+    report = publish(lambda: produce(Runner.of(settings)), out)
+    if report.error:
+        raise InputError(report.error)
+    return report

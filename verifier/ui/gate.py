@@ -28,7 +28,8 @@ def check_paths(paths: Iterable[Path], wanted: Wanted, runner: Runner) -> Run:
     jobs = plan([Manifest(path) for path in find_manifests(paths)], wanted)
     saved = {(job.manifest, job.kernel): len(job.regressions) for job in jobs if job.regressions}
     notes = [f"Saved counterexamples run first for {kernel}: {count}" for (_, kernel), count in saved.items()]
-    return Run(Report(FORMAT, runner.run(jobs), notes))
+    results, errors = runner.run_buildable(jobs)
+    return Run(Report(FORMAT, results, notes, errors))
 
 
 def publish(produce: Callable[[], Run], out: Path | None, *, keep_counterexamples: bool = False) -> Report:

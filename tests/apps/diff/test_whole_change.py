@@ -286,3 +286,22 @@ def test_linked_folders_are_searched_once_and_a_dangling_manifest_is_an_error(pr
     Path("verify.toml").symlink_to("gone.toml")
     run = cli("check")
     assert (run.status, "leads to no file" in run.err) == (2, True)
+
+
+HANDED_ON = """\
+#include "ckernel.h"
+template <int FIXED> inline void inner(int mode, int source) {
+    if (mode) TT_SFPMOV(0, source, FIXED, 0);
+    TTI_SFPSTORE(9, 0, 3, 0);
+}
+inline void outer(int mode, int reg) { inner<2>(mode, reg); }
+inline void k(int mode) { outer(mode, 1); }
+"""
+
+
+@pytest.mark.parametrize("edit", [("outer(mode, 1)", "outer(mode, 0)"), ("inner<2>", "inner<3>")])
+@pytest.mark.parametrize(("mode", "status"), [(0, 3), (1, 0)])
+def test_a_changed_argument_must_be_read_by_the_function_that_gets_it(change, edit, mode, status):
+    run = change(edit, before={"k.h": HANDED_ON, "verify.toml": MANIFEST.replace("k<true, 0>(0)", f"k({mode})")})
+    assert run.status == status
+    assert ("k.h:3: " in run.out) == (status == 3)
