@@ -133,3 +133,9 @@ def test_equal_results_for_sample_arguments_are_no_proof(change):
     text = "inline void k(std::uint32_t value) { TT_SFPLOADI(0, 2, value & 0xFFFF); TTI_SFPSTORE(0, 0, 3, 0); }"
     run = change(("value & 0xFFFF", "(value + (value == 1234567 * 1)) & 0xFFFF"), text=text)
     assert (run.status, "only for sample values of `value`" in run.out) == (3, True)
+
+
+def test_the_same_code_for_samples_of_a_templates_number_is_no_proof(change):
+    text = "template <int VALUE> inline void k() { TTI_SFPLOADI(0, 2, VALUE); TTI_SFPSTORE(0, 0, 3, 0); }"
+    run = change(("2, VALUE", "2, VALUE & 0xFF"), text=text)
+    assert (run.status, "only for sample values of `VALUE`" in run.out) == (3, True)

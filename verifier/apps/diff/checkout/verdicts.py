@@ -15,6 +15,7 @@ from verifier.apps.diff.changes import changes
 from verifier.apps.diff.checkout.entries import Entry, entries
 from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.running import Outcome, run_entries
+from verifier.apps.diff.checkout.sampling import reworked_numbers
 from verifier.apps.diff.checkout.versions import AGES, Target, Versions, is_device_code
 from verifier.apps.diff.reach import Reach
 from verifier.apps.diff.revisions import Snapshot
@@ -74,7 +75,7 @@ class Checkout:
             results += [*self._same_code(review), *self._undecided(review, errors)]
             notes += self._comings_and_goings(review)
             if not outcome.refuted and not self._wanted.patterns:  # Else code is left out on purpose.
-                results += self._unreached(review, files, outcome)
+                results += [*self._unreached(review, files, outcome), *self._sampled_templates(review)]
         results = [structs.replace(result, reason=self._named(result.reason)) for result in results + outcome.results]
         notes += [] if results or errors or notes else [f"No kernel code has changed since {self._revision}."]
         return Report(FORMAT, results, list(dict.fromkeys(notes)), self._named("\n".join(dict.fromkeys(errors))))
@@ -89,9 +90,17 @@ class Checkout:
     def _only_sampled(self, review: Review, target: Target) -> Iterator[Result]:
         """Equal results for a few values of an argument say nothing of its others."""
         if names := sampled_parameters(target.latest, review.versions.libraries["new"]):
-            listed = ", ".join(f"`{name}`" for name in names)
-            reason = f"`{target.latest.name}` was compared only for sample values of {listed}. {_SAMPLE_ADVICE}"
-            yield self._job(review, target.latest.path).result("equivalent", "unknown", reason=reason)
+            yield self._sampled(review, target, names)
+
+    def _sampled_templates(self, review: Review) -> Iterator[Result]:
+        for target in review.sorted:
+            if target.old and target.new and (names := reworked_numbers(target.old, target.new)):
+                yield self._sampled(review, target, names)
+
+    def _sampled(self, review: Review, target: Target, names: list[str]) -> Result:
+        listed = ", ".join(f"`{name}`" for name in names)
+        reason = f"`{target.latest.name}` was compared only for sample values of {listed}. {_SAMPLE_ADVICE}"
+        return self._job(review, target.latest.path).result("equivalent", "unknown", reason=reason)
 
     def _without_model(self, paths: list[Path], notes: list[str]) -> Iterator[Result]:
         for path in paths:
