@@ -11,10 +11,11 @@ from verifier.frontend.compute.build import ComputeBuild
 from verifier.machine.core.l1 import L1
 from verifier.machine.units.conversions import unpacked
 from verifier.machine.units.formats import DataFormat
-from verifier.spec.claims import Claim, Place, Problem
+from verifier.spec.claims import Place, Problem
 from verifier.spec.grid import At, Grid, as_condition, as_name
 from verifier.spec.numbers import literal
 from verifier.spec.pages import Span, Window, element_format, whole
+from verifier.spec.stating import Stating
 from verifier.terms import Origin, Term, var
 
 NOWHERE = (-1, -1)  # The cell of an element that has no one place in L1.
@@ -33,7 +34,7 @@ def name_of(buffer: int) -> str:
     return f"buffer{buffer}"
 
 
-class ComputeKernel:
+class ComputeKernel(Stating):
     """One run of a compute kernel. Declare all inputs first: the first `output` runs it.
 
     A place's `cell` holds its buffer's number and its address in L1.
@@ -117,16 +118,6 @@ class ComputeKernel:
         pages = -(-min(end, window.buffer.size) // window.buffer.page_size)
         self.output_pages[buffer] = max(pages, self.output_pages.get(buffer, 0))
         return self.outputs.setdefault(name, self.contents(name, buffer, spans))
-
-    def claim(self, property: str, holds: Term, message: str) -> None:
-        """Claims a condition for which no one element answers. If it does not hold, the report shows the message."""
-        self.problem.claims.append(Claim(as_name(property), as_condition(holds), message=str(message)))
-
-    def assume(self, condition: Term, text: str) -> None:
-        """Narrows the inputs for every property. Each verdict lists the text."""
-        self.problem.assumptions.append(as_condition(condition))
-        if text not in self.notes:
-            self.notes.append(text)
 
     def fuzz_only(self, property: str, conditions: Iterable[Term] = (), text: str = "") -> None:
         """Leaves a property at `tested`. The conditions narrow its inputs alone, and its verdict lists the text."""

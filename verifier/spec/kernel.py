@@ -7,7 +7,7 @@ from verifier.base.formats import UINT16, UINT32, Format
 from verifier.machine.dst import PACKED, Dst, Position, area
 from verifier.machine.machine import Machine
 from verifier.spec.claims import Claim, Place, Problem
-from verifier.spec.grid import At, Grid, as_condition, as_name
+from verifier.spec.grid import At, Grid, as_name
 from verifier.spec.layouts import (
     COLUMNS,
     FACE,
@@ -20,11 +20,12 @@ from verifier.spec.layouts import (
     from_cell,
     to_cell,
 )
+from verifier.spec.stating import Stating
 from verifier.terms import Function, Origin, Term, var
 from verifier.terms.floats.fma import multiply_add, multiply_add_ieee
 
 
-class Kernel:
+class Kernel(Stating):
     """One call of a kernel. Declare all inputs first: the first `output` runs it."""
 
     def __init__(
@@ -168,16 +169,6 @@ class Kernel:
     def scratch(self, *tiles: int) -> None:
         """Lets the kernel change these tiles, and any input in them."""
         self._scratch.update(tiles)
-
-    def claim(self, property: str, holds: Term, message: str) -> None:
-        """Claims a condition for which no one element answers. If it does not hold, the report shows the message."""
-        self.problem.claims.append(Claim(as_name(property), as_condition(holds), message=str(message)))
-
-    def assume(self, condition: Term, text: str) -> None:
-        """Narrows the inputs for every property. Each verdict lists the text."""
-        self.problem.assumptions.append(as_condition(condition))
-        if text not in self.notes:
-            self.notes.append(text)
 
     def run(self) -> None:
         if self._ran:
