@@ -1,6 +1,5 @@
 """`diff` passes only if it has compared all that changed."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -71,6 +70,11 @@ def change(project, commit, cli):
     return run
 
 
+def listed(numbers):
+    runs = [run.split("-") for run in numbers.split(",")]
+    return [line for run in runs for line in range(int(run[0]), int(run[-1]) + 1)]
+
+
 def line_of(text):
     return HEADER[: HEADER.index(text)].count("\n") + 1
 
@@ -102,7 +106,7 @@ def test_each_kind_of_unreached_change_is_named_with_its_line(change):
     assert (run.status, run.verdicts()["equivalent"]) == (3, "proved")
     lines = [line.split(":", 2) for line in run.result("change-covered")["reason"].splitlines() if line[:4] == "k.h:"]
     for old, _, wish in cases:
-        assert any(str(line_of(old)) in re.split("[,-]", numbers) and wish in text for _, numbers, text in lines), old
+        assert any(line_of(old) in listed(numbers) and wish in text for _, numbers, text in lines), old
 
 
 def test_changes_that_are_reached_or_are_none_pass(change):
@@ -305,3 +309,30 @@ def test_a_changed_argument_must_be_read_by_the_function_that_gets_it(change, ed
     run = change(edit, before={"k.h": HANDED_ON, "verify.toml": MANIFEST.replace("k<true, 0>(0)", f"k({mode})")})
     assert run.status == status
     assert ("k.h:3: " in run.out) == (status == 3)
+
+
+BRANCH = "if (rare) { TT_SFPSTORE(%s, 0, 3, 0); } else { TTI_SFPSTORE(9, 0, 3, 0); }"
+CALLEE = f"inline void f(bool rare, int reg) {{ {BRANCH % 'reg'} }}"
+OF_A_FIELD = f"inline void f(bool rare, const P& p) {{ {BRANCH % 'p.reg'} }}"
+LONG = pytest.mark.evidence
+
+
+@pytest.mark.parametrize(
+    ("before", "body"),
+    [
+        (f"constexpr int REG = @;\n{CALLEE}", "f(rare, REG);"),
+        ("", f"auto f = [](bool rare, int reg) {{ {BRANCH % 'reg'} }}; f(rare, @);"),
+        ("static int saved;\ninline void save(int reg) { saved = reg; }", f"save(@); {BRANCH % 'saved'}"),
+        pytest.param(f"#define REG @\n{CALLEE}", "f(rare, REG);", marks=LONG),
+        pytest.param(CALLEE, "int reg = @; f(rare, reg);", marks=LONG),
+        pytest.param(CALLEE.replace("int reg", "int reg = @"), "f(rare);", marks=LONG),
+        pytest.param(f"inline int chosen() {{ return @; }}\n{CALLEE}", "f(rare, chosen());", marks=LONG),
+        pytest.param(f"#define F(reg) do {{ {BRANCH % 'reg'} }} while (0)", "F(@);", marks=LONG),
+        pytest.param(f"struct P {{ int reg; }};\n{OF_A_FIELD}", "P p; p.reg = @; f(rare, p);", marks=LONG),
+    ],
+)
+def test_a_changed_value_is_followed_to_the_branch_that_reads_it(change, before, body):
+    text = f'#include "ckernel.h"\n{before}\ninline void k(bool rare) {{ {body} }}\n'
+    old = {"k.h": text.replace("@", "1"), "verify.toml": MANIFEST.replace("k<true, 0>(0)", "k(false)")}
+    run = change(before=old, after={"k.h": text.replace("@", "2")})
+    assert (run.status, run.verdicts()["change-covered"]) == (3, "unknown")

@@ -27,7 +27,7 @@ def _users(declared: Declared, sources: list[Source]) -> Iterator[Piece]:
             if declared in (*piece.place.declares, piece.place.function) or piece.is_assertion:
                 continue
             words = [token.text for token in piece.tokens]
-            is_overwritten = declared.local and words[:2] == [declared.name, "="]
+            is_overwritten = words[:2] == [declared.name, "="]
             words = ["", "", *words[is_overwritten:]]
             mentions = (words[at - 2 : at] for at, word in enumerate(words) if word == declared.name)
             if any(_means(declared, namesakes, piece.place.scope, *before) for before in mentions):
