@@ -130,7 +130,7 @@ def test_a_path_that_is_not_text(negate, cli):
 def test_ctrl_c_before_the_command_has_loaded_withdraws_an_earlier_pass(negate, cli, monkeypatch):
     negate()
     assert cli("check").status == 0
-    monkeypatch.setattr("verifier.ui.cli._parser", lambda: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr("verifier.ui.cli._parser", lambda: signal.default_int_handler(signal.SIGINT, None))
     run = cli("check")
     assert (run.status, run.report["results"]) == (130, [])
 

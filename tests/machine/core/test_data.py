@@ -11,6 +11,7 @@ from verifier.terms.inlining import inline
 BOTH_SOURCES = {
     "unpack": "...; set unpack_address.2={input} unpack_offset.2=32; UNPACR unpacker=1 multi_context=1 give=1",
     "unpacked": "STALLWAIT block=scalar wait=unpacker_0,unpacker_1",
+    "pop": "...; STALLWAIT block=configuration wait=unpacker_1; set unpack_offset.2=0",
 }
 ONE, INFINITY = 0x3F80, 0x7F80
 
@@ -134,10 +135,9 @@ def test_arithmetic_on_small_whole_numbers_is_exact(kernel, math, expected):
 def test_four_fidelity_phases_make_the_whole_product(kernel):
     a = b = terms([0x3FFF] * 256)  # 255 / 128
     phases = [f"own fidelity_base.0={phase}; ELWMUL" for phase in range(4)]
+    end = "SETRWC release=3; own fidelity_base.0=0"
     options = {"wide": True, "wanted": "FP32"}
-    low, high = (
-        compute(kernel, "; ".join([*some, "SETRWC release=3"]), a, b, **options)[0] for some in (phases[:1], phases)
-    )
+    low, high = (compute(kernel, "; ".join([*some, end]), a, b, **options)[0] for some in (phases[:1], phases))
     exact = np.float32([248 * 254 / 128**2, 255**2 / 128**2]).view(np.uint32)
     assert [low.value, high.value] == list(exact)
 

@@ -27,8 +27,9 @@ def run_pytest(*args):
     return done.returncode, done.stdout + done.stderr
 
 
-def test_each_verdict_becomes_its_outcome(larger):
+def test_each_verdict_becomes_its_outcome(larger, cli):
     larger(KNOWN)
+    assert cli("accept").status == 0
     status, text = run_pytest()
     assert status == 1
     assert "PASSED verify.toml::right[wormhole-bf16]" in text

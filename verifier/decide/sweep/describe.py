@@ -33,7 +33,7 @@ def sample(sweep: Sweep, inputs: Inputs) -> Sample:
 
 
 def error_at(sweep: Sweep, inputs: Inputs) -> float:
-    return min(scanner_for(sweep).measure(inputs), INFINITE_ERROR)
+    return min(abs(scanner_for(sweep).measure(inputs)), INFINITE_ERROR)  # No error is 0, not -0.
 
 
 def accuracy_profile(sweep: Sweep, findings: Findings) -> Profile:

@@ -82,6 +82,8 @@ def tally(report: Report) -> str:
     if bare := sum(all(result.property == "hazard-free" for result in own) for own in alone):
         which = "" if bare == len(kernels) else f" for {bare} of {len(kernels)} kernels"
         listed += f"; only hazards were checked{which}, not results"
+    if report.error and listed:
+        listed = f"some code does not compile; of the rest, {listed}"
     return f"{_OUTCOMES[report.status()]}: {listed or 'nothing was checked'}"
 
 
