@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from verifier.base import store
-from verifier.frontend import driver
+from verifier.frontend import driver, preludes
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 
@@ -118,3 +118,15 @@ def test_a_header_that_a_macro_asks_about_is_noticed(project, tmp_path):
     before = project()
     (tmp_path / "extra.h").write_text("#undef VALUE\n#define VALUE 2\n")
     assert project().calls != before.calls
+
+
+def test_a_precompiled_prelude_follows_its_headers(make, tmp_path):
+    """The prelude includes `lltt.h`, and the manifest's folder comes first."""
+    call = "TT_SFPLOADI(0, 2, VALUE);"
+    header = "#ifndef VALUE\n#define VALUE 1\n#endif\n"
+    plain, *precompiled = (make(call, header, tree="ttnn==0.81.1") for _ in range(3))
+    assert precompiled == [plain, plain]
+    assert any(prelude for prelude in preludes._kept.values())
+    for number in (2, 3):
+        (tmp_path / "lltt.h").write_text(f"#pragma once\n#define VALUE {number}\n")
+        assert [value(make(call, header, tree="ttnn==0.81.1")) for _ in range(2)] == [number, number]

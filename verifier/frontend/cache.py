@@ -51,10 +51,15 @@ class _Packed(msgspec.Struct):
     alternatives: "list[_Packed]"
 
 
-class _Entry(msgspec.Struct):
+class Watched(msgspec.Struct):
+    """What a build made, with the state of the files at that time."""
+
     watch: _Watch
     state: str
     data: bytes
+
+    def is_current(self) -> bool:
+        return self.watch.state() == self.state
 
 
 def program_key(*settings: object) -> str:
@@ -68,8 +73,8 @@ def load_program(key: str) -> Program | None:
 def load_built(key: str) -> bytes | None:
     if (data := store.load(_KIND, key)) is None:
         return None
-    entry = msgspec.msgpack.decode(data, type=_Entry)
-    return entry.data if entry.watch.state() == entry.state else None
+    entry = msgspec.msgpack.decode(data, type=Watched)
+    return entry.data if entry.is_current() else None
 
 
 def save_program(
@@ -79,11 +84,17 @@ def save_program(
 
 
 def save_built(key: str, data: bytes, read: Sequence[Path], search: Iterable[Path], system: Path, started: int) -> None:
-    """`read` has the files that the build read. Those under `system` are vouched for by the key."""
+    with suppress(OSError, UnicodeEncodeError):
+        if entry := watched(data, read, search, system, started):
+            store.save(_KIND, key, msgspec.msgpack.encode(entry))
+
+
+def watched(data: bytes, read: Sequence[Path], search: Iterable[Path], system: Path, started: int) -> Watched | None:
+    """None if a change could go unnoticed. Of the files that the build read, those under `system` never change."""
     files = sorted({path for path in read if not path.is_relative_to(system)})
     texts = [_content(path) for path in files]
     if any(map(_COMPUTED_PROBE.search, texts)):
-        return
+        return None
     names = {os.fsdecode(name) for text in texts for name in INCLUDE.findall(text)}
     names |= {"/".join(path.parts[-depth:]) for path in read for depth in (1, 2, 3) if depth < len(path.parts)}
     folders = {*search, *(path.parent for path in files)}
@@ -92,7 +103,8 @@ def save_built(key: str, data: bytes, read: Sequence[Path], search: Iterable[Pat
     with suppress(OSError, UnicodeEncodeError):
         # A file that changed during the build may have been compiled as it was before.
         if all(path.stat().st_ctime_ns < started for path in (*files, *watch.candidates())):
-            store.save(_KIND, key, msgspec.msgpack.encode(_Entry(watch, state, data)))
+            return Watched(watch, state, data)
+    return None
 
 
 def _pack(program: Program) -> _Packed:

@@ -1,6 +1,5 @@
 """From a build to an ELF file."""
 
-import os
 import re
 import tempfile
 from collections.abc import Callable
@@ -13,8 +12,9 @@ from verifier.frontend import limits
 from verifier.frontend.build import Build
 from verifier.frontend.dialect import for_clang
 from verifier.frontend.harness import define_options, include, write_harness
+from verifier.frontend.preludes import Prelude, shared_prelude
 from verifier.frontend.sfpi import Sfpi
-from verifier.frontend.tools import ToolError
+from verifier.frontend.tools import ToolError, files_read
 from verifier.frontend.trees import COMMON, LENDER, Headers
 from verifier.frontend.zig import Zig
 
@@ -72,9 +72,8 @@ def compile_kernel(
         write_harness(folder, build, chip, headers, source)
         if surround:
             surround(folder)
-        attempts = _Attempts(
-            compiler, folder, headers, source, {Path(path): text for path, text in build.overlay.items()}
-        )
+        overlay = {Path(path): text for path, text in build.overlay.items()}
+        attempts = _Attempts(compiler, folder, headers, source, overlay, has_usual_harness=not surround)
         try:
             objects = attempts.in_context(options)
             elves = []
@@ -87,7 +86,7 @@ def compile_kernel(
                 raise UnsupportedError(f"only the vendor's compiler has {builtin[1]}: {advice}\n{error}") from None
             hint = "" if build.tree or not _MISSING.search(str(error)) else _TREE_HINT
             raise InputError(f"cannot compile {source or 'the call'} for {chip.name}:\n{error}{hint}") from None
-        return Compiled(elves[0], _included(folder / "kernel.d"), elves[-1] if isinstance(compiler, Zig) else None)
+        return Compiled(elves[0], attempts.included(), elves[-1] if isinstance(compiler, Zig) else None)
 
 
 @dataclass
@@ -99,6 +98,12 @@ class _Attempts:
     headers: Headers
     source: Path | None
     overlay: dict[Path, str]  # Text that clang reads in place of a file's own.
+    has_usual_harness: bool
+    _prelude: Prelude | None = None  # That of the last attempt.
+
+    def included(self) -> list[Path]:
+        harness = self._prelude and self._prelude.folder
+        return [path for path in files_read(self.folder / "kernel.d") if path.parent != harness]
 
     def in_context(self, options: list[str]) -> list[str]:
         """Some headers lean on what the vendor's build includes before them, which is slow and can clash."""
@@ -120,8 +125,13 @@ class _Attempts:
             for number, (path, text) in enumerate(overlay.items()):
                 (self.folder / f"overlay{number}.h").write_text(text, "utf-8", "surrogateescape")
                 remaps += ["-Xclang", "-remap-file", "-Xclang", f"{path};overlay{number}.h"]
+            self._prelude = None
+            if self.has_usual_harness and isinstance(self.compiler, Zig) and not overlay:
+                search = (*self.headers.folders, self.compiler.headers)
+                self._prelude = shared_prelude(self.compiler, self.folder, options, search)
+            precompiled = self._prelude.options(self.folder) if self._prelude else []
             try:
-                return self.compiler.compile(self.folder, [*options, *remaps])
+                return self.compiler.compile(self.folder, [*options, *remaps, *precompiled])
             except ToolError as error:
                 if not isinstance(self.compiler, Zig):
                     raise
@@ -151,9 +161,3 @@ def _translated(error: str, overlay: dict[Path, str]) -> dict[Path, str]:
         return {}
     text = overlay.get(path) or path.read_text("utf-8", "surrogateescape")
     return {} if for_clang(text) == text else {path: for_clang(text)}
-
-
-def _included(makefile: Path) -> list[Path]:
-    """The files that the compiler read, but for the harness, whose paths are relative."""
-    words = re.findall(r"(?:\\ |[^ \n])+", os.fsdecode(makefile.read_bytes()))
-    return [Path(re.sub(r"\\([ #])|\$(\$)", r"\1\2", word)) for word in words if word.startswith("/")]

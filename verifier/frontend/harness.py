@@ -13,6 +13,8 @@ from verifier.frontend.trees import COMMON, Headers
 INIT = "tensix_verify_init"
 CALL = "tensix_verify_call"
 MAIN = "tensix_verify_main.cpp"
+PRELUDE = "tensix_verify_prelude.h"
+MACROS = "tensix_verify_macros.h"
 
 _DEFINES = ("TENSIX_FIRMWARE", "KERNEL_BUILD", "COMPILE_FOR_TRISC=1")
 _FULL_SYNC = "DST_SYNC_MODE=::ckernel::DstSync::SyncFull"
@@ -35,7 +37,8 @@ def write_harness(folder: Path, build: Build, chip: Chip, headers: Headers, sour
         macros += checked_macros(macros)
         for name in _HABITUAL_HEADERS.split():
             (folder / name).touch()
-    (folder / "tensix_verify_macros.h").write_text(macros, "utf-8")
+    (folder / MACROS).write_text(macros, "utf-8")
+    (folder / PRELUDE).write_text("\n".join(_prelude(build, headers)), "utf-8", "surrogateescape")
     lines = [*_includes(build, headers, source), *_entry_points(build), ""]
     (folder / MAIN).write_text("\n".join(lines), "utf-8", "surrogateescape")
 
@@ -49,11 +52,18 @@ def define_options(build: Build, headers: Headers) -> list[str]:
     return [f"-D{define}" for define in (*headers.target.defines, *_DEFINES, headers.release.define, *sync, *own)]
 
 
-def _includes(build: Build, headers: Headers, source: Path | None) -> Iterator[str]:
+def _prelude(build: Build, headers: Headers) -> Iterator[str]:
+    # Not `#pragma once`: a precompiled copy comes from another folder.
+    yield "#ifndef TENSIX_VERIFY_PRELUDE\n#define TENSIX_VERIFY_PRELUDE"
     yield f"constexpr bool DST_32BIT = {build.dst_bits} == 32;"
     if re.search(r"uint(32_t)? short", _text(headers, "ckernel.h")):
         yield "#define TENSIX_VERIFY_UINT_SHORT"
     yield include(COMMON / "harness" / ("vendor_prelude.h" if headers.vendor else "prelude.h"))
+    yield "#endif\n"
+
+
+def _includes(build: Build, headers: Headers, source: Path | None) -> Iterator[str]:
+    yield include(Path(PRELUDE))
     if "llk_math_" in build.init + build.call:
         yield from (f"#include <{name}>" for name in _LAUNCH_HEADERS if headers.find(name))
     if source:

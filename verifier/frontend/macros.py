@@ -1,6 +1,7 @@
 """The instruction macros: written from a chip's encodings, and made to report operands that do not fit."""
 
 import re
+from functools import lru_cache
 
 from verifier.chip.description import Chip
 
@@ -24,6 +25,7 @@ def instruction_macros(chip: Chip) -> str:
     return "\n".join(lines) + "\n"
 
 
+@lru_cache(maxsize=8)
 def checked_macros(header: str) -> str:
     """Defines each issuing macro of a ckernel_ops.h again, with the same body and a check on each operand.
 

@@ -1,5 +1,6 @@
 """Runs a compiler or linker within limits, and turns what it reports into our errors."""
 
+import os
 import re
 import resource
 import subprocess
@@ -48,6 +49,12 @@ def run_tool(command: Sequence[str | Path], folder: Path) -> str:
     if tool.returncode:
         raise ToolError(_summary(output))
     return output
+
+
+def files_read(makefile: Path) -> list[Path]:
+    """The files that the compiler read, but for the harness, whose paths are relative."""
+    words = re.findall(r"(?:\\ |[^ \n])+", os.fsdecode(makefile.read_bytes()))
+    return [Path(re.sub(r"\\([ #])|\$(\$)", r"\1\2", word)) for word in words if word.startswith("/")]
 
 
 def _confine(pid: int) -> None:

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from verifier.base.errors import InputError
-from verifier.frontend.harness import MAIN
+from verifier.frontend.harness import MAIN, PRELUDE
 from verifier.frontend.tools import run_tool
 from verifier.frontend.trees import COMMON, Target
 
@@ -40,24 +40,24 @@ class Zig:
 
     def compile(self, folder: Path, options: list[str]) -> list[str]:
         """Returns the object file, with ones in its unset variables, and a second with zeros if it has any."""
-        # Ahead of the other folders, where a header of the same name would break the library's own includes.
-        library = (f"-I{self.home / 'lib' / name}" for name in _LIBRARY_FOLDERS.split())
-        fixed = [*f"{_CODE} {_LINES} {_CHECKS} {_MESSAGES}".split(), "-nostdinc", *library]
-        command = [
-            str(self.program),
-            "clang",
-            *fixed,
-            *(f"-D{define}" for define in self._defines),
-            *options,
-            "-c",
-            MAIN,
-        ]
+        command = [*self._clang(options), "-c", MAIN]
         # Given a limit on the variables that it fills, clang says so as soon as it fills one.
         fill = ["-ftrivial-auto-var-init=pattern", "-ftrivial-auto-var-init-stop-after=1000000000"]
         if "auto-var-init" not in run_tool([*command, *fill, "-MD", "-o", "kernel.o"], folder):
             return ["kernel.o"]
         run_tool([*command, "-ftrivial-auto-var-init=zero", "-o", "zeroed.o"], folder)
         return ["kernel.o", "zeroed.o"]
+
+    def precompile(self, folder: Path, options: list[str], name: str) -> None:
+        """With the text of its files inside, so that it outlives the folder."""
+        header = ["-x", "c++-header", PRELUDE, "-Xclang", "-fmodules-embed-all-files"]
+        run_tool([*self._clang(options), *header, "-MD", "-o", name], folder)
+
+    def _clang(self, options: list[str]) -> list[str]:
+        # Ahead of the other folders, where a header of the same name would break the library's own includes.
+        library = (f"-I{self.home / 'lib' / name}" for name in _LIBRARY_FOLDERS.split())
+        fixed = [*f"{_CODE} {_LINES} {_CHECKS} {_MESSAGES}".split(), "-nostdinc", *library]
+        return [str(self.program), "clang", *fixed, *(f"-D{define}" for define in self._defines), *options]
 
     def link(self, folder: Path, object_file: str, options: list[str]) -> None:
         run_tool([self.program, "ld.lld", "--threads=1", object_file, *options], folder)

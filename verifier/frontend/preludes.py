@@ -1,0 +1,54 @@
+"""Precompiles the headers that come before every kernel, which are about half of a build's time."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from verifier.base import store
+from verifier.frontend.cache import Watched, watched
+from verifier.frontend.harness import MACROS, PRELUDE
+from verifier.frontend.tools import ToolError, files_read
+from verifier.frontend.zig import Zig
+
+_PRECOMPILED = "prelude.pch"
+_PLAIN_BUILDS = 1  # Precompiling costs as much as a build, so a lone kernel goes without.
+_MOST_KEPT = 16  # Each takes a few megabytes.
+
+
+class Prelude(NamedTuple):
+    header: Watched
+    folder: Path  # Where it was made. The compiler goes on naming the harness files that lay there.
+
+    def options(self, folder: Path) -> list[str]:
+        (folder / _PRECOMPILED).write_bytes(self.header.data)
+        return ["-include-pch", _PRECOMPILED]
+
+
+_builds: Counter[str] = Counter()
+_kept: dict[str, Prelude | None] = {}
+
+
+def shared_prelude(compiler: Zig, folder: Path, options: list[str], search: Sequence[Path]) -> Prelude | None:
+    """For the harness in the folder, if this process has built others with the same headers and options."""
+    key = store.digest(ascii(options).encode(), *[(folder / name).read_bytes() for name in (PRELUDE, MACROS)])
+    _builds[key] += 1
+    if _builds[key] <= _PLAIN_BUILDS:
+        return None
+    if key not in _kept or ((known := _kept[key]) and not known.header.is_current()):
+        if len(_kept) >= _MOST_KEPT:
+            del _kept[next(iter(_kept))]
+        _kept[key] = _precompile(compiler, folder, options, search)
+    return _kept[key]
+
+
+def _precompile(compiler: Zig, folder: Path, options: list[str], search: Sequence[Path]) -> Prelude | None:
+    started = time.time_ns()
+    try:
+        compiler.precompile(folder, options, _PRECOMPILED)
+    except ToolError:  # The plain build reports it, or works around it.
+        return None
+    made = folder / _PRECOMPILED
+    header = watched(made.read_bytes(), files_read(made.with_suffix(".d")), search, compiler.home, started)
+    return Prelude(header, folder.resolve()) if header else None
