@@ -341,3 +341,13 @@ def test_mistakes(kernel, cli, spec, message):
     kernel("", spec)
     run = cli("check")
     assert (run.status, message in run.err) == (2, True)
+
+
+def test_sweep_goes_on_past_a_kernel_that_does_not_compile(kernel, cli, tmp_path):
+    manifest = kernel("", 'of = "a"') / "verify.toml"
+    table = manifest.read_text()
+    manifest.write_text(table + table.replace("kernel.k", "kernel.broken").replace("kernel();", "missing();"))
+    run = cli("sweep", "--out", tmp_path / "swept")
+    assert (run.status, "[kernel.broken]" in run.err) == (2, True)
+    assert "worst error: 0 ULP" in run.out
+    assert (tmp_path / "swept" / "k-blackhole-bf16.npz").exists()

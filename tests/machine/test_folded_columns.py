@@ -13,8 +13,8 @@ from verifier.chip.loading import load_chip
 from verifier.machine.columns import real_steps, run_folded
 from verifier.machine.machine import Machine
 from verifier.machine.sfpu.config import MACRO_SETTINGS, TEMPLATES
-from verifier.machine.state import FLAGS
-from verifier.terms import evaluate, var, walk
+from verifier.machine.state import FLAGS, LANE_CONFIG
+from verifier.terms import const, evaluate, var, walk
 from verifier.terms.digest import digest
 from verifier.terms.inlining import ColumnFunction, inline
 
@@ -99,3 +99,36 @@ def test_a_tiles_columns_share_their_functions(assemble):
 def test_column_functions_of_other_work_have_other_digests():
     place, value = var("place", 8), var("value", 8)
     assert len({digest([ColumnFunction([place], body).of([value])], {}) for body in (~place, place + 1)}) == 2
+
+
+def test_a_run_is_recalled_only_from_the_same_situation(assemble):
+    text = "LOAD vd=0 mode=2 modifier=3; MAD va=0 vb=1 vc=2 vd=3; MOV vc=3 vd=4; STORE vd=4 mode=2 modifier=3"
+    stream = tuple(assemble("wormhole", text))
+    changes = [
+        lambda machine: None,
+        lambda machine: None,
+        lambda machine: machine.dst.write(0, 0, const(0x3F80, 16)),
+        lambda machine: machine.set_data("L1", [const(0, 32)] * 32),
+        lambda machine: machine.state.settings.update({LANE_CONFIG: (1 << 12,) * 32}),
+        lambda machine: machine.begin_call(1),
+        lambda machine: run_folded(machine, stream),
+    ]
+    for number, change in enumerate(changes):
+        start = Machine(CHIPS["wormhole"], 16, prefix=f"{number} ")
+        start.begin_call()
+        change(start)
+        assert stays_folded(start, stream, stream)
+
+
+def test_a_watcher_sees_a_run_that_was_made_before(assemble):
+    seen, machine = [], Machine(CHIPS["wormhole"], 16)
+    machine.after_execute = lambda op: seen.append(op.name)
+    for _ in range(2):
+        run_folded(machine.fork(), tuple(assemble("wormhole", "NOP")))
+    assert seen == ["SFPNOP"] * 2
+
+
+def test_the_situation_covers_all_that_a_machine_holds():
+    """A new field belongs in `situation`, and in `catch_up_with` if a run can change it."""
+    machine = Machine(CHIPS["wormhole"], 16)
+    assert [len(vars(part)) for part in (machine, machine.state, machine.dst)] == [14, 12, 9]

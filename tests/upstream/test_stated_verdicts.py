@@ -120,3 +120,11 @@ def test_each_verdict_is_the_stated_one(folder, tmp_path):
     for row in rows_of(folder):
         for name in row.properties:
             assert any(row.names(kernel, chip) and found == name for kernel, chip, found in checked), row
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", ["compute", "compute/pooling"])
+def test_the_other_compute_kernels_hold_but_for_their_known_findings(folder, tmp_path):
+    report = verifier.check(ROOT / "upstream" / folder / "slow.toml", timeout=LONG_SECONDS, out=tmp_path)
+    assert report.results
+    assert [(result.kernel, result.property, result.verdict) for result in report.results if result.status()] == []

@@ -15,16 +15,18 @@ from verifier.run.runner import Runner
 from verifier.terms.operators import Batch
 
 
-def measure(jobs: Sequence[Job], runner: Runner) -> list[Result]:
+def measure(jobs: Sequence[Job], runner: Runner) -> tuple[list[Result], str]:
+    """With the errors of the kernels that do not compile."""
     chosen = [
         replace(job, subjects={"kernel": replace(job.subjects["kernel"], known_inputs={})}, known={}, regressions=[])
         for job in jobs
         if isinstance(job, KernelJob) and (spec := job.subjects["kernel"].spec) and ".approximates(" in spec.text
     ]
-    results = changed(runner, options=replace(runner.options, measure_only=True, keep_outputs=True)).run(chosen)
-    if not results:
+    measuring = changed(runner, options=replace(runner.options, measure_only=True, keep_outputs=True))
+    results, errors = measuring.run_buildable(chosen)
+    if not results and not errors:
         raise InputError("no selected kernel has the spec `function`, or another that bounds an error")
-    return results
+    return results, errors
 
 
 def has_run(result: Result) -> bool:

@@ -53,6 +53,7 @@ class Calls:
         if unsettled := [role for role, subject in subjects.items() if subject.faces is None]:
             self._settle_faces(unsettled)
         self._asks_for_half = any(program_of(subject).other_half for subject in subjects.values())
+        self._schedule = _schedule(self._subjects)
         self.made = 0
 
     def _settle_faces(self, roles: list[str]) -> None:
@@ -65,12 +66,12 @@ class Calls:
     @property
     def expected(self) -> int:
         """How many calls there will be, at least."""
-        return len(set(_schedule(self._subjects))) if self.numbered else 1
+        return len(set(self._schedule)) if self.numbered else 1
 
     @property
     def bounds(self) -> Iterator[str]:
         kernel = self._subjects["kernel"]
-        count = len(_schedule(self._subjects))
+        count = len(self._schedule)
         if self.numbered:
             yield f"chunks 0 to {count - 1} ({self.made} distinct steps, by induction)"
         else:
@@ -93,7 +94,7 @@ class Calls:
         """From the second call on, each from just the state that those before it leave."""
         for subjects in self._halves():
             start, assumed, kept, refilled = self._entries, list[Term](), set[Position](), set[Position]()
-            numbers = [*range(min(count, len(_schedule(subjects)))), *self._restart(subjects)]
+            numbers = [*range(min(count, len(self._schedule))), *self._restart(subjects)]
             for made, number in enumerate(numbers, 1):
                 runs = self._run(subjects, start, number, kept)
                 own = [term for run in runs.values() for term in run.kernel.problem.assumptions]
@@ -126,7 +127,8 @@ class Calls:
             runs, self._first = self._first or self._run(subjects, _with_leftovers(start), number, kept), {}
             return runs, self._following(runs)
 
-        schedule = [*_schedule(subjects), *self._restart(subjects)]
+        launches = self._schedule if subjects is self._subjects else _schedule(subjects)
+        schedule = [*launches, *self._restart(subjects)]
         return distinct_calls(schedule, _Start(self._entries), call, _Start.likeness)
 
     def _run(

@@ -5,8 +5,9 @@ that names only its place within its column. Columns that do the same then hold 
 those once. In the end each result becomes a function of its own column's values.
 """
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, groupby
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -22,6 +23,7 @@ from verifier.terms import FALSE, Term, substitute, var, variables, walk
 from verifier.terms.inlining import ColumnFunction, inline
 
 _ROWS = 4  # Of lanes.
+_RUNS_KEPT, _LONGEST_KEPT = 32, 4096
 
 
 class Columns:
@@ -52,10 +54,10 @@ class Columns:
         yield from ((at % self._count, term) for terms in vectors for at, term in enumerate(terms))
         yield from ((column // self._cells_wide, term) for (_, column), term in cells.items())
 
-    def unfolded(self, vectors: dict[str, Vector], cells: dict[Position, Term]) -> Iterator[Term]:
-        placed = list(self._placed(vectors.values(), cells))
-        functions = _functions([term for _, term in placed])
-        for column, term in placed:
+    def unfolded(
+        self, vectors: dict[str, Vector], cells: dict[Position, Term], functions: dict[Term, ColumnFunction]
+    ) -> Iterator[Term]:
+        for column, term in self._placed(vectors.values(), cells):
             meaning = self._meanings[column]
             if term.op:
                 yield functions[term].of([meaning.get(v, v) for v in functions[term].definition[0]])
@@ -104,32 +106,60 @@ class _FoldedDst(Dst):
     def __init__(self, chip: Chip, real: Dst, columns: Columns) -> None:
         super().__init__(chip, real.bits)
         self.visited, self.garbled, self.debug_bit_11 = real.visited, real.garbled, real.debug_bit_11
+        self.found: dict[Position, Term] = {}  # The cells that it has read from the real Dst, folded.
         self._real, self._folding = real, columns
 
     def read(self, row: int, column: int) -> Term:
         cell = self._cells.get((row, column))
-        return self._folding.fold_cell(row, column, self._real.read(row, column)) if cell is None else cell
+        if cell is None:
+            cell = self.found[row, column] = self._folding.fold_cell(row, column, self._real.read(row, column))
+        return cell
+
+
+class _FoldedRun(NamedTuple):
+    finished: Machine
+    found: dict[Position, Term]
+    written: dict[str, Vector]
+    functions: dict[Term, ColumnFunction]  # For all that it wrote.
+
+
+# The latest ones, by how they began. A kernel runs again for each kernel and chip that is compared with it.
+_runs: dict[Hashable, _FoldedRun] = {}
 
 
 def run_folded(machine: Machine, stream: Stream) -> None:
     """As `machine.run`. Its steps then need `real_steps` before their terms are looked at."""
-    twin, columns, before = machine.fork(), Columns(machine.chip), machine.state.vectors
-    dst, state = twin.dst, twin.state
-    folded = {name: columns.fold_vector(name, terms) for name, terms in before.items()}
-    twin.dst, state.vectors, twin.folded = _FoldedDst(machine.chip, dst, columns), dict(folded), True
+    twin, columns = machine.fork(), Columns(machine.chip)
+    twin.state.vectors = {name: columns.fold_vector(name, terms) for name, terms in machine.state.vectors.items()}
+    twin.dst, twin.folded = _FoldedDst(machine.chip, twin.dst, columns), True
     try:
-        twin.run(stream)
+        run = _recalled_or_run(twin, twin.dst, stream)
     except (Unfold, UnsupportedError):  # With the real values, what was not supported may be.
         _write_out_state(machine)
         machine.run(stream)
         return
-    written, cells = {name: terms for name, terms in state.vectors.items() if terms != folded[name]}, twin.dst.cells()
-    written, cells = _refilled(written, cells, columns.unfolded(written, cells))
-    dst.update(cells)
-    state.vectors = before | written
-    for step in twin.steps[len(machine.steps) :]:
-        step.columns = columns
-    vars(machine).update(vars(twin), dst=dst, folded=False)
+    cells = run.finished.dst.cells()
+    written, cells = _refilled(run.written, cells, columns.unfolded(run.written, cells, run.functions))
+    machine.steps += [replace(step, columns=columns) for step in run.finished.steps[len(machine.steps) :]]
+    machine.catch_up_with(run.finished)
+    machine.dst.update(cells)
+    machine.state.vectors = machine.state.vectors | written
+
+
+def _recalled_or_run(twin: Machine, dst: _FoldedDst, stream: Stream) -> _FoldedRun:
+    start, draws, key = dict(twin.state.vectors), twin.state.draws, (twin.situation(), tuple(stream))
+    known = _runs.get(key)
+    if known and all(dst.read(*position) is cell for position, cell in known.found.items()):
+        return known
+    twin.run(stream)
+    written = {name: terms for name, terms in twin.state.vectors.items() if terms != start[name]}
+    run = _FoldedRun(twin, dst.found, written, _functions([*chain(*written.values()), *dst.cells().values()]))
+    # A draw is named after its own machine, and a watcher must see each run.
+    if twin.state.draws == draws and not twin.after_execute and len(stream) <= _LONGEST_KEPT:
+        _runs[key] = run
+        if len(_runs) > _RUNS_KEPT:
+            del _runs[next(iter(_runs))]
+    return run
 
 
 def _write_out_state(machine: Machine) -> None:

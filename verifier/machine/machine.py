@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from copy import copy
 
+from msgspec.msgpack import encode
 from msgspec.structs import replace
 
 from verifier.base.errors import UnsupportedError
@@ -68,6 +69,7 @@ class Machine:
         """What the launch code does after a call. The records of that call go too."""
         self.state.settings |= addressing.idle_settings(self.chip) | {addressing.OFFSET: 0}
         self.steps, self.hazard_counts, self.dst.visited = [], Counter(), {}
+        self.cycle = 0
         self.state.digests = {}
 
     def run(self, stream: Iterable[Word]) -> None:
@@ -89,13 +91,29 @@ class Machine:
         twin.assumptions = dict(self.assumptions)
         return twin
 
+    def situation(self) -> Hashable:
+        """All that a run can read or add to, but for Dst's cells and the names of new arbitrary values."""
+        launch = encode(self.chip), self.half, self.after_execute, self.dst.bits, self.dst.debug_bit_11
+        earlier = tuple((step.word, step.mnemonic, step.cycle) for step in self.steps)
+        records = self.hazard_counts.items(), self.assumptions, self.dst.visited.items(), self.dst.garbled.items()
+        summary = self.cycle, self.movable, frozenset(self.features_used)
+        return launch, earlier, *map(tuple, records), summary, self.state.situation()
+
+    def catch_up_with(self, other: "Machine") -> None:
+        """Takes all but the steps and the data from one that has run on from the same situation."""
+        other = other.fork()
+        self.cycle, self.movable, self.features_used = other.cycle, other.movable, other.features_used
+        self.hazard_counts, self.assumptions = other.hazard_counts, other.assumptions
+        self.dst.visited, self.dst.garbled = other.dst.visited, other.dst.garbled
+        self.state.catch_up_with(other.state)
+
     @property
     def hazards(self) -> list[Hazard]:
         return list(self.hazard_counts)
 
     @property
     def cost(self) -> Cost:
-        """Of all runs so far. Subtract an earlier cost to get that of one."""
+        """Of all runs since the last call ended. Subtract an earlier cost to get that of one."""
         names = [step.mnemonic for step in self.steps]
         loads = names.count("SFPLOAD") + names.count("SFPLOADMACRO")
         return Cost(sum(not step.scheduled for step in self.steps), loads, names.count("SFPSTORE"), self.cycle)

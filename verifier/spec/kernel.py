@@ -71,17 +71,17 @@ class Kernel(Stating):
         if self._ran or not self._is_new("input", name):
             raise InputError(f"input '{name}' is declared {'after an output' if self._ran else 'twice'}")
         places = self._places(name, tile, rows, channels, layout, format, counts_from)
-        terms = {}
+        terms, dst, chip = {}, self._machine.dst, self._machine.chip
         for at, place in places.items():
             if self._taken.setdefault(place.cell, name) != name:
                 raise InputError(f"inputs '{self._taken[place.cell]}' and '{name}' overlap in Dst row {place.cell[0]}")
-            old = self._machine.dst.read(*place.cell)
             if place.cell in self._kept:
-                terms[at] = from_cell(old, place.format, self._machine.chip)
+                terms[at] = from_cell(dst.read(*place.cell), place.format, chip)
                 continue
             terms[at] = value = var(f"{name}[{place.row}][{place.channel}]", place.format.width, Origin.INPUT)
             self.problem.inputs[value] = place
-            self._machine.dst.write(*place.cell, to_cell(value, place.format, old, self._machine.chip))
+            old = value if value.width == dst.bits else dst.read(*place.cell)  # Only a narrow value leaves some of it.
+            dst.write(*place.cell, to_cell(value, place.format, old, chip))
             if place.format is SIGN_MAGNITUDE:
                 self.assume(value.ne(1 << 31), f"{name} is not -0")
         return self._record(self.inputs, places, terms)

@@ -29,7 +29,7 @@ class InlineFunction(Function):
         return hash(self.definition[1])
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, InlineFunction) and (type(self), self.definition) == (type(other), other.definition)
+        return isinstance(other, InlineFunction) and type(self) is type(other) and self.definition == other.definition
 
     def of(self, operands: Sequence[Term]) -> Term:
         return simplify.apply(self, tuple(operands), self.definition[1].width)

@@ -66,7 +66,7 @@ def score(jobs: Sequence[Job], runner: Runner, count: int, *, cross_check: bool 
         if isinstance(job, KernelJob) and job.subjects["kernel"].spec
     ]
     if not originals:
-        raise InputError("no selected kernel has a `spec`, so there is nothing to measure")
+        raise InputError("no selected `[kernel.NAME]` table has a `spec`, and only those can be mutated")
     if count < 1:
         raise InputError(f"mutants must be at least 1, not {count}")
     compiled, trials = runner.compile(originals), []

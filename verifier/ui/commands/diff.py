@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--define", "-D", action="append", metavar="NAME[=VALUE]")
     add("--include", "-I", action="append", metavar="DIR", help="a folder of headers that both versions share")
     add("--waive", action="append", metavar="PATH", help="a file whose changes the call need not reach")
-    add("--compiler", metavar="DIR", help="the vendor's compiler, for SFPI's vector types")
+    add("--compiler", metavar="DIR", help="the vendor's compiler, in place of ours")
     add("--spec", metavar="TABLE", help="compare this spec's outputs: '{ name = \"max_with_index\", rows = 9 }'")
     add("--output", action="append", metavar="NAME=TILE[:ROWS[:LAYOUT]]", help="compare this; the rest is scratch")
     add("--assume", action="append", metavar="CONDITION", help="such as 'finite(dst)'")

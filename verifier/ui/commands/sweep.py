@@ -30,15 +30,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     def produce() -> Run:
-        results = measure(plan(common.manifests(args), common.wanted(args)), common.runner(args))
+        results, errors = measure(plan(common.manifests(args), common.wanted(args)), common.runner(args))
         if args.out:
             _save_outputs(results, args.out)
         slim = [replace(r, profile=r.profile and replace(r.profile, outputs=b"")) for r in results]
-        return Run(Report(FORMAT, slim))
+        return Run(Report(FORMAT, slim, error=errors))
 
-    results = publish(produce, args.out).results
-    common.show(_lines(results))
-    return 0 if all(map(has_run, results)) else 3
+    report = publish(produce, args.out)
+    common.show(_lines(report.results))
+    if report.error:
+        raise InputError(report.error)
+    return 0 if all(map(has_run, report.results)) else 3
 
 
 def _save_outputs(results: list[Result], out: Path) -> None:
