@@ -37,11 +37,8 @@ def accept_paths(paths: Sequence[Path], wanted: Wanted, runner: Runner) -> Run:
         save_pins(manifest.path, [*_still_listed(manifest, new), *new])
         if new:
             notes.append(f"Accepted for today's code. Commit {shorten(str(pins_file(manifest.path)))} with it.")
-    return Run(
-        Report(
-            FORMAT, results, notes or ["There is no known finding to accept. One that names its `inputs` needs no pin."]
-        )
-    )
+    nothing = "There is no known finding to accept. One that names its `inputs` needs no pin."
+    return Run(Report(FORMAT, results, notes or [nothing]))
 
 
 def _to_pin(job: Job) -> list[str]:

@@ -161,7 +161,14 @@ template <bool MAX, int> void k(int mode) {
 """
     edits = [(f"{start} 1", f"{start} 2") for start in ("CHECKED =", "LIMIT =", "SIGN =", "mode ==", "sign =")]
     reason = change(*edits, before={"k.h": header}).result("change-covered")["reason"]
-    assert {line.split(":")[1] for line in reason.splitlines() if line[:4] == "k.h:"} == {"2", "5", "9", "12", "13"}
+    assert {line.split(":")[1] for line in reason.splitlines() if line[:4] == "k.h:"} == {
+        "2",
+        "5",
+        "9",
+        "11",
+        "12",
+        "13",
+    }
 
 
 @pytest.mark.evidence
@@ -329,6 +336,12 @@ LONG = pytest.mark.evidence
         pytest.param(f"inline int chosen() {{ return @; }}\n{CALLEE}", "f(rare, chosen());", marks=LONG),
         pytest.param(f"#define F(reg) do {{ {BRANCH % 'reg'} }} while (0)", "F(@);", marks=LONG),
         pytest.param(f"struct P {{ int reg; }};\n{OF_A_FIELD}", "P p; p.reg = @; f(rare, p);", marks=LONG),
+        ("inline void choose(int& out) { out = @; }", f"int reg = 0; choose(reg); {BRANCH % 'reg'}"),
+        pytest.param("void choose(int* out) { *out = @; }", f"int r = 0; choose(&r); {BRANCH % 'r'}", marks=LONG),
+        pytest.param("void fill(int out[]) { out[0] = @; }", f"int r[1]; fill(r); {BRANCH % 'r[0]'}", marks=LONG),
+        pytest.param("", f"int reg = 0; int& same = reg; same = @; {BRANCH % 'reg'}", marks=LONG),
+        pytest.param("", f"int reg = 0; auto at = &reg; (*at) += @; {BRANCH % 'reg'}", marks=LONG),
+        pytest.param("constexpr int REG = @;", f"TT_SFPMOV(0, 0, REG / 4, 0); {BRANCH % 'REG'}", marks=LONG),
     ],
 )
 def test_a_changed_value_is_followed_to_the_branch_that_reads_it(change, before, body):

@@ -3,19 +3,20 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import dropwhile, pairwise
 
 from verifier.apps.cpp.arguments import Receivers
 from verifier.apps.cpp.names import Names
 from verifier.apps.cpp.pieces import Declared, Piece
-from verifier.apps.cpp.source import Sources
+from verifier.apps.cpp.source import Source, Sources
 
-_ASSIGNMENT = re.compile(r"([-+*/%&|^]|<<|>>)?=")
+_ASSIGNMENT = re.compile(r"([-+*/%&|^]|<<|>>)?=|\+\+|--")
+_BEFORE_A_TARGET = ("this", "->", "*", "(", "++", "--")
+_INDIRECT = ("&", "&&", "*")
 
 
-def dependents(
-    edited: Iterable[Piece], names: Names, receivers: Receivers, sources: Sources, *, have_new_values: bool
-) -> Iterator[Piece]:
-    """The branches and callees that get what these pieces set, and all users of a constant that has a new value."""
+def dependents(edited: Iterable[Piece], names: Names, receivers: Receivers, sources: Sources) -> Iterator[Piece]:
+    """The branches and callees that get what these pieces set, and all users of a constant among them."""
     pending = list(edited)
     own = set(pending)
     seen: set[Declared] = set()
@@ -28,14 +29,15 @@ def dependents(
             later = (other for other in _neighbours(piece, sources) if other.tokens[0].start > piece.tokens[0].start)
             yield from (other for other in later if other.place.sites[1:])
         returned = [piece.place.function] if words[0] == "return" and words[1:] != [";"] else []
-        for declared in filter(None, (*piece.place.declares, *assigned, *returned)):
+        aliased = list(_aliased_by(piece, assigned, sources))
+        for declared in filter(None, (*piece.place.declares, *assigned, *returned, *aliased)):
             users = [] if declared in seen else names.users(declared, piece)
             seen.add(declared)
             readers = list(receivers.of_name(declared.name, users))
             yield from readers
             pending += [*users, *readers]
             is_constant = declared in piece.place.declares and (not declared.local or "constexpr" in words)
-            if is_constant and have_new_values:  # One that is computed from it matters only through its own users.
+            if is_constant or declared in aliased:  # What is computed from it matters only through its own users.
                 yield from (user for user in users if not user.place.declares)
             near = dict.fromkeys(other for user in users for other in _neighbours(user, sources))
             yield from (other for other in near if declared.name in " ".join(other.guards).split())
@@ -47,8 +49,35 @@ def _neighbours(piece: Piece, sources: Sources) -> Iterator[Piece]:
 
 def _assigned_by(piece: Piece, sources: Sources) -> Iterator[Declared]:
     scope, words = piece.place.scope, [token.text for token in piece.tokens]
-    if words[1:2] in (["["], ["."], ["->"]):  # A part of the variable.
-        words = [words[0], *filter(_ASSIGNMENT.fullmatch, words)]
-    if len(words) > 1 and _ASSIGNMENT.fullmatch(words[1]):
-        candidates = sources[piece.path].declared.get(words[0], ())
+    target, following, *_ = *dropwhile(_BEFORE_A_TARGET.__contains__, words), "", ""
+    is_part = following in ("[", ".", "->") or target != words[0]
+    if any(map(_ASSIGNMENT.fullmatch, words if is_part else [following])):
+        candidates = sources[piece.path].declared.get(target, ())
         yield from (declared for declared in candidates if scope[: len(declared.scope)] == declared.scope)
+
+
+def _aliased_by(piece: Piece, assigned: list[Declared], sources: Sources) -> Iterator[Declared]:
+    """For a store through a pointer or a reference: the variables of its file that it may change."""
+    source, function = sources[piece.path], piece.place.function
+    if not function or not any(_is_alias(declared, source) for declared in assigned):
+        return
+    for other in source.pieces:
+        words = [token.text for token in other.tokens]
+        binds = function.name in words or any(_is_alias(declared, source) for declared in other.place.declares)
+        named = words if binds else [name for before, name in pairwise(words) if before == "&"]
+        visible = (declared for name in named for declared in source.declared.get(name, ()))
+        scope = other.place.scope
+        yield from (each for each in visible if scope[: len(each.scope)] == each.scope and each.name != function.name)
+
+
+def _is_alias(declared: Declared, source: Source) -> bool:
+    """Whether it is declared as a pointer, a reference, or an array parameter."""
+    for piece in source.pieces:
+        is_parameter = declared.local and piece.place.scope == declared.scope
+        if is_parameter or declared in piece.place.declares:
+            pairs = set(pairwise(token.text for token in piece.tokens))
+            is_array = is_parameter and (declared.name, "[") in pairs
+            is_deduced = ("auto", declared.name) in pairs and ("=", "&") in pairs
+            if is_array or is_deduced or any((mark, declared.name) in pairs for mark in _INDIRECT):
+                return True
+    return False

@@ -6,7 +6,6 @@ from fnmatch import fnmatchcase
 from itertools import groupby
 from pathlib import Path
 
-from verifier.apps.building import differ
 from verifier.apps.cpp.arguments import Receivers
 from verifier.apps.cpp.names import Names
 from verifier.apps.cpp.pieces import Piece, Unit
@@ -81,13 +80,10 @@ class Accounts:
     def _users_of_changed_values(self, found: Changes, entries: Entries) -> Iterator[Piece]:
         paths = dict.fromkeys(path for _, new in entries.compared for path in files_of(new))
         names = Names(map(self._sources.__getitem__, paths))
-        is_altered = any(differ(old, new) for old, new in entries.compared)
         receivers = Receivers([self._sources[path] for path in paths])
         readers = list(receivers.of_edits(found.old.edited, found.new.edited))
         yield from readers
-        yield from dependents(
-            [*found.new.edited, *readers], names, receivers, self._sources, have_new_values=is_altered
-        )
+        yield from dependents([*found.new.edited, *readers], names, receivers, self._sources)
         # One `using` in place of another may give any name of the file a new meaning.
         if any(map(_is_using, found.old.whole)):
             for path in {unit.path for unit in found.new.whole if _is_using(unit)}:
