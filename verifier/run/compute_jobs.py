@@ -45,6 +45,7 @@ class ComputeEntry(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     precise_bfp: bool = False
     spec: dict[str, Any] | None = None
     assume: tuple[str, ...] = ()
+    tested: bool = False
     known: dict[str, str] = {}
     equivalent_to: str = ""
     chips_agree: bool = True
@@ -112,6 +113,7 @@ def subject_of(manifest: Manifest, name: str, chip: str) -> ComputeSubject:
         spec=spec,
         arguments=arguments,
         assume=entry.assume,
+        tested=entry.tested,
     )
 
 

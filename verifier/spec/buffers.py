@@ -120,7 +120,7 @@ class ComputeKernel(Stating):
         return self.outputs.setdefault(name, self.contents(name, buffer, spans))
 
     def fuzz_only(self, property: str, conditions: Iterable[Term] = (), text: str = "") -> None:
-        """Leaves a property at `tested`. The conditions narrow its inputs alone, and its verdict lists the text."""
+        """Leaves a property to the fuzzer. The conditions narrow its inputs alone, and its verdict lists the text."""
         self.sampled[as_name(property)] = Sampling([as_condition(each) for each in conditions], text)
 
     def run(self) -> None:

@@ -29,6 +29,10 @@ enum Fault {
     READS_L1,
     TESTS_A_SEMAPHORE,
     RESERVES_TOO_FEW,
+    READS_OUTPUT_BACK,
+    FILLS_BUFFER_17,
+    FILLS_BUFFER_17_OTHERWISE,
+    NO_LAST_POP,
 };
 
 #ifdef ARCH_BLACKHOLE
@@ -79,7 +83,7 @@ void kernel_main() {
             copy_tile(0, fault == EARLY_POP ? tile - tiles : fault == WRONG_TILE && last ? 0 : tile, tile);
         }
         if (fault != NO_COMMIT) tile_regs_commit();
-        if (fault != EARLY_POP) cb_pop_front(0, tiles);
+        if (fault != EARLY_POP && !(fault == NO_LAST_POP && last)) cb_pop_front(0, tiles);
         cb_reserve_back(16, tiles - (fault == RESERVES_TOO_FEW));
         if (fault != NO_WAIT_FOR_DST) tile_regs_wait();
         if (fault == EARLY_PUSH) cb_push_back(16, tiles);
@@ -88,7 +92,13 @@ void kernel_main() {
         }
         if (fault == PACKS_FAR_AWAY) pack_tile<true>(0, 16, 20);
         if (fault == PACKS_INTO_INPUT && last) pack_tile(0, 0);
+        if ((fault == FILLS_BUFFER_17 || fault == FILLS_BUFFER_17_OTHERWISE) && last) {
+            cb_reserve_back(17, 1);
+            pack_tile(fault == FILLS_BUFFER_17 ? tiles - 1 : 5, 17);
+            cb_push_back(17, 1);
+        }
         tile_regs_release();
         if (fault != EARLY_PUSH && !(fault == NO_LAST_PUSH && last)) cb_push_back(16, tiles);
     }
+    if (fault == READS_OUTPUT_BACK) cb_wait_front(16, tiles);
 }

@@ -152,3 +152,31 @@ def test_what_timing_or_unset_memory_decides_is_refused(mine, fault, status, wor
     assert run.status == status
     assert words in run.out + run.err
     assert "copy.cpp:" in run.out + run.err
+
+
+def test_an_output_that_is_read_back_races_with_its_writer(mine, line_of):
+    run = mine("READS_OUTPUT_BACK", SPEC)
+    assert run.result("race-free")["counterexample"]["location"]["line"] == line_of("if (fault == READS_OUTPUT_BACK)")
+    assert run.verdicts()["copied"] == "unknown"
+
+
+@pytest.mark.evidence
+@pytest.mark.parametrize(
+    ("fault", "keys", "status"),
+    [("FILLS_BUFFER_17", "", 3), ("FILLS_BUFFER_17", SAME, 0), ("FILLS_BUFFER_17_OTHERWISE", SAME, 1)],
+)
+def test_an_output_that_the_spec_leaves_out_must_be_compared(copies, cli, fault, keys, status):
+    manifest = copies(fault, f"{SPEC}\n{keys}", plain_fault="FILLS_BUFFER_17") / "verify.toml"
+    second = 'buffers.17 = { format = "bf16", pages = 1 }\n[compute.plain]'
+    manifest.write_text(manifest.read_text().replace("[compute.plain]", second))
+    assert cli("check", "-k", "mine", "--jobs", "1").status == status
+
+
+@pytest.mark.evidence
+@pytest.mark.parametrize(("fault", "words"), [("NO_LAST_POP", "frees 2 pages of the input buffer 0, not 4")])
+def test_a_new_version_must_leave_the_reader_and_the_core_as_the_old_one_does(copies, commit, cli, fault, words):
+    manifest = copies() / "verify.toml"
+    commit()
+    copies(fault)
+    run = cli("diff", "--base", "HEAD", "-k", "mine", "--jobs", "1", manifest)
+    assert (run.status, words in run.out) == (1, True)

@@ -8,7 +8,7 @@ from verifier.base.options import Options
 from verifier.base.paths import trees_folder
 from verifier.base.results import Result
 from verifier.checking.compute import conduct
-from verifier.checking.compute.comparison import equalities
+from verifier.checking.compute.comparison import equalities, same_conduct
 from verifier.checking.compute.deciding import BufferDecider
 from verifier.checking.compute.execution import ComputeExecution
 from verifier.checking.compute.subject import ComputeSubject
@@ -24,6 +24,7 @@ BOUNDS = "it is checked with these arguments and buffers, each of which holds al
 _WHATEVER_THE_DATA = {"terminates": conduct.unfinished, "race-free": conduct.races, "frame": conduct.stray_writes}
 _COMPARISONS = ("equivalent", "chips-agree")
 _BUILT_IN = (*_WHATEVER_THE_DATA, "hazard-free", *_COMPARISONS)
+_ONLY_FUZZED = "no fuzzed input breaks it, but it cannot be proved; to accept that, set `tested = true`"
 _METHOD = "one run, since no wait or address depends on the data"
 
 
@@ -41,7 +42,7 @@ def doubts(run: ComputeExecution) -> dict[str, str]:
     outcome = run.outcome
     found = {
         "terminates": [each.message for each in outcome.unfinished if outcome.deadlocked],
-        "race-free": [race.message for race in outcome.races],
+        "race-free": [message for message, _ in conduct.races(run)],
         "hazard-free": [f"{hazard.word.where}: {hazard.message}" for _, hazard in outcome.hazards if hazard.blinding],
     }
     return {property: messages[0] for property, messages in found.items() if messages}
@@ -51,7 +52,7 @@ class _Check:
     def __init__(self, job: Job, options: Options, is_diff: bool) -> None:
         self._job, self._subjects, self._is_diff = job, subjects_of(job), is_diff
         self._decider = BufferDecider(options, job.regressions)
-        self._evidence = self._decider.evidence
+        self._evidence, self._only = self._decider.evidence, options.only
         self._own = ComputeExecution(self._subjects["kernel"])
         self._claims = grouped(self._own.kernel.problem.claims, lambda claim: claim.property)
         self._shared_assumptions = [ENTRY_STATE, BOUNDS, *self._own.assumptions, *self._own.subject.chip.assumptions]
@@ -87,6 +88,8 @@ class _Check:
             self._evidence.leave_open(f"the run stops short: {stuck}", ["race-free", "frame", "hazard-free"])
         elif reason := conduct.unwritten(own):
             self._evidence.leave_open(reason, ["frame"])
+        elif "equivalent" not in self._subjects and (reason := conduct.unjudged(own)):
+            self._evidence.leave_open(reason, ["frame"])
 
     def _decide_data(self, properties: list[str]) -> None:
         own, problem = self._own, self._own.kernel.problem
@@ -103,6 +106,8 @@ class _Check:
                 assumptions = problem.assumptions + sampling.assumptions
                 self._decider.sample(replace(problem, claims=self._claims[property], assumptions=assumptions))
                 self._assumptions[property] = [sampling.text] if sampling.text else []
+                if not (own.subject.tested or self._only):
+                    self._evidence.leave_open(_ONLY_FUZZED, [property])
             self._weigh_doubts(own, property)
 
     def _compare(self, property: str) -> None:
@@ -118,7 +123,10 @@ class _Check:
         elif stuck := doubts(other).get("terminates"):
             self._evidence[property][""].leave_open(f"the run of {sides[0]} stops short: {stuck}")
         else:
-            self._decider.decide(equalities(property, own, other, sides))
+            problem = equalities(property, own, other, sides)
+            if self._is_diff:
+                problem.claims += same_conduct(property, own, other)
+            self._decider.decide(problem)
             if not any(map(own.written, own.results)) and not own.kernel.outputs:
                 self._evidence.leave_open("the kernel writes no buffer that is compared", [property])
             if not self._is_diff:  # A change may well be the cure for the old version's race.

@@ -9,11 +9,11 @@ from verifier.spec.buffers import name_of
 from verifier.spec.claims import Claim, Problem
 from verifier.spec.grid import Grid
 from verifier.spec.pages import whole
-from verifier.terms import TRUE, const
+from verifier.terms import FALSE, TRUE, const
 
 
 def equalities(property: str, own: ComputeExecution, other: ComputeExecution, sides: tuple[str, str]) -> Problem:
-    """The outputs are equal, and as many pages are left. With no spec, the outputs are all that either writes."""
+    """The outputs are equal, and as many pages are left. Where no spec names them, they are all that either writes."""
     claims = [Claim(property, TRUE)]
     for ours, theirs in _outputs(own, other, sides[0]):
         differing = [at for at in ours if ours[at] is not theirs[at]]
@@ -28,6 +28,18 @@ def equalities(property: str, own: ComputeExecution, other: ComputeExecution, si
     return Problem(mine.format, claims, assumptions, yours.inputs | mine.inputs, sides={property: sides})
 
 
+def same_conduct(property: str, new: ComputeExecution, old: ComputeExecution) -> Iterator[Claim]:
+    """What the reader and the next kernel rely on."""
+    for number, buffer in new.subject.build.buffers.items():
+        ours, theirs = (run.outcome.popped.get(number, 0) for run in (new, old))
+        if new.role(number) == "input" and buffer.fill is None and ours < theirs:
+            yield Claim(property, FALSE, message=f"it frees {ours} pages of the input buffer {number}, not {theirs}")
+    for name in new.outcome.left_changed:
+        if name not in old.outcome.left_changed:
+            message = f"{name} is not left as the old version leaves it, and later kernels rely on it"
+            yield Claim(property, FALSE, message=message)
+
+
 def _outputs(own: ComputeExecution, other: ComputeExecution, other_name: str) -> Iterator[tuple[Grid, Grid]]:
     if own.subject.spec:
         for name, grid in own.kernel.outputs.items():
@@ -35,8 +47,11 @@ def _outputs(own: ComputeExecution, other: ComputeExecution, other_name: str) ->
             if twin is None or (twin.format, twin.places.keys()) != (grid.format, grid.places.keys()):
                 raise InputError(f"{other_name} has no output '{name}' of the same format and shape")
             yield grid, twin
-        return
-    for number in own.results:
+    numbers = own.results
+    if own.subject.spec:  # It leaves two kernels free in their intermediate results, and in how they fill its own.
+        resident = [number for number in own.results if own.subject.build.buffers[number].resident]
+        numbers = sorted({*own.delivered, *other.delivered, *resident} - own.kernel.output_pages.keys())
+    for number in numbers:
         window, lines = whole(own.subject.build.buffers[number]), own.written(number) | other.written(number)
         spans = [
             span

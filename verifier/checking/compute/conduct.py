@@ -47,7 +47,12 @@ def unfinished(run: ComputeExecution) -> Iterator[Finding]:
 
 
 def races(run: ComputeExecution) -> Iterator[Finding]:
-    return ((race.message, (race.first, race.second)) for race in run.outcome.races)
+    yield from ((race.message, (race.first, race.second)) for race in run.outcome.races)
+    for number in run.delivered:
+        if (wait := run.read_back(number)) and not run.subject.build.buffers[number].resident:
+            site = Site("unpack", "the wait", wait.stack)
+            advice = "if it has no writer, give it `resident = true`"
+            yield f"{site} is for pages of the output buffer {number}, which a writer may take first; {advice}", (site,)
 
 
 def stray_writes(run: ComputeExecution) -> Iterator[Finding]:
@@ -80,4 +85,13 @@ def unwritten(run: ComputeExecution) -> str:
         pushed = min(run.outcome.pushed.get(number, 0), run.subject.build.buffers[number].pages)
         if run.role(number) == "output" and (missing := set(range(pushed)) - pages):
             return f"page {min(missing)} of buffer {number} is pushed, but never written"
+    return ""
+
+
+def unjudged(run: ComputeExecution) -> str:
+    """Names a result of which the spec says nothing, if there is one."""
+    written = [number for number in run.results if run.subject.build.buffers[number].resident and run.written(number)]
+    for number in [*run.delivered, *written] if run.subject.spec else ():
+        if all(run.addresses[number] != run.addresses[named] for named in run.kernel.output_pages):
+            return f"the spec says nothing of buffer {number}; if it is no result, give it `scratch = true`"
     return ""

@@ -57,10 +57,20 @@ class ComputeExecution:
         buffer = self.subject.build.buffers[number]
         if buffer.input:
             return "local" if buffer.resident else "input"
+        return "local" if self.read_back(number) or buffer.scratch or buffer.resident else "output"
+
+    def read_back(self, number: int) -> Wait | None:
+        """Where the kernel first waits for a buffer's pages."""
         counters = COUNTERS[number * COUNTER_STRIDE :][:COUNTER_STRIDE]
         unpack = self.subject.threads[0] if self.subject.threads else ()
-        read_back = any(isinstance(event, Wait) and event.address in counters for event in unpack)
-        return "local" if read_back or buffer.scratch or buffer.resident else "output"
+        return next((event for event in unpack if isinstance(event, Wait) and event.address in counters), None)
+
+    @property
+    def delivered(self) -> list[int]:
+        """The results that a writer takes. The kernel may keep pages of its own in a buffer that it reads back."""
+        filled = [number for number in self.results if self.pages_left(number) > 0]
+        plain = [number for number in filled if not self.read_back(number)]
+        return [number for number in filled if number in plain or number in self.kernel.output_pages or not plain]
 
     @property
     def results(self) -> list[int]:

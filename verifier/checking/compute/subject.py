@@ -9,6 +9,7 @@ from verifier.frontend.compute.build import ComputeBuild, ComputeProgram
 
 class ComputeSubject(Subject, frozen=True, kw_only=True):
     build: ComputeBuild
+    tested: bool = False  # Whether fuzzing is enough for a property that cannot be proved.
 
     @property
     def threads(self) -> tuple[tuple[Event, ...], ...]:
