@@ -75,9 +75,8 @@ class Variant:
             for key in unknown
         )
         given = [key if key in unknown else spelled(p.default, self.named) for key, p in parameters.items()]
-        return Wrapper(
-            function.scope, ", ".join(declared), f"return {function.name}{_angled(self.values)}({', '.join(given)});"
-        )
+        body = f"return {function.name}{_angled(self.values)}({', '.join(given)});"
+        return Wrapper(function.scope, ", ".join(declared), body, tuple(unknown))
 
 
 def choices(function: Function, library: Library) -> list[Choice]:

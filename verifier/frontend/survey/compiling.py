@@ -10,21 +10,21 @@ from typing import NamedTuple
 from verifier.base.errors import InputError, UnsupportedError
 from verifier.chip.description import Chip
 from verifier.frontend.build import Build
-from verifier.frontend.compiler import compile_kernel
+from verifier.frontend.compiler import Compiled, compile_kernel
 from verifier.frontend.harness import MAIN
 from verifier.frontend.survey.objects import Code, ObjectFile
 from verifier.frontend.tools import ToolError
-from verifier.frontend.trees import Target, find_headers, find_source
+from verifier.frontend.trees import Headers, Target, find_headers, find_source
 from verifier.frontend.zig import Zig
 
 MARK = "tensix_verify_mark"  # A template of undefined functions, whose calls stay wherever code does.
 LENIENT = "tensix_verify_"  # In front of a `static_assert` in a function, it turns a failure into an objection.
-_REFUSAL = "tensix_verify_refusal"
+REFUSAL = "tensix_verify_refusal"
 _PREAMBLE = f"""
 template <int> void {MARK}();
-extern "C" void {_REFUSAL}();
+extern "C" void {REFUSAL}();
 template <class T> constexpr bool tensix_verify_holds(T condition, const char* = "") {{ return bool(condition); }}
-#define {LENIENT}static_assert(...) do {{ if constexpr (!::tensix_verify_holds(__VA_ARGS__)) {_REFUSAL}(); }} while (0)
+#define {LENIENT}static_assert(...) do {{ if constexpr (!::tensix_verify_holds(__VA_ARGS__)) {REFUSAL}(); }} while (0)
 """
 _WRAPPERS, _LOG = "tensix_verify_wrappers.h", "messages.plist"
 _FILE = re.compile(r"<wrapper (\d+)>")
@@ -40,6 +40,7 @@ class Wrapper(NamedTuple):
     scope: tuple[str, ...]
     parameters: str
     body: str
+    names: tuple[str, ...] = ()  # Of its parameters.
 
 
 def survey(build: Build, chip: Chip, wrappers: Sequence[Wrapper]) -> list[Code | str]:
@@ -50,32 +51,36 @@ def survey(build: Build, chip: Chip, wrappers: Sequence[Wrapper]) -> list[Code |
 
 def _batch(build: Build, chip: Chip, wrappers: Sequence[Wrapper]) -> list[Code | str]:
     headers = find_headers(build, chip)
-    compiler = _Forgiving(headers.target, wrappers)
+    compiler = Forgiving(headers.target, wrappers)
+    program = ObjectFile(compile_wrappers(build, chip, headers, compiler).elf)
+    found = [compiler.objections.get(number) or program.code(name_of(number)) for number in range(len(wrappers))]
+    return ["a static assertion fails" if isinstance(c, Code) and REFUSAL in c.externals else c for c in found]
 
+
+def compile_wrappers(build: Build, chip: Chip, headers: Headers, compiler: "Forgiving") -> Compiled:
     def surround(folder: Path) -> None:
         text = (folder / MAIN).read_text("utf-8", "surrogateescape")
         text = f'{_PREAMBLE}{text}\n#include "{_WRAPPERS}"\n'
         (folder / MAIN).write_text(text, "utf-8", "surrogateescape")
 
     try:
-        compiled = compile_kernel(build, chip, headers, find_source(build, chip, headers), compiler, surround)
+        return compile_kernel(build, chip, headers, find_source(build, chip, headers), compiler, surround)
     except UnsupportedError as error:
         raise InputError(str(error)) from None
-    program = ObjectFile(compiled.elf)
-    found = [compiler.objections.get(number) or program.code(_name(number)) for number in range(len(wrappers))]
-    return ["a static assertion fails" if isinstance(c, Code) and _REFUSAL in c.externals else c for c in found]
 
 
 def marks(code: Code) -> set[int]:
     return {int(found[1]) for name in code.externals if (found := re.search(rf"{MARK}ILi(\d+)E", name))}
 
 
-def _name(number: int) -> str:
+def name_of(number: int) -> str:
     return f"tensix_verify_wrapper_{number}"
 
 
-class _Forgiving(Zig):
+class Forgiving(Zig):
     """Leaves out the wrappers that do not compile, and links nothing."""
+
+    _more_options: tuple[str, ...] = ("-g0",)
 
     def __init__(self, target: Target, wrappers: Sequence[Wrapper]) -> None:
         super().__init__(target)
@@ -85,7 +90,7 @@ class _Forgiving(Zig):
     def compile(self, folder: Path, options: list[str]) -> list[str]:
         self.objections = {}
         own = [
-            "-g0",
+            *self._more_options,
             "-Wno-trivial-auto-var-init",
             "-ferror-limit=0",
             "-Xclang",
@@ -111,10 +116,16 @@ class _Forgiving(Zig):
         shutil.copyfile(folder / object_file, folder / "kernel.elf")
 
     def _text(self, number: int) -> str:
-        scope, parameters, body = self._wrappers[number]
-        function = f'#line 1 "<wrapper {number}>"\nextern "C" decltype(auto) {_name(number)}({parameters}) {{ {body} }}'
-        nested = "".join(f"namespace {name} {{ " for name in scope) + f"\n{function}\n" + "}" * len(scope)
-        return "" if number in self.objections else f"{nested}\n"
+        scope, parameters, body, _ = self._wrappers[number]
+        function = (
+            f'#line 1 "<wrapper {number}>"\nextern "C" decltype(auto) {name_of(number)}({parameters}) {{ {body} }}'
+        )
+        nested = "".join(f"namespace {name} {{ " for name in scope) + f"\n{function}{self._after(number)}\n"
+        return "" if number in self.objections else nested + "}" * len(scope) + "\n"
+
+    def _after(self, number: int) -> str:
+        """More code on the wrapper's line."""
+        return ""
 
 
 def _errors(log: Path) -> dict[int, str]:

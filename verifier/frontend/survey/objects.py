@@ -44,6 +44,20 @@ class ObjectFile:
         self._constructors = [n for n, part in enumerate(self._sections) if part["sh_type"] == "SHT_INIT_ARRAY"]
         self._parts: dict[int, tuple[bytes, list[tuple[bytes, _Symbol]]]] = {}
 
+    @property
+    def undefined(self) -> list[str]:
+        return [symbol.name for symbol in self._symbols if symbol.name and not symbol.section]
+
+    @property
+    def variables(self) -> dict[str, range]:
+        """Of a linked program: where each lies."""
+        writable = {n for n, part in enumerate(self._sections) if part["sh_flags"] & SH_FLAGS.SHF_WRITE}
+        return {s.name: range(s.offset, s.offset + s.size) for s in self._symbols if s.size and s.section in writable}
+
+    def address(self, name: str) -> int:
+        """In a linked program."""
+        return self._by_name[name].offset
+
     def code(self, function: str) -> Code:
         order = [self._by_name[function].section, *self._constructors]
         numbers = {section: number for number, section in enumerate(order)}

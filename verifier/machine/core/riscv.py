@@ -18,10 +18,10 @@ from verifier.machine.replay import Recorder
 from verifier.machine.units.shapes import Bits
 
 MOST_INSTRUCTIONS = 5_000_000  # In one run, after expansion.
-_CONFIGURATION, _SCALARS, _MACRO_WORDS, _SEMAPHORES = 0xFFEF0000, 0xFFE00000, 0xFFB80000, 0xFFE80020
+CONFIGURATION, SCALARS, MACRO_CONFIGURATION, SEMAPHORES = 0xFFEF0000, 0xFFE00000, 0xFFB80000, 0xFFE80020
 _THREAD_DONE, _MACROS_DONE = 0xFFE80004, 0xFFE80008
 _MAILBOXES, _MAILBOX_SPAN = 0xFFEC1000, 0x1000
-_DEBUG_FEATURES, _UPPER_HALVES_BIT = 0xFFB12068, 1 << 11
+DEBUG_FEATURES, _UPPER_HALVES_BIT = 0xFFB12068, 1 << 11
 _QUEUE = 16  # The RISC-V core is sure to be able to run so many instructions ahead.
 _ACTIONS = {Store: "a store", Load: "a load", Wait: "a polling loop", Sync: "a sync"}
 
@@ -38,10 +38,10 @@ class RiscV:
         self.timeline = Timeline()
         self._stores = Timeline()  # To the configuration and the scalar registers, on their way.
         self._expansions = Timeline()
-        self._front = Machine(self._backend.chip, 16)  # It only decodes, and holds the replay buffer.
-        self.recorder = Recorder(self._front)
+        self.front = Machine(self._backend.chip, 16)  # It only decodes, and holds the replay buffer.
+        self.recorder = Recorder(self.front)
         zero = Word(0) if self._backend.zeroed else None
-        self._macro_words: list[Word | None] = [zero] * MACRO_WORDS
+        self.macro_words: list[Word | None] = [zero] * MACRO_WORDS
         self._macro_watches = [Watched(self._backend.races, f"word {n} of the macro-op") for n in range(MACRO_WORDS)]
         self._upper_mask = 0
 
@@ -64,14 +64,16 @@ class RiscV:
         may_go_on = not thread.queue or (haste > Haste.IN_STEP and len(thread.queue) < _QUEUE)
         if not self.events or not may_go_on or self._awaited(self.events[0], haste):
             return False
-        event = self.events.popleft()
+        self.take(self.events.popleft())
+        return True
+
+    def take(self, event: Event) -> None:
         if isinstance(event, Push):
             self._push(event.word)
         elif isinstance(event, Store):
             self._store(event)
         else:
             self._read(event)
-        return True
 
     def obstacle(self) -> tuple[Site, str] | None:
         """Why it has not reached its end."""
@@ -86,7 +88,7 @@ class RiscV:
         return Site(self.thread.name, _ACTIONS[type(event)], event.stack)
 
     def _semaphore(self, address: int) -> Semaphore | None:
-        number = _index(address, _SEMAPHORES, len(self._backend.semaphores))
+        number = _index(address, SEMAPHORES, len(self._backend.semaphores))
         return None if number is None else self._backend.semaphores[number]
 
     def _mailbox(self, event: Store | Load) -> deque[tuple[int, Moment]] | None:
@@ -112,7 +114,7 @@ class RiscV:
         return ""
 
     def _push(self, word: Word) -> None:
-        name, _, operands = self._front.decode(word)
+        name, _, operands = self.front.decode(word)
         after = (self.timeline.last, self._expansions.last)
         if name == "MOP":
             parts = [each for part in self._expand(word, operands) for each in self.recorder.feed(part)]
@@ -122,15 +124,15 @@ class RiscV:
         else:
             expanded = self.recorder.feed(word)
         self.thread.queue.extend(Queued(each, after, self._stores.last) for each in expanded)
-        for hazard in self._front.hazards:
+        for hazard in self.front.hazards:
             self.thread.report(hazard)
-        self._front.hazard_counts.clear()
+        self.front.hazard_counts.clear()
         self._backend.instructions += len(expanded)
         if self._backend.instructions > MOST_INSTRUCTIONS:
             raise UnsupportedError(f"{word.where}: the threads run more than {MOST_INSTRUCTIONS:,} instructions")
 
     def _expand(self, word: Word, operands: dict[str, int]) -> list[Word]:
-        macro, site = MacroOp(self._front, self._macro_words, word), Site(self.thread.name, "MOP", word.stack)
+        macro, site = MacroOp(self.front, self.macro_words, word), Site(self.thread.name, "MOP", word.stack)
         if not operands["template"]:
             words = list(macro.masked(operands["count"], self._upper_mask << 16 | operands["skipped"]))
         elif operands["count"] or operands["skipped"]:
@@ -147,18 +149,18 @@ class RiscV:
         thread, address, value = self.thread, event.address, event.value
         moment = self.timeline.step(self._site(event))
         bank_size = self._backend.description.bank_registers
-        if (number := _index(address, _CONFIGURATION, 2 * bank_size)) is not None:
+        if (number := _index(address, CONFIGURATION, 2 * bank_size)) is not None:
             self._backend.configure(self._in_flight(moment), *divmod(number, bank_size), Bits(value))
-        elif (number := _index(address, _SCALARS, len(thread.scalars))) is not None:
+        elif (number := _index(address, SCALARS, len(thread.scalars))) is not None:
             thread.scalars[number].write(self._in_flight(moment), Bits(value))
-        elif (number := _index(address, _MACRO_WORDS, MACRO_WORDS)) is not None:
-            self._macro_words[number] = Word(value, event.stack)
+        elif (number := _index(address, MACRO_CONFIGURATION, MACRO_WORDS)) is not None:
+            self.macro_words[number] = Word(value, event.stack)
             self._macro_watches[number].write(moment, value)
         elif semaphore := self._semaphore(address):
             thread.step_semaphore(semaphore, DOWN if value & 1 else UP, moment)
         elif (mailbox := self._mailbox(event)) is not None:
             mailbox.append((value, moment))
-        elif address == _DEBUG_FEATURES and value in (0, _UPPER_HALVES_BIT):
+        elif address == DEBUG_FEATURES and value in (0, _UPPER_HALVES_BIT):
             self._backend.unit_register(UPPER_HALVES).write(self._in_flight(moment), value)
         elif address not in (_THREAD_DONE, _MACROS_DONE):
             self._backend.count(moment, address, value)
@@ -201,7 +203,7 @@ class RiscV:
             value, sent = mailbox.popleft()
             self._follow([sent], asked.site)
             found = Bits(value)
-        elif (number := _index(event.address, _SCALARS, len(self.thread.scalars))) is not None:
+        elif (number := _index(event.address, SCALARS, len(self.thread.scalars))) is not None:
             found = self.thread.scalars[number].read(asked)
         else:
             raise unsupported(asked.site, f"reads the address {event.address:#x}, which is not modelled")

@@ -1,6 +1,7 @@
 """report.sarif (SARIF 2.1.0): each finding that fails the gate, at its source line."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -108,7 +109,13 @@ def _step(move: Move, places: _Places) -> list[Json]:
 def _named_line(reason: str) -> Location | None:
     """The source line with which the reason for `unsupported` begins, perhaps after the manifest's entry."""
     match = re.search(r"(?:^|: )(/[^:\n]+):(\d+):", reason)
-    return Location(match[1], int(match[2])) if match else None
+    if match:
+        return Location(match[1], int(match[2]))
+    # `change-covered` lists lines, with paths from the current folder.
+    listed = re.findall(r"^([^:\n]+):(\d+)[-,:]", reason, re.MULTILINE)
+    return next(
+        (Location(os.path.realpath(file), int(line)) for file, line in listed if os.access(file, os.R_OK)), None
+    )
 
 
 def _named_manifest(error: str) -> Location | None:

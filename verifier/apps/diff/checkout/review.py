@@ -9,6 +9,9 @@ from verifier.apps.cpp.functions import Function
 from verifier.apps.cpp.names import Names
 from verifier.apps.cpp.pieces import Kind, Piece, Unit
 from verifier.apps.cpp.syntax import undecorated
+from verifier.apps.diff.checkout.assertions import only_asserts
+from verifier.apps.diff.checkout.outsiders import Outsiders
+from verifier.apps.diff.checkout.routines.proving import prove_same_effects
 from verifier.apps.diff.checkout.sameness import Instance, Sorted, Surveyor
 from verifier.apps.diff.checkout.versions import AGES, Target, Versions
 from verifier.apps.diff.probes import Probe
@@ -26,7 +29,10 @@ class Review:
         self.sorted: dict[Target, Sorted] = {}
         self.runnable: dict[Target, None] = {}  # Those that the chip's model must compare or check.
         self.prepared_anew: set[Target] = set()  # Kernels whose init routine differs.
-        self.stranded: list[Target] = []  # Those that differ, and that no kernel calls.
+        self.stranded: list[Target] = []  # Those that differ, and that code outside the tree may call.
+        self.callable: set[Target] = set()  # Of those, the ones that are not just a part of another.
+        self.for_assertions: list[Target] = []  # Those that differ, and that only assertions call.
+        self._outsiders, self._runner = Outsiders(versions), runner
         self.unused: list[Piece] = []  # Edited declarations that no function of the tree uses.
         self._optional: set[Target] = set()  # Those whose own text has not changed, but for assertions.
         found = versions.changes
@@ -58,7 +64,9 @@ class Review:
             for own in filter(None, (target.old, target.new))
         }
         pieces = [piece for piece in self._whole if _is_in(piece, doubted)]
-        for piece in filter(_can_matter, _but_for_decoration(self._edited)):
+        asserting = {own.unit for target in self.for_assertions for own in (target.old, target.new) if own}
+        edited = [piece for piece in self._edited if asserting.isdisjoint(self.versions.units_of([piece]))]
+        for piece in filter(_can_matter, _but_for_decoration(edited)):
             # The compiler evaluates constants out of sight, but with every combination tried it has met them all.
             is_seen = not tried_fully.isdisjoint(self.versions.units_of([piece]))
             sites = [site for site in piece.place.sites if site.kind not in (Kind.OPERAND, Kind.VALUE) or not is_seen]
@@ -71,7 +79,7 @@ class Review:
 
     def _pieces_to_find(self) -> list[Piece]:
         """Looking for them doubles the builds. New functions matter only if some old one has changed."""
-        edited = [piece for piece in self._edited if not piece.is_assertion]
+        edited = [piece for piece in self._edited if not only_asserts(piece)]
         has_altered_function = any(map(_can_matter, edited))
         return edited + [piece for piece in self._whole if has_altered_function or piece.block.conditions]
 
@@ -89,6 +97,8 @@ class Review:
         """A declaration outside functions has changed wherever it is used."""
         found, seen = list(pieces), {*pieces, *self._whole}
         for piece in found:
+            if only_asserts(piece):
+                continue
             if piece.place.declares and not piece.place.function:
                 users = self.versions.users(piece)
                 self.unused += [piece] if piece in pieces and not self._leads_to_code(piece) else []
@@ -116,7 +126,7 @@ class Review:
         # A directive, or a `using`, may alter any function of its header.
         headers = list(dict.fromkeys(p.path for p in pieces if not (p.place.function or p.place.declares)))
         units = list(versions.units_of(pieces))
-        altered = versions.units_of(piece for piece in pieces if not piece.is_assertion)
+        altered = versions.units_of(piece for piece in pieces if not only_asserts(piece))
         near = [
             function.unit for path in headers for function in versions.libraries[versions.age_of(path)].functions(path)
         ]
@@ -124,7 +134,10 @@ class Review:
         self._optional = set(self._targets([*near, *units])) - set(self._targets(altered))
         targets = list(self._targets([*units, *near]))
         while targets or headers:
-            self.sorted |= self._surveyor.sort(targets, headers)
+            found = self._surveyor.sort(targets, headers)
+            wanted = {target: own for target, own in found.items() if not self._is_for_assertions(target)}
+            prove_same_effects(wanted, versions, self._runner)
+            self.sorted |= found
             affected = [unit for target in targets for unit in self._affected_by(target)]
             targets, headers = [target for target in self._targets(affected) if target not in self.sorted], []
 
@@ -146,12 +159,15 @@ class Review:
             target in self._optional and not (found.different or found.lopsided)
         ):
             return
+        if target.old and self._is_for_assertions(target):
+            self.for_assertions.append(target)
+            return
         functions = [function for age in AGES if (function := target.of(age))]
         callers = list(versions.units_of(user for f in functions for user in versions.users(f.unit.pieces[0])))
         prepared = [kernel for function in functions for kernel in self._kernels_prepared_by(function)]
-        if found.different:
+        if found.different and versions.has_model:
             self.prepared_anew |= set(self._targets(prepared))
-        is_in_sfpu = bool(KERNEL_HEADER.fullmatch(target.latest.path.name))
+        is_in_sfpu = versions.has_model and bool(KERNEL_HEADER.fullmatch(target.latest.path.name))
         callers_in_sfpu = [unit for unit in callers if KERNEL_HEADER.fullmatch(unit.path.name)]
         if is_in_sfpu and (self._is_kernel(target.latest) or (not callers_in_sfpu and is_elementwise(target.latest))):
             self.runnable[target] = None
@@ -159,7 +175,15 @@ class Review:
             return
         if found.different and not (callers or prepared):
             self.stranded.append(target)
+            self.callable.add(target)
+        elif found.different and not is_in_sfpu and (not versions.has_model or self._outsiders.may_call(target.latest)):
+            self.stranded.append(target)
+            self.callable |= {target} if self._outsiders.do_call(target.latest) else set()
         yield from (*callers, *prepared) if found.different or not is_settled or found.lopsided else ()
+
+    def _is_for_assertions(self, target: Target) -> bool:
+        """The callers that used the old version for more than that have changed, and are compared."""
+        return bool(target.new and self._outsiders.is_for_assertions(target.new))
 
     def _inits_of(self, targets: Iterable[Target]) -> Iterator[Unit]:
         for function in (function for target in targets for age in AGES if (function := target.of(age))):
@@ -192,7 +216,7 @@ def _but_for_decoration(pieces: list[Piece]) -> Iterator[Piece]:
 
 def _can_matter(piece: Piece) -> bool:
     words = [token.text for token in piece.tokens]
-    return bool(piece.place.function) and not _PUNCTUATION.issuperset(words) and not piece.is_assertion
+    return bool(piece.place.function) and not _PUNCTUATION.issuperset(words) and not only_asserts(piece)
 
 
 def _is_in(piece: Piece, hits: set[Probe]) -> bool:

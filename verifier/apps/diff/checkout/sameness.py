@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from verifier.apps.building import each
 from verifier.apps.cpp.pieces import Piece
+from verifier.apps.diff.checkout.assertions import ASSERTING
 from verifier.apps.diff.checkout.signatures import Match, Signatures
 from verifier.apps.diff.checkout.versions import AGES, Age, Target, Versions
 from verifier.apps.diff.probes import AS_MARKS, Probe, Probes
@@ -27,6 +28,7 @@ _Unit = tuple[Age, Path, Defines]  # What one run of the compiler reads.
 
 class Instance(NamedTuple):
     variant: Variant
+    wrapper: Wrapper
     defines: Defines
     digest: str
     hits: frozenset[Probe]  # The changed sites that its code holds.
@@ -42,6 +44,8 @@ class Sorted:
     only: dict[Age, list[Instance]] = field(default_factory=lambda: {"old": [], "new": []})
     lopsided: set[Age] = field(default_factory=set)  # The versions that have a mode which the other refuses.
     objections: dict[Age, str] = field(default_factory=dict)
+    same_effects: int = 0  # So many of `same` have other code, which was proved to do the same.
+    doubt: str = ""  # Why that was not proved of `different`.
 
     @property
     def unmatched(self) -> bool:
@@ -85,7 +89,8 @@ class Surveyor:
         pieces = [*self._changed, *(piece for age in AGES if (own := target.of(age)) for piece in own.unit.pieces)]
         words = {token.text for piece in pieces if not piece.is_assertion for token in piece.tokens}
         alone = [(macro,) for macro in (*switches(pieces), *filter(words.__contains__, _GLOBAL_SWITCHES))]
-        return list(dict.fromkeys([(), *alone, *(tuple(switches([piece])) for piece in self._changed)]))
+        found = [(), *alone, *(switches([piece]) for piece in self._changed)]
+        return list(dict.fromkeys(tuple(macro for macro in own if macro not in ASSERTING) for own in found))
 
     def _compile(self) -> None:
         versions, tasks = self._versions, {}
@@ -148,4 +153,4 @@ class Surveyor:
                 if isinstance(found, str):
                     result.objections.setdefault(age, found)
                 else:
-                    yield age, Instance(match.variants[side], defines, *found)
+                    yield age, Instance(match.variants[side], match.wrappers[side], defines, *found)

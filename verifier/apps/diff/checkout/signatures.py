@@ -1,7 +1,7 @@
 """Matches the instantiations of a function's two versions, across a changed signature too."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from verifier.apps.cpp.functions import Function, Parameter
@@ -42,6 +42,20 @@ class Signatures:
         """Whether a call means the same to both, however their types are spelt."""
         return _shape(self._old) == _shape(self._new)
 
+    @property
+    def needs_more(self) -> tuple[bool, bool]:
+        """For each version, whether its callers must pass a run-time argument that the other does not take."""
+        return _required(self._old.parameters, self._run_time), _required(self._new.parameters, self._run_time.values())
+
+    @property
+    def take_the_same(self) -> bool:
+        """Whether every call of one has one meaning for the other, in which any further parameter takes its default."""
+        templates = (
+            _required(self._old.template, self._template),
+            _required(self._new.template, self._template.values()),
+        )
+        return not any((*templates, *self.needs_more))
+
     def matches(self) -> Iterator[Match]:
         count = len(self._new.template)
         parameters = dict(zip(self._slots, self._old.template, strict=True)) | dict(enumerate(self._new.template))
@@ -54,6 +68,10 @@ class Signatures:
             group = tuple(pick for slot, pick in enumerate(picks) if slot not in extras)
             is_natural = not any(picks[slot] and parameters[slot].default for slot in extras)
             yield Match((old, new), self._wrappers(old, new, by_default=False), group, is_natural)
+            if len(self._run_time) < len(self._new.parameters):
+                # No old call gets to the code behind a new parameter, which is then compared with nothing.
+                wrappers = self._wrappers(old, new, by_default=False)[0], new.wrapper(new.parameter_names)
+                yield Match((old, new), wrappers, group, False)
             if self._changed_defaults(self._old.template, self._new.template, self._template) or (
                 self._changed_defaults(self._old.parameters, self._new.parameters, self._run_time)
             ):
@@ -119,6 +137,10 @@ def _aligned(olds: Sequence[Parameter], news: Sequence[Parameter]) -> dict[int, 
         ):
             aligned[before] = after
     return aligned
+
+
+def _required(parameters: Sequence[Parameter], shared: Collection[int]) -> bool:
+    return any(at not in shared and not parameter.default for at, parameter in enumerate(parameters))
 
 
 def _merged(options: list[Choice]) -> Choice:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from verifier.apps.cpp.functions import TYPENAME
 from verifier.apps.cpp.pieces import Piece
 from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.tokens import SUFFIXES
@@ -14,8 +15,10 @@ from verifier.apps.diff.accounting import Missed, TwoFiles, uncovered, versions_
 from verifier.apps.diff.changes import changes
 from verifier.apps.diff.checkout.entries import Entry, entries
 from verifier.apps.diff.checkout.review import Review
+from verifier.apps.diff.checkout.routines.verdicts import judge
 from verifier.apps.diff.checkout.running import Outcome, run_entries
 from verifier.apps.diff.checkout.sampling import reworked_numbers
+from verifier.apps.diff.checkout.unmodelled import stand_in
 from verifier.apps.diff.checkout.versions import AGES, Target, Versions, is_device_code
 from verifier.apps.diff.reach import Reach
 from verifier.apps.diff.revisions import Snapshot
@@ -27,10 +30,14 @@ from verifier.base.results import FORMAT, Report, Result
 from verifier.base.text import shorten
 from verifier.checking.job import Job
 from verifier.chip.loading import load_chip
+from verifier.frontend.stacks import KERNEL_HEADER
 from verifier.run.runner import Runner
 from verifier.run.wanted import Wanted
 
 SAME_CODE = "the same machine code"
+SAME_EFFECTS = "the same instructions and register accesses"
+_SAMPLED = "a run on the core's model"
+_UNTIMED = "the time between two accesses does not matter, and no pointer argument leads to a global variable"
 _ANY_FORMAT = "any format"
 _ADVICE = "Write a manifest whose entries reach it: `tensix-verify init` drafts one."
 _SAMPLE_ADVICE = "Write a manifest with the values that matter: `tensix-verify init` drafts one."
@@ -57,12 +64,16 @@ class Checkout:
         changed = [p for p in self._then.changed_files() if p.suffix in SUFFIXES and any(map(p.is_relative_to, paths))]
         device = [path for path in changed if is_device_code(path, self._tree)]
         notes = [f"C++ files that changed and hold no kernel code: {len(changed) - len(device)}"] * (device != changed)
-        results = list(self._without_model([path for path in device if missing_chip(path)], notes))
-        reviews = []
-        for chip in filter(self._wanted.chip, usual_chips()):
-            files = [versions_of(path, self._then) for path in device if vendors_chip(path) in ("", chip)]
+        chips = {name: load_chip(name) for name in usual_chips() if self._wanted.chip(name)}
+        for name in dict.fromkeys(vendors_chip(path) for path in device if missing_chip(path)):
+            if not self._wanted.chips and (chip := stand_in(name, (self._then.then(self._tree), self._tree))):
+                chips[name] = chip
+        lacking = [path for path in device if missing_chip(path) and vendors_chip(path) not in chips]
+        results, reviews = list(self._without_model(lacking, notes)), []
+        for name, chip in chips.items():
+            files = [versions_of(path, self._then) for path in device if vendors_chip(path) in ("", name)]
             if files:
-                versions = Versions(self._then, self._tree, load_chip(chip), files, self._sources)
+                versions = Versions(self._then, self._tree, chip, files, self._sources)
                 reviews.append((Review(versions, self._runner), files))
         kernels = [(review, t, entries(review, t)) for review, _ in reviews for t in self._to_run(review, notes)]
         outcome = run_entries([own for *_, own in kernels], self._then, self._runner)
@@ -71,10 +82,13 @@ class Checkout:
                 results += self._only_sampled(review, target)
         self.refuted = outcome.refuted
         errors: list[str] = []
+        routines = [result for review, _ in reviews for result in self._routines(review, notes)]
+        is_refuted = outcome.refuted or any(result.verdict == "refuted" for result in routines)
+        results += routines
         for review, files in reviews:
-            results += [*self._same_code(review), *self._undecided(review, errors)]
+            results += [*self._same_code(review), *self._compiled(review), *self._undecided(review, errors)]
             notes += self._comings_and_goings(review)
-            if not outcome.refuted and not self._wanted.patterns:  # Else code is left out on purpose.
+            if not is_refuted and not self._wanted.patterns:  # Else code is left out on purpose.
                 results += [*self._unreached(review, files, outcome), *self._sampled_templates(review)]
         results = [structs.replace(result, reason=self._named(result.reason)) for result in results + outcome.results]
         notes += [] if results or errors or notes else [f"No kernel code has changed since {self._revision}."]
@@ -86,6 +100,17 @@ class Checkout:
                 yield target
             else:
                 notes.append(f"not selected, so not compared: {target.latest.name}")
+
+    def _routines(self, review: Review, notes: list[str]) -> Iterator[Result]:
+        selected = [target for target in review.stranded if self._wanted.kernel(target.latest.name)]
+        notes += [f"not selected, so not compared: {t.latest.name}" for t in review.stranded if t not in selected]
+        judgements = list(judge(review, selected, self._runner))
+        for target, is_refuted, reason in [each for each in judgements if each.is_refuted] or judgements:
+            job = self._job(review, target.latest.path)
+            if is_refuted:
+                yield job.result("equivalent", "refuted", reason=reason, method=_SAMPLED, against=self._revision)
+            else:
+                yield job.result("equivalent", "unknown", reason=reason)
 
     def _only_sampled(self, review: Review, target: Target) -> Iterator[Result]:
         """Equal results for a few values of an argument say nothing of its others."""
@@ -117,17 +142,29 @@ class Checkout:
 
     def _same_code(self, review: Review) -> Iterator[Result]:
         same = [target for target, found in review.sorted.items() if found.same]
-        for path, targets in grouped(same, lambda target: target.latest.path).items():
+        for (path, is_traced), targets in grouped(
+            same, lambda t: (t.latest.path, review.sorted[t].same_effects > 0)
+        ).items():
+            method = SAME_EFFECTS if is_traced else SAME_CODE
             count = sum(len(review.sorted[target].same) for target in targets)
             names = ", ".join(t.latest.name + " (in part)" * bool(review.sorted[t].different) for t in targets)
             yield self._job(review, path).result(
                 "equivalent",
                 "proved",
-                method=SAME_CODE,
+                method=method,
                 against=self._revision,
-                assumptions=_ASSUMPTIONS,
-                notes=[f"{SAME_CODE} for all run-time arguments, in {count} instantiations of {names}"],
+                assumptions=[*_ASSUMPTIONS, *[_UNTIMED] * is_traced],
+                notes=[f"{method} for all run-time arguments, in {count} instantiations of {names}"],
             )
+
+    def _compiled(self, review: Review) -> Iterator[Result]:
+        """A new routine has nothing to be compared with. New SFPU kernels get more than this."""
+        new = [t for t, found in review.sorted.items() if not t.old and found.only["new"] and t not in review.runnable]
+        for path, targets in grouped(new, lambda target: target.latest.path).items():
+            count = sum(len(review.sorted[target].only["new"]) for target in targets)
+            names = ", ".join(target.latest.name for target in targets)
+            note = f"new, and apart from calls in older code only compiled: {names}"
+            yield self._job(review, path).result("compiles", "tested", cases=count, notes=[note])
 
     def _undecided(self, review: Review, errors: list[str]) -> Iterator[Result]:
         broken = review.broken
@@ -139,23 +176,22 @@ class Checkout:
                 yield self._job(review, path).result("equivalent", "unsupported", reason=error)
         for target, found in review.sorted.items():
             name, job = target.latest.name, self._job(review, target.latest.path)
-            if target in review.stranded:
-                reason = f"`{name}` compiles to other code, and no SFPU kernel of the tree runs it. {_ADVICE}"
-                yield job.result("equivalent", "unknown", reason=reason)
-            elif found.unmatched:
+            if found.unmatched:
                 reason = f"`{name}` has lost some modes and gained others, which cannot be matched. {_ADVICE}"
                 yield job.result("equivalent", "unknown", reason=reason)
             elif (
                 target.new and found.objections.get("new") and not (found.same or found.different or found.only["new"])
             ):
                 reason = f"no call of `{name}` that was tried compiles: {found.objections['new']}"
-                if found.only["old"] or target in review.runnable:
+                if found.only["old"] or target in review.runnable or _is_new_and_plain(target):
                     yield job.result("equivalent", "unsupported", reason=reason)
 
     def _comings_and_goings(self, review: Review) -> Iterator[str]:
         for target, own in review.sorted.items():
             if target.new and "old" in own.lopsided:
                 yield f"`{target.new.name}` refuses template arguments that it took at {self._revision}"
+        if names := dict.fromkeys(target.latest.name for target in review.for_assertions):
+            yield f"changed, but only assertions call them, so not compared: {', '.join(names)}"
         found = review.versions.changes
         for what, side in (("new", found.new), ("removed", found.old)):
             if names := dict.fromkeys(unit.name for unit in side.whole if unit.name):
@@ -182,6 +218,13 @@ class Checkout:
 
     def _named(self, text: str) -> str:
         return text.replace(f"{self._then.copy}/", f"{self._revision}:")
+
+
+def _is_new_and_plain(target: Target) -> bool:
+    """A call that does not compile is then the function's fault, and not that of a guessed type."""
+    function = target.latest
+    has_types = any(TYPENAME in parameter.type or "..." in parameter.type for parameter in function.template)
+    return not (target.old or has_types or KERNEL_HEADER.fullmatch(function.path.name))
 
 
 def _wish(piece: Piece, reach: Reach, subjects: Sequence[object]) -> str:

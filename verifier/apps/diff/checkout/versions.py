@@ -12,9 +12,11 @@ from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.cpp.source import Sources
 from verifier.apps.diff.accounting import TwoFiles
 from verifier.apps.diff.changes import changes
+from verifier.apps.diff.checkout.unmodelled import include_folders
 from verifier.apps.diff.revisions import Snapshot
 from verifier.apps.scaffold.library import Library
 from verifier.chip.description import Chip
+from verifier.chip.loading import chip_names
 from verifier.frontend import Build
 
 Age = Literal["old", "new"]
@@ -50,8 +52,7 @@ class Versions:
         self.roots: dict[Age, Path] = {"old": then.then(tree), "new": tree}
         paths = {age: [path for both in files if (path := both[side])] for side, age in enumerate(AGES)}
         self.libraries = {
-            age: Library(Build(origin="", folder=str(root), source="", call="", tree="."), chip, sources, paths[age])
-            for age, root in self.roots.items()
+            age: Library(self._build(root), chip, sources, paths[age]) for age, root in self.roots.items()
         }
         self.changes = changes(
             map(sources.__getitem__, paths["old"]),
@@ -59,15 +60,23 @@ class Versions:
             same_file=lambda old, new: then.now(old) == new,
             same_build=lambda *_: True,
         )
-        self._changed_paths = {*paths["old"], *paths["new"]}
+        self.changed_paths = {*paths["old"], *paths["new"]}
         pairs = [*self.changes.kept, *self.changes.pairs]
         self._partners = dict(pairs) | {new: old for old, new in pairs}
+
+    @property
+    def has_model(self) -> bool:
+        return self.chip.name in chip_names()
+
+    def _build(self, root: Path) -> Build:
+        includes = () if self.has_model else include_folders(self.chip.name, root)
+        return Build(origin="", folder=str(root), source="", call="", tree=".", includes=includes)
 
     def age_of(self, path: Path) -> Age:
         return "old" if path.is_relative_to(self.then.copy) else "new"
 
     def partner(self, unit: Unit) -> Unit | None:
-        if unit not in self._partners and unit.path not in self._changed_paths:
+        if unit not in self._partners and unit.path not in self.changed_paths:
             twin = self.then.now(unit.path) if self.age_of(unit.path) == "old" else self.then.then(unit.path)
             if twin.is_file() and twin != unit.path:
                 self._partners |= zip(self.sources[unit.path].units, self.sources[twin].units, strict=True)

@@ -1,0 +1,118 @@
+"""`diff --base` on a vendor's routines outside the SFPU."""
+
+import shutil
+from functools import partial
+
+import pytest
+
+from verifier.frontend.trees import LENDER
+from verifier.frontend.wheels import wheel_headers
+
+FILE = "tt_llk_wormhole_b0/llk_lib/llk_math_mine.h"
+HEADER = """\
+#pragma once
+#include "llk_math_common.h"
+using namespace ckernel;
+inline bool is_few(std::uint32_t count) { return count < 9; }
+inline std::uint32_t step_of(std::uint32_t n) { return n * 8; }
+inline void _llk_math_mine_init_() {
+    addr_mod_t{.srca = {.incr = std::uint8_t(step_of(1))}, .dest = {.incr = 8}}.set(ADDR_MOD_0);
+    addr_mod_t{.dest = {.incr = 2}}.set(ADDR_MOD_1);
+    TTI_SETRWC(0, 0, 0, 0, 0, 15);
+}
+inline void _llk_math_mine_(std::uint32_t dst_index, std::uint32_t ct_dim) {
+    LLK_ASSERT(is_few(ct_dim) && ct_dim != 2, "");
+    TT_SETC16(DEST_TARGET_REG_CFG_MATH_Offset_ADDR32, (dst_index | ct_dim) + (dst_index & ct_dim) << 6);
+    for (std::uint32_t turn = 0; turn < ct_dim; ++turn) TTI_ELWADD(0, 0, 0, ADDR_MOD_0, 0);
+    TTI_SETRWC(3, 0, 0, 0, 0, 15);
+}
+inline void _llk_math_set_mine_(bool enable) {
+    TTI_STALLWAIT(p_stall::STALL_CFG, p_stall::MATH);
+    cfg_reg_rmw_tensix<STACC_RELU_ApplyRelu_RMW>(enable);
+    cfg_reg_rmw_tensix<STACC_RELU_ReluThreshold_RMW>(5);
+}
+"""
+RELU = "    cfg_reg_rmw_tensix<STACC_RELU_ApplyRelu_RMW>(enable);\n"
+STALL = "    TTI_STALLWAIT(p_stall::STALL_CFG, p_stall::MATH);\n"
+THRESHOLD = "    cfg_reg_rmw_tensix<STACC_RELU_ReluThreshold_RMW>(5);\n"
+pytestmark = pytest.mark.evidence
+
+
+@pytest.fixture
+def change(change_checkout):
+    return partial(change_checkout, file=FILE, text=HEADER)
+
+
+def test_other_code_with_the_same_effects_is_proved(change):
+    run = change(("(dst_index | ct_dim) + (dst_index & ct_dim)", "(dst_index ^ ct_dim) + 2 * (dst_index & ct_dim) + 0"))
+    assert run.status == 0
+
+
+@pytest.mark.parametrize(
+    ("edit", "said"),
+    [
+        (("_RMW>(5)", "_RMW>(6)"), "llk_math_mine.h:20: with `_llk_math_set_mine_`, STACC_RELU_ReluThreshold is 0x6"),
+        ((RELU, f"if (enable) {RELU}"), "in the next kernel"),
+        (("TTI_ELWADD", "TTI_ELWSUB"), "of Dst is"),
+        (("{.incr = 8}", "{.incr = 16}"), "of Dst is"),
+        (("TTI_SETRWC(3,", "TTI_SETRWC(1,"), "banks of SrcB"),
+        (("TTI_SETRWC(3, 0, 0, 0, 0, 15)", "TTI_SETRWC(3, 0, 0, 0, 0, 4)"), "of Dst is"),
+    ],
+    ids=["field", "leak", "instruction", "modifier", "bank kept", "counter left"],
+)
+def test_a_difference_in_data_or_state_is_refuted(change, edit, said):
+    run = change(edit)
+    assert (run.status, said in run.out) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        (RELU + THRESHOLD, THRESHOLD + RELU),
+        (STALL, ""),
+        ("{.incr = 2}", "{.incr = 4}"),
+        ("turn < ct_dim;", "turn < ct_dim + (ct_dim == 2);"),
+        ("turn < ct_dim;", "turn < ct_dim + (dst_index == 5);"),
+    ],
+    ids=["order", "lost wait", "unused modifier", "against an assertion", "beyond the samples"],
+)
+def test_other_effects_that_show_no_difference_are_undecided(change, edit):
+    assert change(edit).status == 3
+
+
+def test_a_function_that_only_assertions_call_does_not_count(change):
+    run = change(("count < 9", "count < 5"))
+    assert (run.status, "only assertions call them, so not compared: is_few" in run.out) == (0, True)
+
+
+def test_a_function_that_other_code_calls_too_counts(change):
+    text = HEADER.replace("_RMW>(5)", "_RMW>(is_few(6))")
+    assert change(("count < 9", "count < 5"), text=text).status == 1
+
+
+def test_a_public_routine_is_not_excused_by_its_callers(change):
+    text = HEADER.replace("step_of", "_llk_step_of_")
+    assert change(("n * 8", "n * n * 8"), text=text).status == 3
+
+
+@pytest.mark.parametrize(("body", "status"), [("TTI_NOP;", 0), ("std::array<int, A>().missing();", 3)])
+def test_a_new_function_that_nothing_calls_must_compile(change, body, status):
+    run = change(("inline bool is_few", f"template <bool A> void _llk_new_() {{ {body} }}\ninline bool is_few"))
+    assert (run.status, "only compiled: _llk_new_" in run.out) == (status, not status)
+
+
+@pytest.mark.parametrize(("new", "status"), [("5 + more", 0), ("4 + more", 1)])
+def test_a_new_parameter_must_leave_old_calls_alone(change, new, status):
+    added = f"if (more > 1) TTI_NOP; cfg_reg_rmw_tensix<STACC_RELU_ReluThreshold_RMW>({new});"
+    assert change(("bool enable", "bool enable, int more = 0"), (THRESHOLD, added)).status == status
+
+
+@pytest.mark.parametrize(("new", "status"), [("n << 1", 0), ("n * 3", 3)])
+def test_a_chip_with_no_model_passes_only_with_the_same_effects(change_checkout, new, status):
+    metal = wheel_headers(LENDER) / "ttnn/tt_metal"  # Wormhole's headers stand in for Quasar's.
+    shutil.copytree(metal / "tt-llk/tt_llk_wormhole_b0", "tt_llk_quasar")
+    for folder in ("wormhole", "wormhole/wormhole_b0_defines"):
+        shutil.copytree(metal / "hw/inc/internal/tt-1xx" / folder, "tests/hw_specific/quasar/inc", dirs_exist_ok=True)
+    text = "inline void _llk_mine_(unsigned n) { __instrn_buffer[0] = n * 2; }"
+    run = change_checkout(("n * 2", new), file="tt_llk_quasar/llk_lib/llk_mine.h", text=text, options=())
+    assert (run.status, "no model of Quasar" in run.out) == (status, bool(status))

@@ -1,0 +1,51 @@
+"""What the code around a tt-llk checkout does with its functions: its own tests, and tt-metal."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from verifier.apps.cpp.functions import Function
+from verifier.apps.cpp.pieces import Piece
+from verifier.apps.diff.checkout.assertions import only_asserts
+from verifier.apps.diff.checkout.versions import Versions
+from verifier.frontend.trees import LENDER
+from verifier.frontend.wheels import wheel_headers
+
+_PUBLIC = re.compile(r"_llk_\w+")  # The vendor's mark of a function that is there for tt-metal.
+
+
+class Outsiders:
+    def __init__(self, versions: Versions) -> None:
+        self._versions = versions
+
+    def may_call(self, function: Function) -> bool:
+        """Then its callers in the tree do not show all that a change to it does."""
+        return bool(_PUBLIC.fullmatch(function.name)) or self.do_call(function)
+
+    def do_call(self, function: Function) -> bool:
+        return not all(map(only_asserts, self._mentions(function.name, self._paths)))
+
+    def is_for_assertions(self, function: Function) -> bool:
+        """Whether it gives a truth value that some assertion asks for, and nothing else does."""
+        paths = [*self._versions.libraries["new"].paths, *self._paths]
+        if function.returns != "bool":
+            return False
+        mentions = list(self._mentions(function.name, paths))
+        return bool(mentions) and all(map(only_asserts, mentions))
+
+    def _mentions(self, name: str, paths: list[Path]) -> Iterator[Piece]:
+        for source in (source for path in paths if name in (source := self._versions.sources[path]).text):
+            for piece in source.pieces:
+                is_own = piece.place.function and piece.place.function.name == name
+                if not is_own and any(token.text == name for token in piece.tokens):
+                    yield piece
+
+    @cached_property
+    def _paths(self) -> list[Path]:
+        root, chip = self._versions.roots["new"], self._versions.chip.support
+        if (root / "tt_metal").is_dir():
+            return []
+        metal = wheel_headers(LENDER) / "ttnn/tt_metal/hw"
+        tests = [*root.glob("tests/sources/**/*.cpp"), *root.glob("tests/helpers/include/*.h")]
+        return sorted([*tests, *metal.glob(f"ckernels/{chip}*/**/*.h"), *metal.glob("inc/api/**/*.h")])

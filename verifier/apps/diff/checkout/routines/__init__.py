@@ -1,0 +1,1 @@
+"""Compares routines outside the SFPU whose machine code differs."""
