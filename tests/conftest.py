@@ -1,4 +1,5 @@
 import json
+import subprocess
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -147,3 +148,22 @@ def max_pool(project):
         return project(files | {file: files[file].replace(old, new, 1)})
 
     return write
+
+
+@pytest.fixture
+def git():
+    def run(*arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "protocol.file.allow=always"]
+        return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True, text=True).stdout
+
+    return run
+
+
+@pytest.fixture
+def commit(git):
+    def run():
+        git("init", "-q")
+        git("add", "-A")
+        git("commit", "-qm", "base")
+
+    return run

@@ -351,3 +351,12 @@ def test_sweep_goes_on_past_a_kernel_that_does_not_compile(kernel, cli, tmp_path
     assert (run.status, "[kernel.broken]" in run.err) == (2, True)
     assert "worst error: 0 ULP" in run.out
     assert (tmp_path / "swept" / "k-blackhole-bf16.npz").exists()
+
+
+@pytest.mark.evidence
+def test_a_commit_cannot_excuse_its_own_fault(kernel, commit, cli):
+    kernel("y = abs(a);", 'of = "abs(a)"', 'assume = ["finite(a)"]')
+    commit()
+    keys = 'assume = ["finite(a)"]\nknown.accuracy = { why = "large", inputs = "a > 5" }'
+    kernel("y = abs(a); v_if (a > 5.0f) { y = 0.0f; } v_endif;", 'of = "abs(a)"', keys)
+    assert cli("diff", "--base", "HEAD").status == 1

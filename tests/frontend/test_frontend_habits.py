@@ -2,7 +2,7 @@
 
 import pytest
 
-from verifier.base.errors import InputError
+from verifier.base.errors import InputError, UnsupportedError
 from verifier.frontend.trees import COMMON
 from verifier.frontend.wheels import wheel_headers
 
@@ -47,3 +47,28 @@ def test_an_edited_copy_takes_the_place_of_a_header_that_the_launch_code_include
     call = "_llk_math_eltwise_binary_sfpu_params_<false>(_add_int_<false, 1, INT32, false>, 0, 1, 0);"
     (stream,) = make(call, copy, tree="ttnn==0.69.0").calls
     assert {word.stack[0].file for word in stream if word.bits == 0x71020007} == {str(tmp_path / "kernel.h")}
+
+
+@pytest.mark.parametrize(
+    ("condition", "tree", "is_portable"),
+    [
+        ("std::is_same_v<decltype(1), int32_t>", "ttnn==0.81.1", False),
+        ("std::is_same_v<decltype(int32_t(1)), int32_t>", "ttnn==0.81.1", True),
+        ('__builtin_isnan(__builtin_nanf(""))', "ttnn==0.60.1", False),
+        ('__builtin_isnan(__builtin_nanf(""))', "ttnn==0.81.1", True),
+        ("true\n#ifndef __clang__\n&& false\n#endif\n", "", False),
+    ],
+)
+def test_what_the_vendors_compiler_would_build_otherwise_is_refused(make, condition, tree, is_portable):
+    header = f"#include <type_traits>\ninline void kernel(unsigned) {{ TTI_SFPNOP; if ({condition}) TTI_SFPNOP; }}"
+    if is_portable:
+        assert len(make(header=header, tree=tree).calls[0]) == 2
+    else:
+        with pytest.raises(UnsupportedError, match="other instructions than clang"):
+            make(header=header, tree=tree)
+
+
+def test_a_file_that_the_assembler_reads_is_refused(make, tmp_path):
+    (tmp_path / "table.bin").write_bytes(b"1234")
+    with pytest.raises(UnsupportedError, match="assembler read a file"):
+        make("TTI_SFPNOP;", f'asm(".data; .incbin \\"{tmp_path}/table.bin\\"; .text");')

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+import verifier.frontend.streams  # noqa: F401 (once, and not in the workers of each round)
 from verifier.base.errors import InputError
 from verifier.checking.job import Subject
 from verifier.run.runner import Runner

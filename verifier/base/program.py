@@ -81,3 +81,10 @@ class Program(Struct, frozen=True):
     def streams(self, calls: int) -> tuple[int, ...]:
         """The schedule of at least that many calls. Its last stream repeats."""
         return self.schedule + self.schedule[-1:] * (calls - len(self.schedule))
+
+
+def instructions(program: Program) -> object:
+    """What it issues, whichever lines that comes from."""
+    streams = [[word.effect for word in stream] for stream in (program.init, *program.calls)]
+    others = [instructions(other) for other in (program.other_half, *program.alternatives) if other]
+    return streams, program.schedule, program.debug_bit_11, others

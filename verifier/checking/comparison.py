@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from verifier.base.errors import InputError
+from verifier.base.program import instructions
 from verifier.base.results import Cost
 from verifier.checking.breakdown import Writers, breakdown
 from verifier.checking.execution import Execution
-from verifier.checking.job import Subject, instructions
+from verifier.checking.job import Subject
 from verifier.checking.lasting_state import same_lasting_state
 from verifier.checking.launcher import program_of
 from verifier.decide.decider import Decider

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from verifier.base import store
 from verifier.base.options import Options
 from verifier.base.paths import SPECS
-from verifier.base.program import Program
+from verifier.base.program import Program, instructions
 from verifier.base.results import Result, Value, Verdict
 from verifier.chip.description import Chip
 from verifier.frontend import Build
@@ -56,13 +56,6 @@ class Subject(Struct, frozen=True, kw_only=True):
         launch = self.faces, self.debug_bit_11, self.build.whole_dst, self.build.init_each_call, self.build.repeats
         claims = self.spec and self.spec.name, own_spec, self.arguments, self.outputs, self.assume
         return self.program and instructions(self.program), launch, claims
-
-
-def instructions(program: Program) -> object:
-    """What it issues, whichever lines that comes from."""
-    streams = [[word.effect for word in stream] for stream in (program.init, *program.calls)]
-    others = [instructions(other) for other in (program.other_half, *program.alternatives) if other]
-    return streams, program.schedule, program.debug_bit_11, others
 
 
 class Job(Struct, frozen=True, kw_only=True, tag=True):

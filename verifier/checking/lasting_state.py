@@ -9,12 +9,11 @@ from verifier.base.program import Word
 from verifier.checking.execution import Execution
 from verifier.machine import addressing
 from verifier.machine.machine import Machine
-from verifier.machine.state import FLAGS, LANE_CONFIG, PREDICATION, register
+from verifier.machine.state import LANE_CONFIG, LASTING_VECTORS
 from verifier.machine.units import lone
 from verifier.spec.claims import Claim
 from verifier.terms import FALSE, Term, all_of
 
-LASTING_VECTORS = register(11), PREDICATION, FLAGS
 _MATRIX_MODIFIERS = range(6)  # The copy that fills Dst sets them once, for all the tiles that follow.
 
 

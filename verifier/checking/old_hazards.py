@@ -12,11 +12,10 @@ from verifier.base.grouping import grouped
 from verifier.base.program import Word
 from verifier.checking.calls import Calls
 from verifier.checking.execution import Execution
-from verifier.checking.lasting_state import LASTING_VECTORS
 from verifier.machine.dst import Position
 from verifier.machine.operation import Operation
 from verifier.machine.records import Hazard
-from verifier.machine.state import register
+from verifier.machine.state import LASTING_VECTORS, register
 from verifier.spec.layouts import TILE_ROWS
 from verifier.terms import Term, var, variables
 from verifier.terms.inlining import Inliner

@@ -20,6 +20,9 @@ def register(number: int) -> str:
     return f"L{number}"
 
 
+LASTING_VECTORS = register(11), PREDICATION, FLAGS  # Later kernels rely on these without setting them.
+
+
 class State:
     """`vectors` may depend on the input and `settings` never do. A setting that nothing has set is absent."""
 

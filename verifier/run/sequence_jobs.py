@@ -1,5 +1,6 @@
 """Plans the jobs of a `[sequence.NAME]` table."""
 
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from verifier.base.errors import InputError, blaming, require_known
 from verifier.base.options import Options
-from verifier.base.results import ISOLATED, Result
+from verifier.base.results import ISOLATED, SEVERITY, Result
 from verifier.checking.job import Job, Subject
 from verifier.checking.readings import under_each_reading
 from verifier.run import compute_sequences
@@ -24,12 +25,21 @@ class SequenceTable(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class SequenceJob(Job, frozen=True, kw_only=True):
-    """Its subjects are the kernels, in the order in which they run."""
+    """Its subjects are the kernels by place, and by "PLACE FORMAT" in the formats that the last one lacks."""
 
     def run(self, options: Options) -> list[Result]:
         from verifier.checking.sequences.isolation import check_sequence  # A cached run needs none of the engine.
 
-        return under_each_reading(self, lambda job: [check_sequence(job, options)])
+        def check(job: SequenceJob) -> list[Result]:
+            places = [role for role in job.subjects if role.isdigit()]
+            others = sorted({role.partition(" ")[2] for role in job.subjects} - {""})
+            results = []
+            for format in ("", *others):
+                subjects = {at: job.subjects.get(f"{at} {format}", job.subjects[at]) for at in places}
+                results.append(check_sequence(job, list(subjects.values()), options))
+            return [max(results, key=lambda result: SEVERITY.index(result.verdict))]
+
+        return under_each_reading(self, check)
 
 
 def jobs(manifest: Manifest, name: str, _: Wanted) -> list[Job]:
@@ -45,7 +55,7 @@ def jobs(manifest: Manifest, name: str, _: Wanted) -> list[Job]:
             chip=manifest.chip(chip).name,
             format=format,
             known=table.known,
-            subjects={str(at): _subject(manifest, kernel, chip, format) for at, kernel in enumerate(table.kernels)},
+            subjects=dict(_subjects(manifest, table.kernels, chip, format)),
         )
         for chip in _chips(manifest, table)
         for format in dict.fromkeys(manifest.entry(table.kernels[-1], chip).formats)
@@ -59,6 +69,15 @@ def _chips(manifest: Manifest, table: SequenceTable) -> list[str]:
         raise InputError("its kernels have no chip in common")
     require_known("chip", table.chips or (), shared, "not all of its kernels are for this chip")
     return list(dict.fromkeys(table.chips or shared))
+
+
+def _subjects(manifest: Manifest, kernels: Sequence[str], chip: str, format: str) -> Iterator[tuple[str, Subject]]:
+    covered = manifest.entry(kernels[-1], chip).formats
+    for at, kernel in enumerate(kernels):
+        yield str(at), (subject := _subject(manifest, kernel, chip, format))
+        for other in manifest.entry(kernel, chip).formats:
+            if other not in (*covered, subject.format):
+                yield f"{at} {other}", _subject(manifest, kernel, chip, other)
 
 
 def _subject(manifest: Manifest, kernel: str, chip: str, format: str) -> Subject:

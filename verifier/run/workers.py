@@ -1,5 +1,6 @@
 """Where work runs: on this machine's cores, or on a Dask cluster."""
 
+import gc
 import os
 import signal
 from collections.abc import Callable, Iterator
@@ -58,6 +59,7 @@ def _lead_group(parent: int) -> None:
     def end_group(*_: object) -> None:
         os.killpg(0, signal.SIGKILL)
 
+    gc.freeze()  # A collection would go through all of the parent's objects, and so copy their pages.
     os.setpgid(0, 0)
     signal.signal(signal.SIGTERM, end_group)
     when_orphaned(parent, end_group)

@@ -1,7 +1,7 @@
 // Comes before a kernel that has a tree, and stands in for what the vendor's build generates and includes.
 #pragma once
 
-#ifdef __clang__
+#if defined(__clang__) && !defined(TENSIX_VERIFY_VENDOR_TYPES)
 #include <sys/types.h>
 #endif
 

@@ -1,30 +1,10 @@
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from verifier.frontend.trees import LENDER
 from verifier.frontend.wheels import wheel_headers
-
-
-@pytest.fixture
-def git():
-    def run(*arguments):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "protocol.file.allow=always"]
-        return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True, text=True).stdout
-
-    return run
-
-
-@pytest.fixture
-def commit(git):
-    def run():
-        git("init", "-q")
-        git("add", "-A")
-        git("commit", "-qm", "base")
-
-    return run
 
 
 @pytest.fixture

@@ -58,3 +58,19 @@ def test_a_changed_buffer_hides_no_dropped_wait(project, commit, cli):
         }
     )
     assert cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16").status == 1
+
+
+@pytest.mark.evidence
+@pytest.mark.parametrize(
+    ("ending", "words"),
+    [
+        ("cb_pop_front(0, 1);", "frees 1 pages of the input buffer 0, not 2"),
+        ("cb_pop_front(0, 2); MATH(({ TTI_SFPLOADI(0, 0, 0x3f00); TTI_SFPCONFIG(0, 11, 0); }));", "L11 is not left"),
+    ],
+)
+def test_the_reader_and_the_next_kernel_must_find_things_as_before(project, commit, cli, ending, words):
+    project({"copy.cpp": SOURCE, "verify.toml": MANIFEST})
+    commit()
+    project({"copy.cpp": SOURCE.replace("cb_pop_front(0, 2);", ending)})
+    run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
+    assert (run.status, words in run.out) == (1, True)

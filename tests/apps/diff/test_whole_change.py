@@ -289,6 +289,17 @@ def test_the_old_file_is_not_built_with_an_edited_helper_from_the_current_folder
     assert cli("diff", "../old/wrapper.h", "mine.h", "--chip", "wormhole", "--call", "k<true>(0);").status == 1
 
 
+@pytest.mark.parametrize(
+    ("folder", "include", "arguments"),
+    [("new", "cfg.h", ["../old/src/k.h", "src/k.h", "-I", "inc"]), (".", "inc/cfg.h", ["old/src/k.h", "new/src/k.h"])],
+)
+def test_each_file_is_built_with_its_own_checkouts_headers(project, cli, monkeypatch, folder, include, arguments):
+    kernel = f'#include "{include}"\ninline void k() {{ TTI_SFPSTORE(REG, 0, 3, 0); }}'
+    constants = {f"{side}/inc/cfg.h": f"#define REG {reg}" for side, reg in (("old", 9), ("new", 10), (".", 10))}
+    monkeypatch.chdir(project(constants | {"old/src/k.h": kernel, "new/src/k.h": kernel}) / folder)
+    assert cli("diff", *arguments, "--chip", "wormhole", "--call", "k();").status == 1
+
+
 def test_linked_folders_are_searched_once_and_a_dangling_manifest_is_an_error(project, cli):
     project({"../elsewhere/k.h": HEADER, "../elsewhere/verify.toml": MANIFEST})
     for name, aim in (("linked", "../elsewhere"), ("again", "../elsewhere"), ("loop", ".")):

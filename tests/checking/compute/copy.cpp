@@ -32,7 +32,6 @@ enum Fault {
     READS_OUTPUT_BACK,
     FILLS_BUFFER_17,
     FILLS_BUFFER_17_OTHERWISE,
-    NO_LAST_POP,
 };
 
 #ifdef ARCH_BLACKHOLE
@@ -83,7 +82,7 @@ void kernel_main() {
             copy_tile(0, fault == EARLY_POP ? tile - tiles : fault == WRONG_TILE && last ? 0 : tile, tile);
         }
         if (fault != NO_COMMIT) tile_regs_commit();
-        if (fault != EARLY_POP && !(fault == NO_LAST_POP && last)) cb_pop_front(0, tiles);
+        if (fault != EARLY_POP) cb_pop_front(0, tiles);
         cb_reserve_back(16, tiles - (fault == RESERVES_TOO_FEW));
         if (fault != NO_WAIT_FOR_DST) tile_regs_wait();
         if (fault == EARLY_PUSH) cb_push_back(16, tiles);

@@ -170,13 +170,3 @@ def test_an_output_that_the_spec_leaves_out_must_be_compared(copies, cli, fault,
     second = 'buffers.17 = { format = "bf16", pages = 1 }\n[compute.plain]'
     manifest.write_text(manifest.read_text().replace("[compute.plain]", second))
     assert cli("check", "-k", "mine", "--jobs", "1").status == status
-
-
-@pytest.mark.evidence
-@pytest.mark.parametrize(("fault", "words"), [("NO_LAST_POP", "frees 2 pages of the input buffer 0, not 4")])
-def test_a_new_version_must_leave_the_reader_and_the_core_as_the_old_one_does(copies, commit, cli, fault, words):
-    manifest = copies() / "verify.toml"
-    commit()
-    copies(fault)
-    run = cli("diff", "--base", "HEAD", "-k", "mine", "--jobs", "1", manifest)
-    assert (run.status, words in run.out) == (1, True)

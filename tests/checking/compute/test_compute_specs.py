@@ -40,6 +40,7 @@ def test_a_spec_refutes_another_operation(name, arguments, property):
 
 def test_a_sum_is_tested_and_never_proved():
     assert check("sum_of_row")["error-bound"].verdict == "tested"
+    assert check("sum_of_row", tested=False)["error-bound"].verdict == "unknown"
     assert check("sum_of_row", options=Options(only="prove"))["error-bound"].verdict == "unknown"
 
 

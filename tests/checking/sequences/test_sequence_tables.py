@@ -77,3 +77,17 @@ def test_an_earlier_kernel_is_called_as_often_as_its_chunks_allow(project, cli):
     more = f's.kernels = ["late", "use"]\n[kernel.late]\ncall = "{late}"\nchunks = 5000\n'
     project({"verify.toml": KERNELS + more})
     assert cli("check", "-k", "s", "--chip", "wormhole").result("isolated", format="bf16")["verdict"] == "refuted"
+
+
+def test_an_earlier_kernel_runs_in_each_of_its_formats(project, cli):
+    header = """#include "ckernel.h"
+inline void a() { TTI_SFPSTORE(9, 0, 3, 0); if (DST_32BIT) { TTI_SFPLOADI(0, 0, 0x3f00); TTI_SFPCONFIG(0, 11, 0); } }
+inline void b() { TTI_SFPMOV(0, 11, 0, 0); TTI_SFPSTORE(0, 0, 3, 0); }"""
+    manifest = """
+        defaults = { source = "k.h", chips = ["wormhole"] }
+        kernel.a = { call = "a();", formats = ["bf16", "fp32"] }
+        kernel.b = { call = "b();" }
+        sequence.both = { kernels = ["a", "b"] }
+    """
+    project({"k.h": header, "verify.toml": manifest})
+    assert cli("check", "-k", "both").verdicts() == {"isolated": "refuted"}

@@ -16,6 +16,9 @@ class Kind(Enum):
     BRANCH = auto()  # A statement that an `if`, an `else` or a loop controls.
     OPERAND = auto()  # An expression that may go unevaluated.
     VALUE = auto()  # An element of a table, or a template's default: evaluated, but perhaps never read.
+    HOLDS = auto()  # An operand of a condition, which decides it by being true,
+    FAILS = auto()  # or by being false.
+    LABEL = auto()  # The value of a `case` that is jumped to.
     UNREADABLE = auto()
 
 

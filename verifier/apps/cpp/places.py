@@ -123,8 +123,8 @@ class Places:
             yield from self._arm(kind, field(node, "default_value"), place, "", f"the default of `{name}`")
         elif node.type == "initializer_list" and place.declares and _is_table(node):
             yield from self._elements(node, place)
-        elif place.declares and not place.function and (value := _value_in_template(node)):
-            # Each specialisation has a constant of this name, and only a trial tells whose is read.
+        elif place.declares and not place.function and (value := _value_of_a_trait(node)):
+            # Other classes and specialisations may have a constant of this name. Only a trial tells whose is read.
             yield from self._arm(Kind.VALUE, value, place, "", f"this `{place.declares[0].name}`")
         elif node.type == "enumerator_list":
             count = ""  # An enumerator with no value of its own takes it from those before it.
@@ -196,9 +196,11 @@ def _in_class(node: Node | None) -> bool:
     return node is not None
 
 
-def _value_in_template(node: Node) -> Node | None:
+def _value_of_a_trait(node: Node) -> Node | None:
     value = field(node, "default_value") if node.type == "field_declaration" else None
     value = field(node, "value") if node.type == "init_declarator" else value
+    if node.type == "field_declaration" and any(plain(child).strip() == "static" for child in node.children):
+        return value
     outer = node.parent if value else None
     while outer and outer.type != "template_declaration":
         outer = outer.parent

@@ -1,7 +1,7 @@
 """Follows a changed value to the code that it steers."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from itertools import dropwhile, pairwise
 
@@ -15,8 +15,13 @@ _BEFORE_A_TARGET = ("this", "->", "*", "(", "++", "--")
 _INDIRECT = ("&", "&&", "*")
 
 
-def dependents(edited: Iterable[Piece], names: Names, receivers: Receivers, sources: Sources) -> Iterator[Piece]:
-    """The branches and callees that get what these pieces set, and all users of a constant among them."""
+def dependents(
+    edited: Iterable[Piece], names: Names, receivers: Receivers, sources: Sources, entered: Container[Piece]
+) -> Iterator[Piece]:
+    """The branches and callees that get what these pieces set, and all users of a constant among them.
+
+    Of the code that uses a changed result, only that among the `entered` pieces counts.
+    """
     pending = list(edited)
     own = set(pending)
     seen: set[Declared] = set()
@@ -36,6 +41,10 @@ def dependents(edited: Iterable[Piece], names: Names, receivers: Receivers, sour
             readers = list(receivers.of_name(declared.name, users))
             yield from readers
             pending += [*users, *readers]
+            if declared in returned:
+                callers = [user for user in users if user in entered]
+                own.update(callers)
+                yield from callers
             is_constant = declared in piece.place.declares and (not declared.local or "constexpr" in words)
             if is_constant or declared in aliased:  # What is computed from it matters only through its own users.
                 yield from (user for user in users if not user.place.declares)

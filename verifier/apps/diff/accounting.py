@@ -6,12 +6,16 @@ from fnmatch import fnmatchcase
 from itertools import groupby
 from pathlib import Path
 
+from verifier.apps.building import differ
 from verifier.apps.cpp.arguments import Receivers
+from verifier.apps.cpp.conditions import outcomes
 from verifier.apps.cpp.names import Names
 from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.values import dependents
 from verifier.apps.diff.changes import Changes, changes
+from verifier.apps.diff.leftovers import sets_up_otherwise
+from verifier.apps.diff.probes import words_in
 from verifier.apps.diff.reach import Reach, files_of
 from verifier.apps.diff.revisions import Snapshot
 from verifier.base.grouping import grouped
@@ -55,6 +59,10 @@ class Accounts:
         self._added = {piece for unit in found.new.whole for piece in unit.pieces}
         self.old_pieces = found.old.pieces
         self.new_pieces = [*found.new.pieces, *self._users_of_changed_values(found, entries)]
+        edited = {*found.old.edited, *found.new.edited}
+        for before, after in found.pairs:
+            self.old_pieces += outcomes(before, after, edited, self._sources)
+            self.new_pieces += outcomes(after, before, edited, self._sources)
 
     @property
     def is_settled(self) -> bool:
@@ -83,11 +91,24 @@ class Accounts:
         receivers = Receivers([self._sources[path] for path in paths])
         readers = list(receivers.of_edits(found.old.edited, found.new.edited))
         yield from readers
-        yield from dependents([*found.new.edited, *readers], names, receivers, self._sources)
+        entered = {piece: None for _, new in entries.compared for piece in self._entered(new)}
+        yield from dependents([*found.new.edited, *readers], names, receivers, self._sources, entered)
+        for old, new in entries.compared:
+            branches = [piece for piece in self._entered(new) if piece.guards and not piece.is_assertion]
+            if branches and differ(old, new) and sets_up_otherwise(old, new):
+                yield from branches
         # One `using` in place of another may give any name of the file a new meaning.
         if any(map(_is_using, found.old.whole)):
             for path in {unit.path for unit in found.new.whole if _is_using(unit)}:
                 yield from (piece for piece in self._sources[path].pieces if piece.place.function)
+
+    def _entered(self, entry: Subject) -> Iterator[Piece]:
+        """All of each function that issues some of the entry's instructions."""
+        frames = {frame for word in words_in(entry.program) for frame in word.stack} if entry.program else set()
+        functions = {(Path(frame.file).resolve(), frame.function.partition("<")[0]) for frame in frames}
+        for path in {path for path, _ in functions}.intersection(files_of(entry)):
+            pieces = self._sources[path].pieces
+            yield from (p for p in pieces if p.place.function and (path, p.place.function.name) in functions)
 
 
 def _is_using(unit: Unit) -> bool:

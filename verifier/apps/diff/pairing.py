@@ -164,4 +164,4 @@ def _spec_name(subject: Subject) -> str:
 
 def _terms(subject: Subject) -> object:
     """What decides which inputs and outputs a comparison covers."""
-    return replace(subject, program=None).behaviour()
+    return replace(subject, program=None).behaviour(), subject.known_inputs

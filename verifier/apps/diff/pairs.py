@@ -1,6 +1,7 @@
 """One version of a header against another."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -97,27 +98,35 @@ def pair_jobs(pair: FilePair) -> list[Job]:
 
 
 def _at_home(own: Build, twin: Build) -> Build:
-    """The current folder may hold edited helpers, so only a file that belongs to it includes from there."""
+    """The current folder may hold edited helpers, so a file includes from its own checkout first, or alone."""
     here, own_file = own.path("."), own.path(own.source)
-    home = _checkout(own_file, twin.path(twin.source), here)
-    if home == here:
-        return own
+    home, *others = homes = _homes(own_file, twin.path(twin.source), here)
     paths = {
         key: str(own.path(name))
         for key in ("tree", "compiler")
         if (name := getattr(own, key)) and own.path(name).exists()
     }
-    return replace(own, folder=str(home), includes=tuple(str(own.path(name)) for name in own.includes), **paths)
+    includes = [next((h / name for h in homes if (h / name).is_dir()), own.path(name)) for name in own.includes]
+    return replace(own, folder=str(home), includes=tuple(map(str, (*includes, *others))), **paths)
 
 
-def _checkout(own_file: Path, twin_file: Path, here: Path) -> Path:
-    """The folder below which a file lies as its twin does below this one; else its tree, this folder, or its own."""
+def _homes(own_file: Path, twin_file: Path, here: Path) -> list[Path]:
+    """Its tree, or the folder below which it lies as its twin does below this one.
+
+    Else the folders that mirror its twin's, then this one if it lies below it. Else its own folder.
+    """
     below = twin_file.relative_to(here).parts if twin_file.is_relative_to(here) else ()
     if tree := tree_holding(own_file):
-        return Path(tree)
+        return [Path(tree)]
     if below and own_file.parts[-len(below) :] == below:
-        return own_file.parents[len(below) - 1]
-    return here if own_file.is_relative_to(here) else own_file.parent
+        return [own_file.parents[len(below) - 1]]
+    ends = zip(reversed(own_file.parts), reversed(twin_file.parts), strict=False)
+    mirrored = own_file.parents[: len(list(takewhile(lambda names: names[0] == names[1], ends)))]
+    if not own_file.is_relative_to(here):
+        return [*mirrored] or [own_file.parent]
+    if here in mirrored:
+        return [here]
+    return [*mirrored, here]
 
 
 def diff_files(pair: FilePair, runner: Runner) -> Run:

@@ -14,7 +14,7 @@ from verifier.apps.cpp.pieces import Kind, Piece, Site
 from verifier.apps.cpp.source import Source, Sources
 from verifier.apps.cpp.tokens import Block, verb
 from verifier.base.events import Push
-from verifier.base.program import Program
+from verifier.base.program import Program, Word
 from verifier.frontend import Build
 from verifier.frontend.compute.build import ComputeBuild, ComputeProgram
 from verifier.frontend.survey.compiling import MARK
@@ -25,6 +25,12 @@ Probe = tuple[Path, Site | Block]
 # A probe issues a NOP, with its own number in bits that no other NOP uses.
 _NOP = 0x02800000
 _BRACKETS = {Kind.BRANCH: ("{ ACTION; ", " }"), Kind.OPERAND: ("(ACTION, ", ")")}
+_SPOILERS = {
+    Kind.VALUE: ("TENSIX_VERIFY_OTHER(", ")"),
+    Kind.LABEL: ("TENSIX_VERIFY_FAR(", ")"),
+    Kind.HOLDS: ("((void)(", "), false)"),
+    Kind.FAILS: ("((void)(", "), true)"),
+}
 _PROBE = "TENSIX_VERIFY_PROBE(n)"
 
 
@@ -35,6 +41,7 @@ def _unless_constant(action: str) -> str:
 _MACROS = {
     _PROBE: _unless_constant(f"__instrn_buffer[0] = {_NOP} + n"),
     "TENSIX_VERIFY_OTHER(...)": "static_cast<__decay(decltype(__VA_ARGS__))>(!static_cast<bool>(__VA_ARGS__))",
+    "TENSIX_VERIFY_FAR(...)": "static_cast<__decay(decltype(__VA_ARGS__))>(static_cast<int>(__VA_ARGS__) ^ 0x5A)",
 }
 # For a survey: a probe is then a mark, which shows in the code wherever the compiler has kept its site.
 AS_MARKS = {_PROBE: _unless_constant(f"{MARK}<n>()")}
@@ -77,17 +84,18 @@ class Probes:
         return {self._numbered[number] for number in numbers if 0 <= number < len(self._numbered)}
 
 
-def words_of(program: Program) -> set[int]:
+def words_in(program: Program) -> Iterator[Word]:
     if isinstance(program, ComputeProgram):
-        return {event.word.bits for thread in program.threads for event in thread if isinstance(event, Push)}
+        return (event.word for thread in program.threads for event in thread if isinstance(event, Push))
     runs = filter(None, (program, program.other_half))
-    return {word.bits for run in runs for stream in (run.init, *run.calls) for word in stream}
+    return (word for run in runs for stream in (run.init, *run.calls) for word in stream)
 
 
 def spoiled(plain: Build, path: Path, site: Site, sources: Sources) -> Build:
     """With another value at the site, or a trap. This shows whether the compiler's own evaluation depends on it."""
-    if site.kind is Kind.VALUE:
-        insertions = [Insertion(path, site.start, 0, "TENSIX_VERIFY_OTHER("), Insertion(path, site.end, 0, ")")]
+    if site.kind in _SPOILERS:
+        opening, closing = _SPOILERS[site.kind]
+        insertions = [Insertion(path, site.start, 0, opening), Insertion(path, site.end, 0, closing)]
     else:
         insertions = [*_before(path, site, "__builtin_trap()"), *_hints(sources[path])]
     return _overlaid(plain, insertions, sources)

@@ -10,7 +10,7 @@ from verifier.apps.cpp.names import Names
 from verifier.apps.cpp.pieces import Declared, Kind, Piece, Site
 from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.tokens import Block, lex
-from verifier.apps.diff.probes import Probe, Probes, spoiled, words_of
+from verifier.apps.diff.probes import Probe, Probes, spoiled, words_in
 from verifier.base.errors import InputError
 from verifier.base.paths import trees_folder
 from verifier.checking.job import Subject
@@ -42,7 +42,7 @@ def probed_words(build: Build, chip: Chip, use_cache: bool) -> set[int]:
     (outcome,) = compile_subject(build, chip, use_cache).values()
     if isinstance(outcome, str):
         raise InputError(outcome)
-    return words_of(outcome)
+    return {word.bits for word in words_in(outcome)}
 
 
 class Reach:
@@ -150,7 +150,8 @@ class EntryRun:
         try:
             outcome = replace(entry, **compile_subject(build, entry.chip, self._reach.runner.use_cache))
         except InputError as error:
-            return any(sign in str(error) for sign in _MET)
+            is_forced = site.kind in (Kind.HOLDS, Kind.FAILS)  # Only a branch that was not taken before can fail.
+            return is_forced or any(sign in str(error) for sign in _MET)
         # The vendor's compiler gives other words anyway.
         return not (outcome.unsupported or entry.build.compiler) and differ(entry, outcome)
 

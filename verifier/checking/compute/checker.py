@@ -86,9 +86,7 @@ class _Check:
         self._decider.decide(replace(own.kernel.problem, claims=[Claim("hazard-free", TRUE), *hazards]))
         if stuck := doubts(own).get("terminates"):
             self._evidence.leave_open(f"the run stops short: {stuck}", ["race-free", "frame", "hazard-free"])
-        elif reason := conduct.unwritten(own):
-            self._evidence.leave_open(reason, ["frame"])
-        elif "equivalent" not in self._subjects and (reason := conduct.unjudged(own)):
+        elif reason := conduct.unwritten(own) or conduct.unjudged(own, is_compared="equivalent" in self._subjects):
             self._evidence.leave_open(reason, ["frame"])
 
     def _decide_data(self, properties: list[str]) -> None:

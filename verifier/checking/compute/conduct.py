@@ -88,10 +88,10 @@ def unwritten(run: ComputeExecution) -> str:
     return ""
 
 
-def unjudged(run: ComputeExecution) -> str:
+def unjudged(run: ComputeExecution, *, is_compared: bool) -> str:
     """Names a result of which the spec says nothing, if there is one."""
     written = [number for number in run.results if run.subject.build.buffers[number].resident and run.written(number)]
-    for number in [*run.delivered, *written] if run.subject.spec else ():
+    for number in [*run.delivered, *written] if run.subject.spec and not is_compared else ():
         if all(run.addresses[number] != run.addresses[named] for named in run.kernel.output_pages):
             return f"the spec says nothing of buffer {number}; if it is no result, give it `scratch = true`"
     return ""

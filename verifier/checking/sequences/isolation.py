@@ -11,7 +11,7 @@ from verifier.base.options import Options
 from verifier.base.results import ISOLATED, Result
 from verifier.checking.execution import with_faces
 from verifier.checking.job import Job, Subject
-from verifier.checking.launcher import entry_machine, program_of
+from verifier.checking.launcher import Launcher, entry_machine, program_of
 from verifier.checking.sequences.blame import explain
 from verifier.checking.sequences.earlier import Leftovers, leftovers
 from verifier.checking.sequences.later import CallPair, call_pairs
@@ -19,9 +19,9 @@ from verifier.decide.decider import Decider
 from verifier.machine import addressing
 
 
-def check_sequence(job: Job, options: Options) -> Result:
+def check_sequence(job: Job, subjects: list[Subject], options: Options) -> Result:
     with blaming(f"{job.manifest}: [sequence.{job.kernel}]"):
-        return _Check(job, options).result()
+        return _Check(job, subjects, options).result()
 
 
 def _in_each_half(subject: Subject) -> list[Subject]:
@@ -29,17 +29,15 @@ def _in_each_half(subject: Subject) -> list[Subject]:
 
 
 class _Check:
-    def __init__(self, job: Job, options: Options) -> None:
-        self._job, self._subjects = job, list(job.subjects.values())
+    def __init__(self, job: Job, subjects: list[Subject], options: Options) -> None:
+        self._job, self._subjects = job, subjects
         self._decider = Decider(options, job.regressions)
         self._exact = self._decider.evidence[ISOLATED][""]
         self._decided: set[object] = set()
         chip = self._subjects[0].chip
-        bounds = sorted({subject.build.repeats for subject in self._subjects})
         self._assumptions = dict.fromkeys(
             [
                 f"between kernels the launch code resets only: {', '.join(addressing.kernel_settings(chip))}",
-                f"each kernel of a sequence is called 1 to {' or '.join(map(str, bounds))} times, and has its own Dst",
                 "each kernel of a sequence is a program of its own, so its C++ variables start afresh",
                 *chip.assumptions,
             ]
@@ -72,7 +70,10 @@ class _Check:
             raise UnsupportedError(reason)
         reset = entry_machine(self._subjects[0])
         entries = [Leftovers(reset, {})]
-        for position, (earlier, later) in enumerate(pairwise(map(with_faces, self._subjects)), 1):
+        subjects = list(map(with_faces, self._subjects))
+        bounds = " or ".join(map(str, sorted({Launcher(subject).calls for subject in subjects})))
+        self._assumptions[f"each kernel of a sequence is called 1 to {bounds} times, and has its own Dst"] = None
+        for position, (earlier, later) in enumerate(pairwise(subjects), 1):
             found: dict[object, Leftovers] = {}
             for entry, launched in product(entries, _in_each_half(earlier)):
                 for left in leftovers(launched, entry, f"{earlier.kernel} (kernel {position}) "):

@@ -94,6 +94,7 @@ class Core:
         positions = [backend.unit_register(name(each)) for each in range(backend.description.packers) for name in names]
         modes = [backend.unit_register(name) for name in (UPPER_HALVES, AIMED_AT_DST)]
         yield from (register.what for register in (*fields, *positions, *modes) if register.value != 0)
+        yield from self._vector_unit.left_changed
         for thread in (core.thread for core in self._cores):
             yield from (f"the {thread.name} thread's {name}" for name in thread.at_rest if thread.settings[name] != 0)
 

@@ -1,0 +1,82 @@
+"""A change that runs in every entry can still matter only to calls that no entry makes."""
+
+import pytest
+
+LONG = pytest.mark.evidence
+HEADER = """\
+#include <type_traits>
+#include "ckernel.h"
+#include "sfpi.h"
+using namespace sfpi;
+%s
+template <int A, int B = 1> inline void k() {
+    vFloat x = dst_reg[0];
+    %s
+    dst_reg[0] = x;
+    dst_reg++;
+}
+"""
+EITHER = "if constexpr (A) x = x * 2.0f; else x = x * %s;"
+TRAITS = "struct P { static constexpr float s = 2; }; struct Q { static constexpr float s = @; };"
+RAW = "TTI_SFPLOADI(2, 0, @); TTI_SFPLOAD(0, 0, 3, 4); if (!A) TTI_SFPMOV(0, 2, 0, 0); TTI_SFPSTORE(0, 0, 3, 4);"
+SWITCH = "switch (A) { case 0: case @: x = -x; break; default: x = abs(x); }"
+
+
+@pytest.fixture
+def edit(project, commit, cli):
+    def run(text, old, new, call, init=""):
+        manifest = f'[kernel.k]\nsource = "k.h"\nchips = ["wormhole"]\ninit = "{init}"\ncall = "{call}"\nchunks = 1\n'
+        project({"k.h": text.replace("@", old), "verify.toml": manifest})
+        commit()
+        project({"k.h": text.replace("@", new)})
+        return cli("diff", "--base", "HEAD", "--jobs", "1")
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("body", "old", "new", "call", "wish"),
+    [
+        ("@ x = -x;", "", "if constexpr (A)", "k<1>();", "decide by `A` being false"),
+        pytest.param("@ x = -x;", "if (A)", "", "k<1>();", "decide by `A` being false", marks=LONG),
+        pytest.param("if constexpr (@) x = -x;", "A", "A && B", "k<1>(); k<0>();", "`B` being false", marks=LONG),
+        pytest.param("x = x * (@ ? 2.0f : 3.0f);", "A", "A || !B", "k<1>(); k<0>();", "`B` being false", marks=LONG),
+        pytest.param("if (A) { x = x + x; @", "} x = -x;", "x = -x; }", "k<1>();", "`A` being false", marks=LONG),
+        pytest.param(SWITCH, "1", "2", "k<0>(); k<7>();", "jump to `case 2`", marks=LONG),
+    ],
+)
+def test_a_changed_condition_must_go_each_way(edit, body, old, new, call, wish):
+    run = edit(HEADER % ("", body), old, new, call)
+    assert (run.status, run.verdicts()["equivalent"]) == (3, "proved")
+    assert wish in run.result("change-covered")["reason"]
+
+
+@pytest.mark.parametrize(
+    ("body", "old", "new", "call"),
+    [
+        ("if constexpr (@) x = -x;", "A && B", "!(!B || !A)", "k<1, 1>(); k<0, 1>(); k<1, 0>();"),
+        pytest.param(SWITCH, "1", "2 - 1", "k<1>(); k<7>();", marks=LONG),
+        pytest.param(f"x = @; {EITHER % '3.0f'}", "-x", "-(-(-x))", "k<1>();", marks=LONG),
+    ],
+)
+def test_a_sound_change_passes(edit, body, old, new, call):
+    assert edit(HEADER % ("", body), old, new, call).status == 0
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "init"),
+    [
+        ("inline void init() { vConstFloatPrgm1 = @; }", EITHER % "vConstFloatPrgm1", "init();"),
+        pytest.param("inline float get() { return @; }", f"float s = get(); {EITHER % 's'}", "", marks=LONG),
+        pytest.param(TRAITS, "x = x * std::conditional_t<A, P, Q>::s;", "", marks=LONG),
+    ],
+)
+def test_a_changed_value_that_only_another_call_reads_is_undecided(edit, before, body, init):
+    run = edit(HEADER % (before, body), "4.0f", "5.0f", "k<1>();", init)
+    assert (run.status, run.verdicts()["change-covered"]) == (3, "unknown")
+
+
+@LONG
+def test_so_is_a_changed_constant_in_a_register(edit):
+    text = f'#include "ckernel.h"\ntemplate <int A> inline void k() {{ {RAW} }}'
+    assert edit(text, "0x4080", "0x40a0", "k<1>();").verdicts()["change-covered"] == "unknown"
