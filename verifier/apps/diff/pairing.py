@@ -89,6 +89,8 @@ class Pairing:
                 )
                 [wider] = built([replace(old, build=build, program=None, unsupported="")], self._runner)
                 if isinstance(wider, Subject):
+                    newly_known = new.known_inputs.keys() - old.known_inputs.keys()
+                    job = replace(job, known={name: why for name, why in job.known.items() if name not in newly_known})
                     self._compare_if_different(job, f"with its table of {versions.revision}", old, wider)
 
     def _try_old_sources(self, come: _Subjects) -> None:
