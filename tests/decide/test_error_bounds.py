@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from verifier.base.profiles import INFINITE_ERROR
-from verifier.decide.sweep import space, sweeping
+from verifier.decide.sweep import scanner, space, sweeping
+from verifier.decide.sweep.saturation import saturated_blocks
 
 HEADER = """
 #include "ckernel.h"
@@ -360,3 +361,26 @@ def test_a_commit_cannot_excuse_its_own_fault(kernel, commit, cli):
     keys = 'assume = ["finite(a)"]\nknown.accuracy = { why = "large", inputs = "a > 5" }'
     kernel("y = abs(a); v_if (a > 5.0f) { y = 0.0f; } v_endif;", 'of = "abs(a)"', keys)
     assert cli("diff", "--base", "HEAD").status == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("y = a + 1.0f;", "proved"),
+        ("y = 1.0f; v_if (reinterpret<vInt>(a) == 0x2B912345) { y = number(0x3F80000A); } v_endif;", "refuted"),
+        in_ci("y = number(0x3F800002);", "refuted"),
+    ],
+)
+def test_a_range_on_which_the_kernel_saturates_is_settled_as_a_whole(kernel, cli, monkeypatch, tmp_path, body, verdict):
+    def counting(sweep):
+        blocks = saturated_blocks(sweep)
+        (tmp_path / "blocks").write_text(str(len(blocks)))
+        return blocks
+
+    monkeypatch.setattr(scanner, "saturated_blocks", counting)
+    kernel(body, 'of = "exp(a)"', 'assume = ["1e-12 < a < 2e-12"]', "fp32")
+    result = cli("check", "--no-cache", "--only", "prove").result("accuracy")
+    assert result["verdict"] == verdict
+    if verdict == "proved":
+        assert int((tmp_path / "blocks").read_text()) in (126, 127, 128)
+        assert result["max_ulp"] == pytest.approx(2e-12 * 2**23, abs=2**-12)

@@ -12,7 +12,7 @@ from verifier.base.formats import FP32, edge_values
 from verifier.spec.real import taylor
 from verifier.spec.real.exact import UNKNOWN, enclose_exactly
 from verifier.spec.real.expression import function_names, parse
-from verifier.spec.real.intervals import enclose
+from verifier.spec.real.intervals import Interval, enclose
 from verifier.spec.real.names import proposed_function
 from verifier.spec.real.primitives import LIBRARY_ERROR, PRIMITIVES
 from verifier.terms import Evaluator, var
@@ -70,7 +70,8 @@ def samples(count):
 
 def by_intervals(text, a, b, kind=Evaluator):
     operands = [var(name, 64) for name in "ab"]
-    low, high, *flags = kind(operands, enclose(parse(text), operands))([a.view(np.uint64), b.view(np.uint64)])
+    points = [Interval(operand, operand, double.is_nan(operand)) for operand in operands]
+    low, high, *flags = kind(operands, enclose(parse(text), points))([a.view(np.uint64), b.view(np.uint64)])
     return [np.broadcast_to(column, a.shape) for column in (low.view(float), high.view(float), *flags)]
 
 
@@ -200,3 +201,17 @@ def test_the_docs_list_every_function(request):
 )
 def test_a_name_suggests_its_function(names, expression):
     assert proposed_function(*names) == expression
+
+
+@pytest.mark.parametrize("text", ["exp(a)", "gelu(a)", "cos(a)", "tanh(a) / a", "a**3", "round(a)", "softplus(a) > 1"])
+def test_a_range_of_operands_gives_an_interval_that_holds_each_value(text):
+    first = np.ldexp(np.random.default_rng(1).uniform(-1, 1, 400), np.arange(400) % 50 - 40)
+    last, ends = first + abs(first) / 128, [var(name, 64) for name in ("first", "last")]
+    evaluator = Evaluator(ends, enclose(parse(text), [Interval(*ends)]))
+    low, high, _, unknown, _ = evaluator.filled([first.view(np.uint64), last.view(np.uint64)], 400)
+    assert unknown.mean() < 0.6
+    for at in np.flatnonzero(~unknown):
+        for inside in np.linspace(first[at], last[at], 3).tolist():
+            exact = enclose_exactly(parse(text), [inside], 256)
+            assert low.view(float)[at] <= exact.high
+            assert exact.low <= high.view(float)[at]

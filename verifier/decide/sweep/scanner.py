@@ -9,13 +9,14 @@ import numpy as np
 from verifier.base.formats import FP32
 from verifier.decide.sweep.findings import Findings
 from verifier.decide.sweep.judge import EXCEEDS, FAULT_SHIFT, MAY_EXCEED, MAY_FAULT, NEAR_ZERO, VAGUE, Fault, judge
+from verifier.decide.sweep.saturation import saturated_blocks
 from verifier.decide.sweep.space import BLOCK, Block
 from verifier.decide.sweep.sweep import Sweep
 from verifier.spec import numbers
 from verifier.spec.real import taylor
 from verifier.spec.real.exact import PRECISIONS, enclose_with_excess
 from verifier.spec.real.expression import parse
-from verifier.spec.real.intervals import Interval, enclose
+from verifier.spec.real.intervals import Interval, enclose, point
 from verifier.terms import Evaluator, Term, any_of, var
 from verifier.terms.floats import double
 from verifier.terms.operators import Batch
@@ -49,9 +50,19 @@ class Scanner:
         for block in self._sweep.space.blocks(shard):
             if time.time() > deadline:
                 break
-            self.scan(block.columns, findings, self._modelled(block))
-            findings.covered += len(block.columns[0])
+            count = len(block.columns[0])
+            error = self._saturated.get(int(block.columns[0][0]) & -BLOCK) if block.moving == 0 else None
+            if error is None:
+                self.scan(block.columns, findings, self._modelled(block))
+            else:  # Its first input stands for all.
+                findings.add([column[:1] for column in block.columns], 1, np.array([error]), np.zeros(1, np.uint8), 0)
+                findings.checked += count - 1
+            findings.covered += count
         return findings
+
+    @cached_property
+    def _saturated(self) -> dict[int, float]:
+        return saturated_blocks(self._sweep)
 
     def scan(
         self, columns: Sequence[Batch], findings: Findings, quick: Callable[[list[Batch]], Judged] | None = None
@@ -89,7 +100,7 @@ class Scanner:
         return [np.array([bits], axis.kind) for bits, axis in zip(inputs, self._sweep.space.axes, strict=True)]
 
     def _judging_by_interval(self, operands: Sequence[Term]) -> WarmingEvaluator:
-        exact = enclose(self._expression, [double.widened(operand) for operand in operands])
+        exact = enclose(self._expression, [point(double.widened(operand)) for operand in operands])
         return WarmingEvaluator(self._given, judge(self._bound, self._operands, self._result, exact))
 
     def _judging_by_model(self, moving: int) -> WarmingEvaluator:

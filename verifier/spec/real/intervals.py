@@ -51,13 +51,12 @@ def point(value: Term) -> Interval:
     return Interval(value, value, double.is_nan(value))
 
 
-def enclose(expression: Expression, operands: Sequence[Term]) -> Interval:
-    """The operands are float64 terms."""
+def enclose(expression: Expression, operands: Sequence[Interval]) -> Interval:
     values: list[Interval] = []
     for operation, positions, literal in expression.steps:
         given = [values[position] for position in positions]
         if operation in OPERANDS:
-            values.append(point(operands[OPERANDS.index(operation)]))
+            values.append(operands[OPERANDS.index(operation)])
         elif literal:
             values.append(point(number(float.fromhex(literal))))
         elif operation in PRIMITIVES:
