@@ -125,3 +125,25 @@ def test_unreached_code_has_its_line_in_sarif(change, tmp_path):
     (result,) = json.loads((tmp_path / "out/report.sarif").read_text())["runs"][0]["results"]
     place = result["locations"][0]["physicalLocation"]
     assert (place["artifactLocation"]["uri"], place["region"]["startLine"]) == (f"{FOLDER}/llk_lib/llk_mine.h", 2)
+
+
+@pytest.mark.evidence
+@pytest.mark.parametrize(
+    ("body", "edit", "status"),
+    [
+        ("TTI_SFPSTORE(0, 0, 3, 0);", ("TTI_SFPLOADI(0, 0, 0);", ""), 3),
+        ("TTI_SFPSTORE(9, 0, 1, 0);", ("LOADI(0, 0, 0)", "LOADI(0, 0, 1)"), 3),
+        ("TTI_SFPSTORE(9, 0, 3, 0);", ("(9, 0, 3, 0)", "(9, 0, 1, 0)"), 1),
+    ],
+    ids=["register from another part", "state that both lack", "state that the new one lacks"],
+)
+def test_a_finding_that_may_come_from_the_guess_is_undecided(change, body, edit, status):
+    text = f"inline void _init_k_() {{ TTI_SFPLOADI(0, 0, 0); }}\ninline void _calculate_k_() {{ {body} }}"
+    assert change(edit, text=text).status == status
+
+
+@pytest.mark.evidence
+def test_kernels_that_get_no_time_are_undecided(change):
+    edit = ("TT_SFPMOV(0, from, to, 0);", "TT_SFPMOV(0, from, to, 0); TTI_SFPNOP;")
+    run = change(edit, options=("--chip", "wormhole", "--timeout", "0.01"))
+    assert (run.status, "were not run, past the limit of 0.04 s" in run.out) == (3, True)

@@ -80,6 +80,27 @@ def test_other_effects_that_show_no_difference_are_undecided(change, edit):
     assert change(edit).status == 3
 
 
+@pytest.mark.parametrize("edit", [("mode = n;", "mode = n + 1;"), ("8 + mode", "8 - mode")], ids=["writer", "reader"])
+def test_a_static_variable_keeps_its_meaning_between_routines(change, edit):
+    text = """static unsigned mode = 0;
+inline void _llk_choose_(unsigned n) { mode = n; }
+inline void _llk_use_() { TT_SETADCXX(4, 8 + mode, 0); }"""
+    assert change(edit, text=text).status == 3
+
+
+def test_a_caller_that_cannot_be_compiled_leaves_its_helper_open(change):
+    text = """inline unsigned twice(unsigned n) { return n * 2; }
+inline void _llk_plain_() { TT_SETADCXX(4, twice(2), 0); }
+template <typename Shape> void _llk_shaped_(Shape shape) { TT_SETADCXX(4, twice(shape.rows), 0); }"""
+    run = change(("n * 2", "n * n"), text=text)
+    assert (run.status, "no call of `_llk_shaped_`" in run.out) == (3, True)
+
+
+def test_swapped_parameters_of_a_public_routine_do_not_pass(change):
+    run = change(("dst_index, std::uint32_t ct_dim)", "ct_dim, std::uint32_t dst_index)"))
+    assert (run.status, "have changed places" in run.out) == (3, True)
+
+
 def test_a_function_that_only_assertions_call_does_not_count(change):
     run = change(("count < 9", "count < 5"))
     assert (run.status, "only assertions call them, so not compared: is_few" in run.out) == (0, True)

@@ -108,7 +108,10 @@ def are_all_combined(options: Sequence[Choice]) -> bool:
 
 
 def combinations(options: Sequence[Choice]) -> list[tuple[int, ...]]:
-    """Each combination of modes, the plainest first; then each again with the next sample of every number."""
+    """Each combination of modes, the plainest first; then each again with the next sample of every number.
+
+    Last comes a sample of each number by itself, since assertions may tie the numbers to each other.
+    """
     modes = sorted(_of_modes([choice.modes or 1 for choice in options]), key=lambda picks: sum(map(bool, picks)))
     samples = [range(choice.modes or 1, len(choice.values)) for choice in options]
     found = list(modes)
@@ -117,6 +120,8 @@ def combinations(options: Sequence[Choice]) -> list[tuple[int, ...]]:
             tuple(own[turn] if turn < len(own) else pick for pick, own in zip(picks, samples, strict=True))
             for picks in modes
         ]
+    for at, own in enumerate(samples):
+        found += [(*picks[:at], sample, *picks[at + 1 :]) for sample in own[:1] for picks in modes]
     return list(dict.fromkeys(found))
 
 

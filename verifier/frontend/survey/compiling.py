@@ -80,7 +80,7 @@ def name_of(number: int) -> str:
 class Forgiving(Zig):
     """Leaves out the wrappers that do not compile, and links nothing."""
 
-    _more_options: tuple[str, ...] = ("-g0",)
+    _more_options: tuple[str, ...] = ("-g0", "-Wno-trivial-auto-var-init")  # The warning would ask for a second build.
 
     def __init__(self, target: Target, wrappers: Sequence[Wrapper]) -> None:
         super().__init__(target)
@@ -91,7 +91,8 @@ class Forgiving(Zig):
         self.objections = {}
         own = [
             *self._more_options,
-            "-Wno-trivial-auto-var-init",
+            # Else a static variable would vanish that only functions outside the survey write, or read.
+            "-fkeep-persistent-storage-variables",
             "-ferror-limit=0",
             "-Xclang",
             "-diagnostic-log-file",

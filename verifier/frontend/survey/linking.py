@@ -82,8 +82,10 @@ def link(
     headers = find_headers(build, chip)
     compiler = _Linking(headers.target, wrappers, side, more)
     compiled = compile_wrappers(build, chip, headers, compiler)
-    ones, zeros = (Linked(elf, side, compiler, len(wrappers)) for elf in (compiled.elf, compiled.zeroed_elf or b""))
-    return ones, zeros
+    ones = Linked(compiled.elf, side, compiler, len(wrappers))
+    if compiled.zeroed_elf in (None, compiled.elf):
+        return ones, ones
+    return ones, Linked(compiled.zeroed_elf or b"", side, compiler, len(wrappers))
 
 
 class _Linking(Forgiving):
@@ -97,9 +99,10 @@ class _Linking(Forgiving):
 
     def link(self, folder: Path, object_file: str, options: list[str]) -> None:
         undefined = ObjectFile((folder / object_file).read_bytes()).undefined
-        starts = iter(_part(self._side, "externals")[::_EXTERNAL_BYTES])
         names = [name for name in sorted(undefined) if not name.endswith(_FIRMWARE_POINTERS)]
-        self.externals = {name: range(at, at + _EXTERNAL_BYTES) for name, at in zip(names, starts, strict=False)}
+        for name in (name for name in names if name not in self.externals):  # Both programs get one place for it.
+            start = _part(self._side, "externals").start + len(self.externals) * _EXTERNAL_BYTES
+            self.externals[name] = range(start, start + _EXTERNAL_BYTES)
         own = [f"--defsym={name}={span.start:#x}" for name, span in self.externals.items()]
         own += [f"--section-start={name}={_part(self._side, name).start:#x}" for name in _PARTS if name[0] == "."]
         own += [f"--undefined={_driver(number)}" for number in range(len(self._wrappers))]

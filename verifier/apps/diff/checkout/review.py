@@ -20,6 +20,7 @@ from verifier.base.grouping import grouped
 from verifier.frontend.stacks import KERNEL_HEADER
 from verifier.run.runner import Runner
 
+_REPLACED = ("INSTRUCTION_WORD", "TRISC_OP_SWIZZLE")  # Our build has its own definitions of these macros.
 _PUNCTUATION = frozenset({"{", "}", ";", "else"})
 
 
@@ -31,8 +32,9 @@ class Review:
         self.prepared_anew: set[Target] = set()  # Kernels whose init routine differs.
         self.stranded: list[Target] = []  # Those that differ, and that code outside the tree may call.
         self.callable: set[Target] = set()  # Of those, the ones that are not just a part of another.
+        self.exposed: set[Target] = set()  # Those that call one which differs.
         self.for_assertions: list[Target] = []  # Those that differ, and that only assertions call.
-        self._outsiders, self._runner = Outsiders(versions), runner
+        self.outsiders, self._runner = Outsiders(versions), runner
         self.unused: list[Piece] = []  # Edited declarations that no function of the tree uses.
         self._optional: set[Target] = set()  # Those whose own text has not changed, but for assertions.
         found = versions.changes
@@ -114,7 +116,7 @@ class Review:
 
     def _leads_to_code(self, declaration: Piece) -> bool:
         """A macro or constant that only other declarations use is for callers outside the tree."""
-        found = [declaration]
+        found = [declaration] if declaration.place.declares[0].name not in _REPLACED else []
         for piece in found:
             if piece.place.function or not piece.place.declares:
                 return True
@@ -165,6 +167,8 @@ class Review:
         functions = [function for age in AGES if (function := target.of(age))]
         callers = list(versions.units_of(user for f in functions for user in versions.users(f.unit.pieces[0])))
         prepared = [kernel for function in functions for kernel in self._kernels_prepared_by(function)]
+        if found.different:
+            self.exposed |= set(self._targets(callers))
         if found.different and versions.has_model:
             self.prepared_anew |= set(self._targets(prepared))
         is_in_sfpu = versions.has_model and bool(KERNEL_HEADER.fullmatch(target.latest.path.name))
@@ -176,14 +180,14 @@ class Review:
         if found.different and not (callers or prepared):
             self.stranded.append(target)
             self.callable.add(target)
-        elif found.different and not is_in_sfpu and (not versions.has_model or self._outsiders.may_call(target.latest)):
+        elif found.different and not is_in_sfpu and (not versions.has_model or self.outsiders.may_call(target.latest)):
             self.stranded.append(target)
-            self.callable |= {target} if self._outsiders.do_call(target.latest) else set()
+            self.callable |= {target} if self.outsiders.do_call(target.latest) else set()
         yield from (*callers, *prepared) if found.different or not is_settled or found.lopsided else ()
 
     def _is_for_assertions(self, target: Target) -> bool:
         """The callers that used the old version for more than that have changed, and are compared."""
-        return bool(target.new and self._outsiders.is_for_assertions(target.new))
+        return bool(target.new and self.outsiders.is_for_assertions(target.new))
 
     def _inits_of(self, targets: Iterable[Target]) -> Iterator[Unit]:
         for function in (function for target in targets for age in AGES if (function := target.of(age))):

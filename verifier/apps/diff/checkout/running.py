@@ -1,9 +1,12 @@
 """Runs guessed entries on the chip models."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
-from verifier.apps.building import built
+from verifier.apps.building import built, worker_count
+from verifier.apps.diff.checkout.doubts import doubted
 from verifier.apps.diff.checkout.entries import Entry
 from verifier.apps.diff.earlier import vetted
 from verifier.apps.diff.pairs import comparison
@@ -15,7 +18,8 @@ from verifier.run.kernel_jobs import KernelJob
 from verifier.run.runner import Runner
 
 MOST_ENTRIES = 64  # For one kernel on one chip.
-_FIRST_ENTRIES = 1
+_BATCH = 2  # For each worker.
+_TIMEOUTS = 4  # No batch starts after so many times the limit for one proof; or after one, if something is refuted.
 
 
 @dataclass
@@ -26,15 +30,14 @@ class Outcome:
 
 
 def run_entries(kernels: Sequence[Sequence[Entry]], then: Snapshot, runner: Runner) -> Outcome:
-    """Each kernel's entries in growing batches, until one is refuted."""
-    outcome, waiting, size = Outcome(), [list(own[:MOST_ENTRIES]) for own in kernels], _FIRST_ENTRIES
-    while batch := [(own, entry) for own in waiting for entry in own[:size]]:
-        for own in waiting:
-            del own[:size]
+    """The kernels take turns. One stops once it is refuted, and all stop once the time is up."""
+    outcome, waiting = Outcome(), [list(own[:MOST_ENTRIES]) for own in kernels]
+    started, turns = time.monotonic(), _turns(waiting)
+    while batch := list(islice(turns, _BATCH * worker_count(runner))):
         planned = jobs([entry for _, entry in batch], then, runner)
         found = iter(runner.run_each([job for job in planned if isinstance(job, Job)]))
         for (own, entry), job in zip(batch, planned, strict=True):
-            results = next(found) if isinstance(job, Job) else [job]
+            results = [doubted(result, job, runner) for result in next(found)] if isinstance(job, Job) else [job]
             outcome.results += results
             if isinstance(job, Job) and entry.old:
                 outcome.compared.append((job.subjects["equivalent"], job.subjects["kernel"]))
@@ -42,12 +45,20 @@ def run_entries(kernels: Sequence[Sequence[Entry]], then: Snapshot, runner: Runn
                 outcome.refuted.append(entry)
             if any(result.status() == 1 and result.property == "equivalent" for result in results):
                 own.clear()
-        size *= 4
-    for entries in kernels:
-        if (left := entries[MOST_ENTRIES:]) and not any(entry in entries for entry in outcome.refuted):
-            reason = f"{len(left)} more of this kernel's variants differ, past the limit of {MOST_ENTRIES}"
+        seconds = runner.options.timeout * (1 if outcome.refuted else _TIMEOUTS)
+        if time.monotonic() - started > seconds:
+            break
+    for entries, late in zip(kernels, waiting, strict=True):
+        if (left := late + list(entries[MOST_ENTRIES:])) and not any(entry in entries for entry in outcome.refuted):
+            limit = f"{seconds:g} s, which grows with --timeout" if late else MOST_ENTRIES
+            reason = f"{len(left)} more of this kernel's variants were not run, past the limit of {limit}"
             outcome.results.append(_job(left[0]).result("equivalent", "unknown", reason=reason))
     return outcome
+
+
+def _turns(waiting: list[list[Entry]]) -> Iterator[tuple[list[Entry], Entry]]:
+    while any(waiting):
+        yield from ((own, own.pop(0)) for own in waiting if own)
 
 
 def jobs(entries: Sequence[Entry], then: Snapshot, runner: Runner) -> list[Job | Result]:

@@ -10,6 +10,7 @@ from verifier.apps.diff.checkout.versions import Age
 from verifier.apps.scaffold.library import Library
 from verifier.apps.scaffold.values import Choice, is_integer, is_width_switch, key_of
 from verifier.apps.scaffold.variants import Variant, are_all_combined, choices, combinations, variant_of
+from verifier.frontend.stacks import KERNEL_HEADER
 from verifier.frontend.survey.compiling import Wrapper
 
 _NARROW = re.compile(r"(std::)?u?int(8|16)_t|bool|(unsigned |signed )?(char|short)")
@@ -56,6 +57,22 @@ class Signatures:
         )
         return not any((*templates, *self.needs_more))
 
+    @property
+    def new_parameters(self) -> list[str]:
+        return [p.name for at, p in enumerate(self._new.parameters) if at not in self._run_time.values()]
+
+    @property
+    def are_permuted(self) -> bool:
+        """Whether parameters of one type have changed places, so that an old call compiles and means something else."""
+        lists = (
+            (self._old.template, self._new.template, self._template),
+            (self._old.parameters, self._new.parameters, self._run_time),
+        )
+        return any(
+            [p.type for p in olds] == [p.type for p in news] and any(a != b for a, b in aligned.items())
+            for olds, news, aligned in lists
+        )
+
     def matches(self) -> Iterator[Match]:
         count = len(self._new.template)
         parameters = dict(zip(self._slots, self._old.template, strict=True)) | dict(enumerate(self._new.template))
@@ -68,7 +85,7 @@ class Signatures:
             group = tuple(pick for slot, pick in enumerate(picks) if slot not in extras)
             is_natural = not any(picks[slot] and parameters[slot].default for slot in extras)
             yield Match((old, new), self._wrappers(old, new, by_default=False), group, is_natural)
-            if len(self._run_time) < len(self._new.parameters):
+            if self.new_parameters and not KERNEL_HEADER.fullmatch(self._new.path.name):
                 # No old call gets to the code behind a new parameter, which is then compared with nothing.
                 wrappers = self._wrappers(old, new, by_default=False)[0], new.wrapper(new.parameter_names)
                 yield Match((old, new), wrappers, group, False)

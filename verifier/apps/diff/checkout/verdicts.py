@@ -179,15 +179,23 @@ class Checkout:
             if found.unmatched:
                 reason = f"`{name}` has lost some modes and gained others, which cannot be matched. {_ADVICE}"
                 yield job.result("equivalent", "unknown", reason=reason)
+            elif found.signatures and found.signatures.are_permuted and review.outsiders.may_call(target.latest):
+                reason = (
+                    f"the parameters of `{name}` have changed places, and its callers outside the tree may not know"
+                )
+                yield job.result("equivalent", "unknown", reason=reason)
             elif (
                 target.new and found.objections.get("new") and not (found.same or found.different or found.only["new"])
             ):
                 reason = f"no call of `{name}` that was tried compiles: {found.objections['new']}"
-                if found.only["old"] or target in review.runnable or _is_new_and_plain(target):
+                is_needed = target in review.runnable or (target.old and target in review.exposed)
+                if found.only["old"] or is_needed or _is_new_and_plain(target):
                     yield job.result("equivalent", "unsupported", reason=reason)
 
     def _comings_and_goings(self, review: Review) -> Iterator[str]:
         for target, own in review.sorted.items():
+            if own.same and own.signatures and (added := own.signatures.new_parameters):
+                yield f"`{target.latest.name}` is compared only for calls that do not use its new {', '.join(added)}"
             if target.new and "old" in own.lopsided:
                 yield f"`{target.new.name}` refuses template arguments that it took at {self._revision}"
         if names := dict.fromkeys(target.latest.name for target in review.for_assertions):
@@ -208,7 +216,9 @@ class Checkout:
                 (piece, _wish(piece, reach, subjects)) for piece in reach.missed(by_age.get(age, ()), subjects)
             ]
             unused = (piece for piece in review.unused if versions.age_of(piece.path) == age)
-            missed[age] += [(piece, f"nothing in the tree uses `{piece.place.declares[0].name}`") for piece in unused]
+            missed[age] += [
+                (piece, f"nothing that we compile uses `{piece.place.declares[0].name}`") for piece in unused
+            ]
         return uncovered(files, missed["old"], missed["new"], lambda path: self._named(str(path)), _ADVICE)
 
     def _job(self, review: Review, path: Path) -> Job:

@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import product, zip_longest
 from typing import NamedTuple
 
 from verifier.apps.diff.checkout.routines.fields import Fields
@@ -124,11 +124,11 @@ def _cells(old: Play, new: Play) -> Iterator[tuple[str, Term, Term]]:
 
 def _delivered(old: list[list[Term]], new: list[list[Term]]) -> Iterator[tuple[str, tuple[Term, Term]]]:
     """The matrix unit may have no use for a cell that one version leaves alone, or for scraps past the first face."""
-    for first in range(0, ROWS, _FACE_ROWS):
-        cells = [(row, column) for row in range(first, first + _FACE_ROWS) for column in range(COLUMNS)]
-        written = [(r, c) for r, c in cells if not (_is_source(old[r][c]) or _is_source(new[r][c]))]
-        if not first or written == cells:
-            yield from ((f"row {r}, column {c}", (old[r][c], new[r][c])) for r, c in written)
+    cells = list(product(range(ROWS), range(COLUMNS)))
+    written = [(r, c) for r, c in cells if not (_is_source(old[r][c]) or _is_source(new[r][c]))]
+    for row, column in written:
+        if row < _FACE_ROWS or len(written) == len(cells):
+            yield f"row {row}, column {column}", (old[row][column], new[row][column])
 
 
 def _is_source(term: Term, names: tuple[str, ...] = NAMES) -> bool:

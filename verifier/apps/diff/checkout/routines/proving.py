@@ -73,11 +73,15 @@ def _doubts(builds: Sequence[Build], chip: Chip, functions: Sequence[_Calls]) ->
     """For each function, why there is no proof."""
     calls = [call for own in functions for call in own]
     try:
-        old, new = (link(build, chip, [call[side] for call in calls], side)[0] for side, build in enumerate(builds))
+        olds, news = (link(build, chip, [call[side] for call in calls], side) for side, build in enumerate(builds))
     except UnsupportedError as error:
         raise InputError(str(error)) from None
-    entries = iter(zip(old.entries, new.entries, strict=True))
-    return [_doubt((old, new), [next(entries) for _ in own]) for own in functions]
+    doubts = [""] * len(functions)
+    for programs in dict.fromkeys(zip(olds, news, strict=True)):  # With ones in unset variables, and with zeros.
+        entries = iter(zip(programs[0].entries, programs[1].entries, strict=True))
+        for number, own in enumerate([[next(entries) for _ in own] for own in functions]):
+            doubts[number] = doubts[number] or _doubt(programs, own)
+    return doubts
 
 
 def _doubt(programs: tuple[Linked, Linked], entries: Sequence[tuple[int | str, int | str]]) -> str:
