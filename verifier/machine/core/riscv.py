@@ -18,7 +18,7 @@ from verifier.machine.replay import Recorder
 from verifier.machine.units.shapes import Bits
 
 MOST_INSTRUCTIONS = 5_000_000  # In one run, after expansion.
-CONFIGURATION, SCALARS, MACRO_CONFIGURATION, SEMAPHORES = 0xFFEF0000, 0xFFE00000, 0xFFB80000, 0xFFE80020
+CONFIGURATION, SCALARS, MACRO_CONFIGURATION, _SEMAPHORES = 0xFFEF0000, 0xFFE00000, 0xFFB80000, 0xFFE80020
 _THREAD_DONE, _MACROS_DONE = 0xFFE80004, 0xFFE80008
 _MAILBOXES, _MAILBOX_SPAN = 0xFFEC1000, 0x1000
 DEBUG_FEATURES, _UPPER_HALVES_BIT = 0xFFB12068, 1 << 11
@@ -87,8 +87,8 @@ class RiscV:
     def _site(self, event: Store | Load | Wait | Sync) -> Site:
         return Site(self.thread.name, _ACTIONS[type(event)], event.stack)
 
-    def _semaphore(self, address: int) -> Semaphore | None:
-        number = _index(address, SEMAPHORES, len(self._backend.semaphores))
+    def semaphore_at(self, address: int) -> Semaphore | None:
+        number = _index(address, _SEMAPHORES, len(self._backend.semaphores))
         return None if number is None else self._backend.semaphores[number]
 
     def _mailbox(self, event: Store | Load) -> deque[tuple[int, Moment]] | None:
@@ -99,7 +99,7 @@ class RiscV:
 
     def _awaited(self, event: Event, haste: Haste) -> str:
         if isinstance(event, Wait):
-            register = self._semaphore(event.address) or self._backend.counter_at(event.address, self._site(event))[1]
+            register = self.semaphore_at(event.address) or self._backend.counter_at(event.address, self._site(event))[1]
             is_met = event.low <= register.value <= event.high
             return (
                 "" if is_met else f"{register.what}, which is {register.value}, to be from {event.low} to {event.high}"
@@ -109,7 +109,7 @@ class RiscV:
         if isinstance(event, Load):
             mailbox = self._mailbox(event)
             return "a value in its mailbox" if mailbox is not None and not mailbox else ""
-        if isinstance(event, Store) and haste < Haste.RECKLESS and (semaphore := self._semaphore(event.address)):
+        if isinstance(event, Store) and haste < Haste.RECKLESS and (semaphore := self.semaphore_at(event.address)):
             return "" if semaphore.can_step(DOWN if event.value & 1 else UP) else semaphore.what
         return ""
 
@@ -156,7 +156,7 @@ class RiscV:
         elif (number := _index(address, MACRO_CONFIGURATION, MACRO_WORDS)) is not None:
             self.macro_words[number] = Word(value, event.stack)
             self._macro_watches[number].write(moment, value)
-        elif semaphore := self._semaphore(address):
+        elif semaphore := self.semaphore_at(address):
             thread.step_semaphore(semaphore, DOWN if value & 1 else UP, moment)
         elif (mailbox := self._mailbox(event)) is not None:
             mailbox.append((value, moment))
@@ -189,7 +189,7 @@ class RiscV:
         return self.timeline.step(site)
 
     def _wait(self, event: Wait, asked: Moment) -> None:
-        if semaphore := self._semaphore(event.address):
+        if semaphore := self.semaphore_at(event.address):
             bounds = [(UP, event.low)] * (event.low > 0) + [(DOWN, event.high)] * (event.high < HIGHEST)
             over = self._follow([semaphore.cause(*bound, asked) for bound in bounds], asked.site)
             for direction, _ in bounds:

@@ -15,9 +15,10 @@ from verifier.machine.core import waits
 from verifier.machine.core.backend import Backend
 from verifier.machine.core.dst import CoreDst
 from verifier.machine.core.l1 import L1
-from verifier.machine.core.macro_op import MACRO_WORDS, MacroOp
+from verifier.machine.core.macro_op import MacroOp
 from verifier.machine.core.ordering import Moment
-from verifier.machine.core.riscv import CONFIGURATION, DEBUG_FEATURES, MACRO_CONFIGURATION, SCALARS, SEMAPHORES, RiscV
+from verifier.machine.core.riscv import CONFIGURATION, DEBUG_FEATURES, MACRO_CONFIGURATION, SCALARS, RiscV
+from verifier.machine.core.semaphores import DOWN, UP, Semaphore
 from verifier.machine.core.sources import Bank
 from verifier.machine.core.thread import Thread
 from verifier.machine.core.vector import VectorUnit
@@ -26,7 +27,7 @@ from verifier.machine.units import counters
 from verifier.machine.units.shapes import ALL, LINE, NAMES, ROWS, Bits
 from verifier.terms import Term
 
-WORKING_UNITS = ("unpacker", "packer", "matrix", "clearing")
+_WORKING_UNITS = ("unpacker", "packer", "matrix", "clearing")
 _COUNTING = ("SETRWC", "INCRWC", "GATESRCRST")  # The matrix unit runs these, but they move no data.
 _WAITING = ("STALLWAIT", "SEMWAIT", "SEMINIT", "ATGETM", "ATRELM")
 _NOPS = ("NOP", "DMANOP")
@@ -54,11 +55,9 @@ class _Lenient(Backend):
 
     def configure(self, moment: Moment, bank: int, register: int, new: Bits, mask: int = ALL) -> None:
         self.configuration.write(moment, bank, register, new, mask)
-        is_banked = register < self.description.first_global_register
-        self.note(
-            Setting(None, register + bank * is_banked * self.description.bank_registers, mask, moment.site.stack),
-            new.value,
-        )
+        if register < self.description.first_global_register:
+            register += bank * self.description.bank_registers
+        self.note(Setting(None, register, mask, moment.site.stack), new.value)
 
     def note(self, setting: Setting, value: int) -> None:
         self.settings.append(setting)
@@ -80,6 +79,7 @@ class Solo:
         self._vector_unit = VectorUnit(backend, "")
         self._cores = [RiscV(Thread(number, backend, self._vector_unit)) for number in range(len(THREADS))]
         self._registers: dict[int, int] = {}  # Those of the RISC-V cores that the model does without.
+        self._last_address = 0
         self._is_looped = [True] * len(THREADS)
         self._arrivals = Counter[int]()
         self._checked = 0  # So many settings are known to be modelled.
@@ -101,17 +101,17 @@ class Solo:
     def store(self, thread: int, store: Store) -> None:
         address, page = store.address, store.address & -_PAGE
         if page == MACRO_CONFIGURATION and address - page < 8:  # Only template 1 has a word 0, and sets it first.
-            self._is_looped[thread] = address == page or self._registers.get(-1) == page
-        self._registers |= {address: store.value, -1: address}
-        if (semaphore := (address - SEMAPHORES) // 4) in range(len(self._backend.semaphores)):
-            self._signal(semaphore, -1 if store.value & 1 else 1)
+            self._is_looped[thread] = address == page or self._last_address == page
+        self._registers[address], self._last_address = store.value, address
+        if semaphore := self._cores[thread].semaphore_at(address):
+            self._signal(semaphore, DOWN if store.value & 1 else UP)
         elif page in (CONFIGURATION, SCALARS, MACRO_CONFIGURATION) or address == DEBUG_FEATURES:
             self._cores[thread].take(store)
 
     def load(self, thread: int, address: int) -> int | None:
         """None for a semaphore, whose value is the other threads' doing."""
         page, number = address & -_PAGE, address % _PAGE // 4
-        if (address - SEMAPHORES) // 4 in range(len(self._backend.semaphores)):
+        if self._cores[thread].semaphore_at(address):
             return None
         if page == CONFIGURATION:
             return self.values.get((None, number), 0)
@@ -127,7 +127,7 @@ class Solo:
     def macro_op(self, thread: int) -> list[Expanded]:
         """What it would issue now, but for waits."""
         core = self._cores[thread]
-        if not any(word and word.bits for word in core.macro_words[:MACRO_WORDS]):
+        if not any(word and word.bits for word in core.macro_words):
             return []
         macro = MacroOp(core.front, core.macro_words, Word(0))
         words = macro.looped() if self._is_looped[thread] else macro.masked(1, _SAMPLE_MASK)
@@ -148,30 +148,24 @@ class Solo:
         dst.remapped = dst.swizzled = False
         return dst.row(16, place)
 
-    def _signal(self, semaphore: int, step: int) -> None:
-        self.signals[f"the count of semaphore {semaphore}"] += step
+    def _signal(self, semaphore: Semaphore, step: int) -> None:
+        self.signals[f"the count of {semaphore.what}"] += step
 
     def _issue(self, thread: Thread, expanded: Expanded) -> None:
         name, unit, operands = expanded.instruction
-        is_work = name not in _COUNTING and (unit or self._backend.description.unit_of.get(name) in WORKING_UNITS)
-        self.worked += bool(is_work)
-        if name in waits.STEPS:
-            for number, semaphore in enumerate(self._backend.semaphores):
-                self._signal(
-                    number, waits.STEPS[name] * len(waits.named([semaphore], operands["semaphores"] >> number))
-                )
-        if name == "SETC16":
-            self._backend.note(
-                Setting(thread.number, operands["register"], 0xFFFF, expanded.word.stack), operands["value"]
-            )
-        if is_work and self._checked < len(self.settings):
-            self.is_blind, self._checked = self.is_blind or not self._backend.is_modelled(), len(self.settings)
+        is_work = name not in _COUNTING and (unit or self._backend.description.unit_of.get(name) in _WORKING_UNITS)
+        if is_work:
+            self._begin_work()
+        elif name in waits.STEPS:
+            for semaphore in waits.named(self._backend.semaphores, operands["semaphores"]):
+                self._signal(semaphore, waits.STEPS[name])
+        elif name == "SETC16":
+            setting = Setting(thread.number, operands["register"], 0xFFFF, expanded.word.stack)
+            self._backend.note(setting, operands["value"])
         if name in (*_WAITING, *waits.STEPS) or (is_work and self.is_blind):
             thread.queue.popleft()
             return
         before = [bank.handed for _, _, bank in self._banks()]
-        if is_work:
-            self._state_formats()
         try:
             thread.issue()
         except UnsupportedError:
@@ -186,9 +180,12 @@ class Solo:
         for source, both in enumerate(self._backend.sources):
             yield from ((source, number, bank) for number, bank in enumerate(both.banks))
 
-    def _state_formats(self) -> None:
-        """An unpacker would have marked each bank with its format."""
-        for source, _, bank in self._banks():
+    def _begin_work(self) -> None:
+        self.worked += 1
+        if self._checked < len(self.settings):
+            self.is_blind |= not self._backend.is_modelled()
+            self._checked = len(self.settings)
+        for source, _, bank in self._banks():  # An unpacker would have marked each with its format.
             bank.format.value = self._backend.configuration.fields[0]["unpack_out_format", source].value
 
     def _pass_on(self, source: int, number: int, bank: Bank) -> None:

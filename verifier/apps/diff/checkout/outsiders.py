@@ -1,4 +1,4 @@
-"""What the code around a tt-llk checkout does with its functions: its own tests, and tt-metal."""
+"""What the code around tt-llk does with its functions: its own tests, and tt-metal or else a release of that."""
 
 import re
 from collections.abc import Iterator
@@ -44,8 +44,6 @@ class Outsiders:
     @cached_property
     def _paths(self) -> list[Path]:
         root, chip = self._versions.roots["new"], self._versions.chip.support
-        if (root / "tt_metal").is_dir():
-            return []
-        metal = wheel_headers(LENDER) / "ttnn/tt_metal/hw"
+        metal = (root if (root / "tt_metal").is_dir() else wheel_headers(LENDER) / "ttnn") / "tt_metal/hw"
         tests = [*root.glob("tests/sources/**/*.cpp"), *root.glob("tests/helpers/include/*.h")]
         return sorted([*tests, *metal.glob(f"ckernels/{chip}*/**/*.h"), *metal.glob("inc/api/**/*.h")])
