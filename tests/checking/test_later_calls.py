@@ -190,3 +190,30 @@ def test_chunk_0_cannot_leave_its_reset_to_init(negate, cli):
     old = table("old", f"if (!chunk) {reset} {add}", keys="")
     negate(files={"verify.toml": old + table("new", add, reset, 'equivalent_to = "old"')})
     assert "when chunk 0 comes again" in cli("check", "-k", "new").result("equivalent")["counterexample"]["summary"]
+
+
+SPOILT = "TTI_SFPLOADI(1, 0, 0);"
+
+
+@pytest.mark.parametrize(
+    ("call", "keys", "status"),
+    [
+        (f"if (chunk == 1) {{ {XORED} {SPOILT} }} else negate();", "", 1),
+        (f"static volatile int n; n = n + 1; if (!chunk) {{ {XORED} {SPOILT} }} else negate();", "", 1),
+        (f"if (!chunk) {{ {XORED} }} else negate(); if (chunk & 1) {{ {SIGN} }} else {SPOILT}", "", 1),
+        (f"if (!chunk) {{ {XORED} {SPOILT} }} else negate(); if (chunk == 3) {SIGN}", "chunks = 4", 0),
+        ("static int n; if (n++ < 8) negate(); else TTI_SFPNOP; (void)chunk;", "chunks = 8", 3),
+    ],
+    ids=["its chunk 1", "beside a counter", "after a short window", "the last chunk tidies up", "other words"],
+)
+def test_a_second_window_must_be_right_too(negate, cli, call, keys, status):
+    negate(files={"verify.toml": table("k", call, SIGN, f'spec = "negated"\n{keys}')})
+    assert cli("check").status == status
+
+
+def test_a_chunked_reference_does_not_spare_a_kernel_its_second_init(negate, cli):
+    init = "TTI_SFPMOV(0, 11, 1, 0); TTI_SFPXOR(0, 10, 1, 0); TTI_SFPMOV(0, 10, 0, 0); TTI_SFPCONFIG(0, 11, 0);"
+    new = table("new", XORED, init, 'spec = "negated"\nchunks = 1\nequivalent_to = "old"')
+    negate(files={"verify.toml": table("old", "(void)chunk; negate();") + new})
+    example = cli("check", "-k", "new").result("negated")["counterexample"]
+    assert example["chunk"] == 1

@@ -91,6 +91,14 @@ def test_nothing_changes_under_the_packer(run, text, rule):
     assert rules(run, text, "wormhole") == ({rule} if rule else set())
 
 
+@pytest.mark.parametrize(("wait", "hazards"), [("", ["missing-wait"]), ("; STALLWAIT block=0x100 wait=8; NOP", [])])
+def test_a_chunk_must_not_end_while_the_packer_reads(run, assemble, wait, hazards):
+    machine = run(PACKER, bits=16)
+    machine.begin_call(shares_dst=True)
+    machine.run(assemble("wormhole", PACK + wait + "; STORE address=32 modifier=3"))
+    assert [hazard.rule for hazard in machine.hazards] == hazards
+
+
 def test_a_hang_under_an_earlier_kernels_options_names_them_as_inherited(run, assemble):
     machine = run("CONFIG vd=8 imm=0x100 mode=1")
     machine.begin_kernel()

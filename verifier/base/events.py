@@ -1,6 +1,7 @@
 """What one RISC-V core of a compute kernel tells the Tensix coprocessor. All accesses are 32 bits wide."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from verifier.base.program import Location, Word
 
@@ -44,3 +45,7 @@ class Sync(Struct, frozen=True, tag=True):
 
 
 Event = Push | Store | Load | Wait | Sync
+
+
+def without_lines(event: Event) -> Event:
+    return Push(replace(event.word, stack=())) if isinstance(event, Push) else replace(event, stack=())

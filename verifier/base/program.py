@@ -66,6 +66,7 @@ class Program(Struct, frozen=True):
     calls: tuple[Stream, ...]
     schedule: tuple[int, ...] = (0,)
     changes_variables: bool = False  # Whether `init` or a call changes a static variable.
+    windows_differ: bool = False  # Whether those give the chunks other words when they come again.
     files: tuple[str, ...] = ()  # Those that it was built from, but for the compiler's, ours and a downloaded tree's.
     # The same kernel when it is launched as `half_of_call` says, if its code asks which half it has.
     other_half: "Program | None" = None

@@ -73,7 +73,7 @@ class Calls:
         kernel = self._subjects["kernel"]
         count = len(self._schedule)
         if self.numbered:
-            yield f"chunks 0 to {count - 1} ({self.made} distinct steps, by induction)"
+            yield f"chunks 0 to {count - 1} ({self.made} distinct steps, by induction), window after window"
         else:
             yield f"up to {count} calls{', each' if kernel.build.init_each_call else ''} after `init`"
         if kernel.faces == FACES:
@@ -94,7 +94,8 @@ class Calls:
         """From the second call on, each from just the state that those before it leave."""
         for subjects in self._halves():
             start, assumed, kept, refilled = self._entries, list[Term](), set[Position](), set[Position]()
-            numbers = [*range(min(count, len(self._schedule))), *self._restart(subjects)]
+            length = len(self._schedule)
+            numbers = [*range(min(count, length)), *([length, length + 1] if self._window_ends() else [])]
             for made, number in enumerate(numbers, 1):
                 runs = self._run(subjects, start, number, kept)
                 own = [term for run in runs.values() for term in run.kernel.problem.assumptions]
@@ -110,10 +111,19 @@ class Calls:
                 else:
                     self._renew_dst(start)
 
-    def _restart(self, subjects: dict[str, Subject]) -> list[int]:
-        """The number of the call that begins a second window. The front end has not run it on static variables."""
-        has_variables = any(program_of(subject).changes_variables for subject in subjects.values())
-        return [subjects["kernel"].build.chunks] if self.numbered and not has_variables else []
+    @property
+    def doubt(self) -> str:
+        """Why the calls may not cover a second window, if so."""
+        if any(program_of(subject).windows_differ for subject in self._subjects.values()):
+            return "a static variable gives the chunks other instructions when they come again; reset it in chunk 0"
+        return ""
+
+    def _window_ends(self) -> range:
+        """A window may be cut short, unless its last chunk does something of its own."""
+        count = len(self._schedule)
+        if not self.numbered or self.doubt:
+            return range(0)
+        return range(0 if self._schedule[-1] in self._schedule[:-1] else count - 1, count)
 
     def _halves(self) -> Iterator[dict[str, Subject]]:
         """A kernel that never asks where it is does the same in the second half of Dst as in the first."""
@@ -128,8 +138,7 @@ class Calls:
             return runs, self._following(runs)
 
         launches = self._schedule if subjects is self._subjects else _schedule(subjects)
-        schedule = [*launches, *self._restart(subjects)]
-        return distinct_calls(schedule, _Start(self._entries), call, _Start.likeness)
+        return distinct_calls(launches, _Start(self._entries), call, _Start.likeness, self._window_ends())
 
     def _run(
         self, subjects: dict[str, Subject], start: Machines, chunk: int, kept: Set[Position] = frozenset()

@@ -75,7 +75,8 @@ class _Check:
         deadline = time.monotonic() + _TIMEOUTS_FOR_ALL_CALLS * options.timeout
         cases = -(-options.cases // calls.expected)
         for runs in calls:
-            if calls.made > _UNTIMED_CALLS and options.only != "fuzz" and time.monotonic() > deadline:
+            is_timed = options.only != "fuzz" or runs["kernel"].chunk >= self._subject.build.chunks > 1  # Windows.
+            if calls.made > _UNTIMED_CALLS and is_timed and time.monotonic() > deadline:
                 reason = f"time ran out after {calls.made} calls that differ; lower `chunks`"
                 self._evidence.leave_open(reason, self._evidence)
                 self._ran_all_calls = False
@@ -86,6 +87,8 @@ class _Check:
                 forget_nodes()
                 gc.collect()  # It is switched off during a job, and each call leaves cycles.
         self._decide_real_runs(calls)
+        if calls.doubt:
+            self._evidence.leave_open(calls.doubt, self._evidence)
         self._assumptions |= dict.fromkeys([*calls.bounds, *self._subject.chip.assumptions])
 
     def _decide_real_runs(self, calls: Calls) -> None:

@@ -52,6 +52,8 @@ class Execution:
         self.kernel.problem.claims += self._later_claims
         if chunk and not numbered:
             self.kernel.problem.circumstances.append("when chunk 0 comes again with no `init` before it")
+        elif numbered and numbered < chunk:
+            self.kernel.problem.circumstances.append("in a later window")
         if self._launcher.half(chunk):
             self.kernel.problem.circumstances.append("in the second half of Dst")
         for text in subject.assume:

@@ -1,6 +1,6 @@
 """Covers thousands of calls by the few that differ, in their instructions or in the state that they start from."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from operator import is_
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from verifier.terms.inlining import Inliner
 Machines = dict[str, Machine]  # By the kernel's role in a comparison.
 Between = TypeVar("Between")
 Outcome = TypeVar("Outcome")
+_AGAIN = "chunk 0 with no init"
 
 
 def distinct_calls(
@@ -20,18 +21,33 @@ def distinct_calls(
     start: Between,
     call: Callable[[Between, int], tuple[Outcome, Between]],
     identity: Callable[[Between], Hashable],
+    window_ends: Container[int] = (),
 ) -> Iterator[Outcome]:
-    """Goes through all calls, but makes none that has been made from the same state before."""
-    states, numbers, number = [start], dict[Hashable, int](), 0
+    """Goes through all calls, but makes none that has been made from the same state before.
+
+    After each call among `window_ends`, they may begin again. Their numbers then go on from the schedule's length.
+    """
+    launches = list(schedule)
+    states, numbers = [start], dict[Hashable, int]()
     successors: dict[tuple[int, Hashable], int] = {}
-    for chunk, launch in enumerate(schedule):
-        if (number, launch) not in successors:
-            outcome, following = call(states[number], chunk)
-            yield outcome
-            successors[number, launch] = numbers.setdefault(identity(following), len(states))
-            if successors[number, launch] == len(states):
-                states.append(following)
-        number = successors[number, launch]
+    windows, begun, passed = [0], {0}, set[tuple[int, int]]()
+    for number in windows:
+        offset = len(launches) if number else 0
+        for chunk, launch in enumerate(launches):
+            if (chunk, number) in passed:
+                break
+            passed.add((chunk, number))
+            key = number, _AGAIN if offset and not chunk else launch
+            if key not in successors:
+                outcome, following = call(states[number], offset + chunk)
+                yield outcome
+                successors[key] = numbers.setdefault(identity(following), len(states))
+                if successors[key] == len(states):
+                    states.append(following)
+            number = successors[key]
+            if chunk in window_ends and number not in begun:
+                begun.add(number)
+                windows.append(number)
 
 
 def calls_alone(

@@ -70,7 +70,7 @@ class Launcher:
             )
         faces = [self._program.calls[stream] for stream in self._streams(number)]
         step = _next_face(machine.chip) if self._faces > 1 else ()
-        machine.begin_call(self.half(number))
+        machine.begin_call(self.half(number), shares_dst=self._build.chunks > 1)
         self._run(machine, tuple(chain.from_iterable(face + step for face in faces)))
 
     def _inits(self, number: int) -> bool:

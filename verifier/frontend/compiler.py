@@ -12,6 +12,7 @@ from verifier.frontend import limits
 from verifier.frontend.build import Build
 from verifier.frontend.dialect import for_clang
 from verifier.frontend.harness import define_options, include, write_harness
+from verifier.frontend.portability import VENDOR_TYPES
 from verifier.frontend.preludes import Prelude, shared_prelude
 from verifier.frontend.sfpi import Sfpi
 from verifier.frontend.tools import ToolError, files_read
@@ -67,6 +68,8 @@ def compile_kernel(
         raise InputError(f"{source} is larger than the limit of {limits.SOURCE_BYTES >> 20} MB")
     search = [f"{flag}{path}" for flag in ("-iquote", "-I") for path in (*headers.folders, compiler.headers, ".")]
     options = [*_OPTIONS.split(), *define_options(build, headers), *search]
+    if VENDOR_TYPES in build.defines:
+        options += ["-include", str(COMMON / "harness/vendor_types.h")]
     with tempfile.TemporaryDirectory(prefix="tensix-verify-") as name:
         folder = Path(name)
         write_harness(folder, build, chip, headers, source)

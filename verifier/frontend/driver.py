@@ -1,7 +1,6 @@
 """The way through the front end: find the headers, compile, run."""
 
 import time
-from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -14,15 +13,10 @@ from verifier.frontend.build import Build
 from verifier.frontend.cache import load_program, program_key, save_program
 from verifier.frontend.compiler import Compiled, choose_compiler, compile_kernel, read_elf
 from verifier.frontend.harness import snippets
-from verifier.frontend.portability import as_the_vendor_builds
+from verifier.frontend.portability import require_portable
 from verifier.frontend.stacks import Stacks
 from verifier.frontend.stand_ins import refuse_stand_ins
 from verifier.frontend.trees import COMMON, find_headers, find_source
-
-_NOT_PORTABLE = (
-    "the vendor's GCC would give other instructions than clang, by `__clang__`, its `int32_t` being `long`, or its"
-    " -ffast-math: set `compiler` to that compiler's folder, or `elf` to a program built with it"
-)
 
 
 def build_program(build: Build, chip: Chip, *, use_cache: bool = True) -> Program:
@@ -54,6 +48,9 @@ def _build(build: Build, chip: Chip, use_cache: bool) -> Program:
     def run(compiled: Compiled) -> Program:
         return run_compiled(compiled, str(elf or "the compiled program"), stacks, build, chip, headers.modelled_release)
 
+    def does_the_same(twin: Build) -> bool:
+        return instructions(run(compile_kernel(twin, chip, headers, source, compiler))) == instructions(plain)
+
     compiled = read_elf(elf) if elf else compile_kernel(build, chip, headers, source, compiler)
     stacks = Stacks(snippets(build), (*headers.library, COMMON, compiler.home, compiler.headers), source)
     program = plain = run(compiled)
@@ -68,10 +65,7 @@ def _build(build: Build, chip: Chip, use_cache: bool) -> Program:
     if source and build.tree and not elf:
         refuse_stand_ins(program, source, headers.library)
     own = [path for path in files if path == source or not any(map(path.is_relative_to, headers.library))]
-    if not (elf or build.compiler or build.overlay) and (twin := as_the_vendor_builds(build, own, headers.release)):
-        with suppress(InputError):  # What does not compile there gives no wrong result.
-            if instructions(run(compile_kernel(twin, chip, headers, source, compiler))) != instructions(plain):
-                raise UnsupportedError(_NOT_PORTABLE)
+    require_portable(build, own, headers.release, does_the_same)
     if use_cache:
         search = (*headers.folders, compiler.headers)
         save_program(

@@ -8,7 +8,6 @@ from verifier.base.errors import InputError
 from verifier.chip.description import Chip
 from verifier.frontend.build import Build
 from verifier.frontend.macros import checked_macros, instruction_macros
-from verifier.frontend.portability import VENDOR_TYPES
 from verifier.frontend.trees import COMMON, Headers
 
 INIT = "tensix_verify_init"
@@ -56,9 +55,6 @@ def define_options(build: Build, headers: Headers) -> list[str]:
 def _prelude(build: Build, headers: Headers) -> Iterator[str]:
     # Not `#pragma once`: a precompiled copy comes from another folder.
     yield "#ifndef TENSIX_VERIFY_PRELUDE\n#define TENSIX_VERIFY_PRELUDE"
-    if VENDOR_TYPES in build.defines:
-        yield "#define __DEFINED_int32_t\n#define __DEFINED_uint32_t"
-        yield "typedef long int32_t; typedef unsigned long uint32_t;"
     yield f"constexpr bool DST_32BIT = {build.dst_bits} == 32;"
     if re.search(r"uint(32_t)? short", _text(headers, "ckernel.h")):
         yield "#define TENSIX_VERIFY_UINT_SHORT"

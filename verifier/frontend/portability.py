@@ -1,16 +1,23 @@
 """Finds source whose instructions may depend on our compiler being clang, and not the vendor's GCC."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec.structs import replace
 
-from verifier.base.errors import UnsupportedError
+from verifier.base.errors import InputError, UnsupportedError
 from verifier.frontend.build import Build
 from verifier.frontend.vectors.release import Release
 
-VENDOR_TYPES = "TENSIX_VERIFY_VENDOR_TYPES"
+AnyBuild = TypeVar("AnyBuild", bound=Build)
+VENDOR_TYPES, _AS_THE_VENDOR = "TENSIX_VERIFY_VENDOR_TYPES", "TENSIX_VERIFY_AS_THE_VENDOR"
+_NOT_PORTABLE = (
+    "the vendor's GCC would give other instructions than clang, by `__clang__`, its `int32_t` being `long`, or its"
+    " -ffast-math: set `compiler` to that compiler's folder, or `elf` to a program built with it"
+)
 _CLANG = re.compile(r"\b__(clang|llvm)\w*")
 _TELLS_TYPES_APART = re.compile(r"is_same|same_as|template\s*<\s*>")
 _CLASSIFIES = re.compile(r"\b(__builtin_)?is(nan|inf|finite)\s*\(")
@@ -18,7 +25,19 @@ _FOLDED = {"isnan": "false", "isinf": "false", "isfinite": "true"}
 _ASSEMBLER_INCLUDE = re.compile(r"\.incbin\b|\.include\s*\\\"")
 
 
-def as_the_vendor_builds(build: Build, files: Iterable[Path], release: Release) -> Build | None:
+def require_portable(
+    build: AnyBuild, files: Iterable[Path], release: Release, does_the_same: Callable[[AnyBuild], bool]
+) -> None:
+    """`files` are the kernel's own. `does_the_same` compiles and runs another build."""
+    if build.compiler or build.elf or build.overlay or _AS_THE_VENDOR in build.defines:
+        return
+    if twin := _as_the_vendor_builds(build, files, release):
+        with suppress(InputError):  # What does not compile there gives no wrong result.
+            if not does_the_same(twin):
+                raise UnsupportedError(_NOT_PORTABLE)
+
+
+def _as_the_vendor_builds(build: AnyBuild, files: Iterable[Path], release: Release) -> AnyBuild | None:
     """The same build with each difference undone that these files could notice. None if there is none."""
     texts = {str(path): path.read_text("utf-8", "surrogateescape") for path in files}
     for name, text in texts.items():
@@ -31,4 +50,6 @@ def as_the_vendor_builds(build: Build, files: Iterable[Path], release: Release) 
         defines[VENDOR_TYPES] = "1"
     if "-fno-finite-math-only" not in release.math_options and _CLASSIFIES.search(everything):
         defines |= {f"__builtin_{name}(x)": f"((void)(x), {value})" for name, value in _FOLDED.items()}
-    return replace(build, defines=build.defines | defines, overlay=overlay) if overlay or defines else None
+    if not (overlay or defines):
+        return None
+    return replace(build, defines=build.defines | defines | {_AS_THE_VENDOR: "1"}, overlay=overlay)

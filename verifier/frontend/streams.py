@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
+from operator import ne
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ from verifier.frontend.stacks import Stacks
 from verifier.frontend.traces import Locate, Tracer
 from verifier.frontend.vectors.lowering import assumptions, lower
 from verifier.frontend.vectors.records import Trace
+from verifier.frontend.vectors.refusals import check_lasting_recordings
 from verifier.frontend.vectors.release import Release
 
 _UNINITIALISED = "the instructions depend on a variable that is read before it is set"
@@ -33,12 +35,14 @@ class _Traced(NamedTuple):
     calls: tuple[Trace, ...]
     schedule: tuple[int, ...]
     changes_variables: bool
+    windows_differ: bool
 
     def call(self, number: int) -> int:
         return self.schedule[min(number, len(self.schedule) - 1)]
 
     def program(self, streams: Iterator[Stream]) -> Program:
-        return Program(next(streams), tuple(next(streams) for _ in self.calls), self.schedule, self.changes_variables)
+        init, calls = next(streams), tuple(next(streams) for _ in self.calls)
+        return Program(init, calls, self.schedule, self.changes_variables, self.windows_differ)
 
 
 def run_compiled(
@@ -77,6 +81,7 @@ def _lowered(halves: list[_Traced], chip: Chip, release: Release | None) -> Prog
     for reading, lowered in lower(traces, chip, release).items():
         streams = iter(lowered)
         first, *second = [half.program(streams) for half in halves]
+        check_lasting_recordings(first.init, first.calls, chip)
         programs.append(replace(first, other_half=second[0] if second else None, reading=reading))
     return replace(programs[0], alternatives=tuple(programs[1:]), assumptions=assumptions(traces, release))
 
@@ -130,5 +135,14 @@ def _run(image: Image, locate: Locate, build: Build, other_half: bool, fill: int
         when = f" (in chunk {len(schedule)})" if schedule else ""
         quote = f"\n    {stack[0].text}" if stack and stack[0].text else ""
         raise type(fault.error)(f"{where}: {fault.error}{when}{quote}") from None
-    alike = build.chunks == 1 == len(traces)
-    return _Traced(init, tuple(traces), (0,) if alike else tuple(schedule), emulator.changes > constructed)
+    alike, has_variables = build.chunks == 1 == len(traces), emulator.changes > constructed
+    windows_differ = False
+    if has_variables and build.chunks > 1:
+        if build.init_each_call:
+            raise UnsupportedError("with a static variable, `chunks = 1` cannot be compared with a chunked kernel")
+        again = (seen.get(log) for log in chunk_logs(emulator, image, build, other_half))
+        try:
+            windows_differ = any(map(ne, again, schedule))
+        except Fault:
+            windows_differ = True
+    return _Traced(init, tuple(traces), (0,) if alike else tuple(schedule), has_variables, windows_differ)

@@ -44,6 +44,7 @@ class Machine:
         self.steps: list[Step] = []
         self.cycle = 0
         self.half = 0  # The half of Dst that the kernel is launched in. `dst` holds it first, whichever it is.
+        self.shares_dst = False  # Whether the next call goes on in this Dst, with no hand-over to the packer between.
         self.after_execute: Meaning | None = None  # May change what each instruction is about to write.
         self.movable = True  # Whether all that has run would do the same at another Dst offset.
         self.folded = False  # Whether its terms mean something else in each column: see columns.py.
@@ -61,8 +62,8 @@ class Machine:
         self.state.settings |= addressing.idle_settings(self.chip)
         del self.state.settings[addressing.OFFSET]  # It points at whichever tile was worked on last.
 
-    def begin_call(self, half: int = 0) -> None:
-        self.half = half
+    def begin_call(self, half: int = 0, *, shares_dst: bool = False) -> None:
+        self.half, self.shares_dst = half, shares_dst
         self.state.settings |= addressing.call_settings(self.chip, half * self.chip.dst_rows // 2)
 
     def end_call(self) -> None:
@@ -93,11 +94,11 @@ class Machine:
 
     def situation(self) -> Hashable:
         """All that a run can read or add to, but for Dst's cells and the names of new arbitrary values."""
-        launch = encode(self.chip), self.half, self.after_execute, self.dst.bits, self.dst.debug_bit_11
+        launch = self.half, self.shares_dst, self.after_execute, self.dst.bits, self.dst.debug_bit_11
         earlier = tuple((step.word, step.mnemonic, step.cycle) for step in self.steps)
         records = self.hazard_counts.items(), self.assumptions, self.dst.visited.items(), self.dst.garbled.items()
         summary = self.cycle, self.movable, frozenset(self.features_used)
-        return launch, earlier, *map(tuple, records), summary, self.state.situation()
+        return encode(self.chip), launch, earlier, *map(tuple, records), summary, self.state.situation()
 
     def catch_up_with(self, other: "Machine") -> None:
         """Takes all but the steps and the data from one that has run on from the same situation."""

@@ -83,6 +83,9 @@ class Ordering:
         if (last := self._last_vector) and last.repeats_next:
             message = f"whichever vector instruction follows this {last.name} template runs twice: add an SFPNOP"
             last.machine.report(Hazard("missing-gap", message, last.word))
+        if (reader := next(iter(self._packing.values()), None)) and reader.machine.shares_dst:
+            message = f"the next chunk may change what this {reader.name} is still reading: wait for the packer"
+            reader.machine.report(Hazard("missing-wait", message, reader.word))
 
     def _finish_waiting(self, wait: Wait) -> None:
         self._wait, timing = None, self._chip.timing

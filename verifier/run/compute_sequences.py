@@ -26,7 +26,7 @@ class _Table(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class ComputeSequenceJob(Job, frozen=True, kw_only=True):
-    """Its subjects are the kernels in their order or, if interleaved, one program and its reference."""
+    """Its subjects are the kernels in their order or, if interleaved, a reference, the one program, and each kernel."""
 
     order: tuple[str, ...]
     interleaved: bool
@@ -76,7 +76,7 @@ def _job(manifest: Manifest, name: str, table: _Table, chip: str) -> Job:
 
 
 def _interleaved(members: list[ComputeSubject], origin: str) -> list[ComputeSubject]:
-    """One program that runs each `init` before each call, and one that runs them all once, before the first call."""
+    """One program that runs each `init` before each call, one that runs them all once, and each kernel's own."""
     builds = [member.build for member in members]
     if len({repr(replace(build, origin="", init="", call="", buffers={})) for build in builds}) > 1:
         raise InputError(
@@ -97,4 +97,5 @@ def _interleaved(members: list[ComputeSubject], origin: str) -> list[ComputeSubj
     return [
         program([], [text for build in builds for text in (build.init, build.call)]),
         program(list({member.kernel: member.build.init for member in members}.values()), [b.call for b in builds]),
+        *(replace(program([each.build.init], [each.build.call]), kernel=each.kernel) for each in members),
     ]

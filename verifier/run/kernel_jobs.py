@@ -71,7 +71,7 @@ def same_chunks(subjects: dict[str, Subject]) -> dict[str, Subject]:
     chunks = max(chunks, kernel.repeats) if chunks > 1 else 1
 
     def in_step(build: Build) -> Build:
-        init_each_call = chunks == 1 and (build.init_each_call or kernel.init_each_call)
+        init_each_call = build.init_each_call or (chunks == 1 and kernel.init_each_call)
         return replace(build, chunks=chunks, repeats=kernel.repeats, init_each_call=init_each_call)
 
     return {role: replace(subject, build=in_step(subject.build)) for role, subject in subjects.items()}

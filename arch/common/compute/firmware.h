@@ -7,7 +7,9 @@
 #define NUM_L1_BANKS 64
 
 #ifdef __clang__
+#ifndef TENSIX_VERIFY_VENDOR_TYPES
 #include <sys/types.h>
+#endif
 #endif
 
 #include <algorithm>

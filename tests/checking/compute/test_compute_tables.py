@@ -103,3 +103,46 @@ def test_register_formats_are_the_hosts(format, keys, unpacked, packed):
 def test_a_block_tile_has_its_exponents_first():
     spans = Window(CircularBuffer(format="bfp4", pages=2), channels=64).spans()
     assert Span(17, 48, 16, 576 + 64 + 49 * 8, 576 + 49) in spans
+
+
+STEPS = """\
+#include "api/compute/common.h"
+#include "api/compute/tile_move_copy.h"
+inline void move() {
+    cb_wait_front(0, 1); tile_regs_acquire(); copy_tile(0, 0, 0); tile_regs_commit();
+    if (POPS) cb_pop_front(0, 1);
+    cb_reserve_back(16, 1); tile_regs_wait(); pack_tile(0, 16); tile_regs_release(); cb_push_back(16, 1);
+}
+inline void clamp() { PACK((llk_pack_relu_config(ReluConfig::zero()))); }
+"""
+IN_ONE_PROGRAM = """
+[defaults]
+tree = "ttnn==0.81.1"
+source = "steps.h"
+chips = ["wormhole"]
+startup = "compute_kernel_hw_startup(0, 16); copy_init(0);"
+call = "move();"
+buffers.0 = { format = "bf16", pages = 2, input = true }
+buffers.16 = { format = "bf16", pages = 2 }
+[compute.first]
+init = "%s"
+[compute.second]
+[sequence.both]
+kernels = ["first", "second"]
+interleave = true
+"""
+
+
+@pytest.mark.evidence
+@pytest.mark.parametrize(("init", "verdict"), [("", "proved"), ("clamp();", "refuted")])
+def test_an_interleaved_kernel_must_give_what_it_gives_alone(project, cli, init, verdict):
+    project({"steps.h": STEPS.replace("POPS", "true"), "verify.toml": IN_ONE_PROGRAM % init})
+    assert cli("check", "-k", "both", "--jobs", "1").verdicts() == {"isolated": verdict}
+
+
+@pytest.mark.evidence
+def test_a_kernel_that_the_vendors_compiler_would_build_otherwise_is_refused(project, cli):
+    source = STEPS.replace("POPS", "std::is_same_v<uint32_t, unsigned>")
+    project({"steps.h": source, "verify.toml": IN_ONE_PROGRAM % ""})
+    run = cli("check", "-k", "first", "--jobs", "1")
+    assert (run.status, "other instructions than clang" in run.out) == (3, True)

@@ -62,6 +62,17 @@ def test_refusals(vectors, body, init, cause):
         vectors(body, init=init)
 
 
+def test_a_recording_is_not_safe_from_vector_code_in_another_chunk(vectors):
+    with pytest.raises(UnsupportedError, match="overwritten this recording"):
+        vectors(f"if (chunk) TTI_REPLAY(0, 1, 0, 0); else {{ {LOOP} }}", init=RECORD, chunks=2, floats=False)
+
+
+def test_minus_one_comes_from_l11_even_for_a_raw_instruction(vectors):
+    body = "l_reg[LRegs::LReg1] = vFloat(-1.0f); TTI_SFPSTORE(1, 0, 3, 0);"
+    program = vectors(body, init="TTI_SFPLOADI(0, 0, 0x4000); TTI_SFPCONFIG(0, 11, 0);")
+    assert Run(program).cell().value == 0x40000000
+
+
 def test_a_raw_instruction_may_read_a_product_too_soon(vectors):
     program = vectors("l_reg[LRegs::LReg3] = a * b; TTI_SFPSTORE(3, 0, 3, 0);")
     hazards = [[hazard.rule for hazard in Run(each).machine.hazards] for each in (program, *program.alternatives)]

@@ -1,6 +1,6 @@
 """Compares two runs of compute kernels on the same inputs, buffer by buffer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from verifier.base.errors import InputError
 from verifier.checking.compute.execution import ComputeExecution
@@ -8,8 +8,8 @@ from verifier.machine.units.shapes import LINE
 from verifier.spec.buffers import name_of
 from verifier.spec.claims import Claim, Problem
 from verifier.spec.grid import Grid
-from verifier.spec.pages import whole
-from verifier.terms import FALSE, TRUE, const
+from verifier.spec.pages import Span, whole
+from verifier.terms import FALSE, TRUE, const, substitute
 
 
 def equalities(property: str, own: ComputeExecution, other: ComputeExecution, sides: tuple[str, str]) -> Problem:
@@ -52,12 +52,41 @@ def _outputs(own: ComputeExecution, other: ComputeExecution, other_name: str) ->
         resident = [number for number in own.results if own.subject.build.buffers[number].resident]
         numbers = sorted({*own.delivered, *other.delivered, *resident} - own.kernel.output_pages.keys())
     for number in numbers:
-        window, lines = whole(own.subject.build.buffers[number]), own.written(number) | other.written(number)
-        spans = [
-            span
-            for span in window.spans()
-            if not lines.isdisjoint(range(span.offset - span.offset % LINE, window.end_of(span), LINE))
-        ]
-        if spans:
+        if spans := _spans_in(own, number, own.written(number) | other.written(number)):
             name = name_of(number)
             yield own.kernel.contents(name, number, spans), other.kernel.contents(name, number, spans)
+
+
+def _spans_in(run: ComputeExecution, number: int, lines: set[int]) -> list[Span]:
+    window = whole(run.subject.build.buffers[number])
+    return [
+        span
+        for span in window.spans()
+        if not lines.isdisjoint(range(span.offset - span.offset % LINE, window.end_of(span), LINE))
+    ]
+
+
+def same_as_alone(
+    property: str,
+    joined: ComputeExecution,
+    alone: ComputeExecution,
+    earlier: Sequence[ComputeExecution],
+    sides: tuple[str, str],
+) -> Problem:
+    """One kernel of a joined program gives what it does alone. The earlier ones have moved its buffers on."""
+    buffers, problem = joined.subject.build.buffers, joined.kernel.problem
+    taken = {n: b.page_size * sum(run.outcome.popped.get(n, 0) for run in earlier) for n, b in buffers.items()}
+    filled = {n: b.page_size * sum(run.outcome.pushed.get(n, 0) for run in earlier) for n, b in buffers.items()}
+    inputs = {place.cell: variable for variable, place in problem.inputs.items()}
+    moved = {variable: inputs.get((n, at + taken[n]), variable) for (n, at), variable in inputs.items()}
+    claims = [Claim(property, TRUE)]
+    for number in alone.delivered:
+        name, spans = name_of(number), _spans_in(alone, number, alone.written(number))
+        later = {span.offset: span for span in whole(buffers[number]).spans()}
+        spans = [span for span in spans if span.offset + filled[number] in later]
+        if spans:
+            theirs = alone.kernel.contents(name, number, spans)
+            ours = joined.kernel.contents(name, number, [later[span.offset + filled[number]] for span in spans])
+            for at, old in zip(ours, substitute([theirs[at] for at in theirs], moved), strict=True):
+                claims.append(Claim(property, ours[at].eq(old), ours.places[at], ours[at], old))
+    return Problem(problem.format, claims, [], problem.inputs, sides={property: sides})

@@ -8,7 +8,7 @@ from verifier.base.options import Options
 from verifier.base.results import ISOLATED, Result
 from verifier.checking.compute import conduct
 from verifier.checking.compute.checker import BOUNDS, ENTRY_STATE, doubts, subjects_of
-from verifier.checking.compute.comparison import equalities
+from verifier.checking.compute.comparison import equalities, same_as_alone
 from verifier.checking.compute.deciding import BufferDecider
 from verifier.checking.compute.execution import ComputeExecution
 from verifier.checking.job import Job
@@ -38,9 +38,16 @@ class _Check:
         self.assumptions = dict.fromkeys([ENTRY_STATE, BOUNDS, *self._subjects[0].chip.assumptions])
 
     def interleaved(self) -> ComputeExecution:
-        reference, subject = self._subjects
+        reference, subject, *members = self._subjects
         run = ComputeExecution(subject)
         self._compare(run, ComputeExecution(reference, state="the reference's "), _INTERLEAVED)
+        earlier: list[ComputeExecution] = []
+        for member in members if self._evidence.verdict == "proved" else ():  # The reference may have a leak too.
+            alone = ComputeExecution(member, state="a fresh core's ")
+            if not self._is_usable(alone):
+                break
+            self.decider.decide(same_as_alone(ISOLATED, run, alone, earlier, (f"{member.kernel} alone", "interleaved")))
+            earlier.append(alone)
         return run
 
     def in_turn(self) -> ComputeExecution:

@@ -1,8 +1,6 @@
 """One compute kernel on one chip, as a job holds it."""
 
-from msgspec.structs import replace
-
-from verifier.base.events import Event, Push
+from verifier.base.events import Event, without_lines
 from verifier.checking.job import Subject
 from verifier.frontend.compute.build import ComputeBuild, ComputeProgram
 
@@ -19,7 +17,3 @@ class ComputeSubject(Subject, frozen=True, kw_only=True):
     def behaviour(self) -> object:
         events = [[without_lines(event) for event in thread] for thread in self.threads]
         return super().behaviour(), events, sorted(self.build.buffers.items())
-
-
-def without_lines(event: Event) -> Event:
-    return Push(replace(event.word, stack=())) if isinstance(event, Push) else replace(event, stack=())

@@ -1,6 +1,7 @@
 """The way through the front end for a compute kernel. Both what is compiled and what is recorded are cached."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace as changed
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from verifier.base.errors import InputError, UnsupportedError
-from verifier.base.events import THREADS, Event
+from verifier.base.events import THREADS, Event, without_lines
 from verifier.base.paths import ARCH, trees_folder
 from verifier.chip.description import Chip
 from verifier.frontend.cache import load_built, program_key, save_built
@@ -18,6 +19,7 @@ from verifier.frontend.compiler import Compiled, Compiler, choose_compiler, comp
 from verifier.frontend.compute.build import Arguments, ComputeBuild, ComputeProgram
 from verifier.frontend.compute.harness import overlay_for_clang, write_thread
 from verifier.frontend.compute.trees import compute_headers, find_kernel, refuse_ignored_copies
+from verifier.frontend.portability import require_portable
 from verifier.frontend.stacks import Stacks
 from verifier.frontend.trees import COMMON, Headers
 
@@ -95,6 +97,13 @@ class _Builder:
         fixed = compiler.home, compiler.headers, ARCH, trees_folder()
         files = {str(path.resolve()) for path in included if not any(map(path.is_relative_to, fixed))}
         recording = _Recording(list(numbers), numbered, recorded.assumptions, tuple(sorted(files)))
+
+        def does_the_same(twin: ComputeBuild) -> bool:
+            threads = _Builder(twin, self._chip, use_cache=False).program().threads
+            return _effects(threads) == _effects(next(iter(recorded.readings.values())))
+
+        own = [p for p in map(Path, files) if p == self._source or not any(map(p.is_relative_to, library))]
+        require_portable(self._build, own, self._headers.release, does_the_same)
         self._save(key, recording, [*included, *stacks.files])
         return recording
 
@@ -123,6 +132,10 @@ class _Builder:
         if self._use_cache:
             search = (*self._headers.folders, self._compiler.headers)
             save_built(key, msgspec.msgpack.encode(record), read, search, self._compiler.home, self._started)
+
+
+def _effects(threads: Iterable[Iterable[Event]]) -> list[list[Event]]:
+    return [list(map(without_lines, thread)) for thread in threads]
 
 
 def _as_compiled(build: ComputeBuild) -> ComputeBuild:

@@ -38,7 +38,7 @@ def _split(op: Operation) -> list[Operation]:
 class _Allocator:
     def __init__(self, chip: Chip, lives: Lives, emitter: Emitter) -> None:
         self._lives, self._emitter, self._decode = lives, emitter, Decoder(chip)
-        self._registers = range(chip.registers)
+        self._registers, self._fixed = range(chip.registers), chip.constants
         self._time = 0
         self._slots: dict[Value, int] = {}
         self._slots_used = 0
@@ -200,7 +200,7 @@ class _Allocator:
             self._release(register)
             if value.register is None and value not in self._holders:
                 self._emitter.move(register, self._slots[value])
-            elif value.register is not None and value.bits is not None:
+            elif value.register in self._fixed and value.bits is not None:  # A kernel may have changed any other.
                 self._load_constant(register, value.bits)
             else:
                 self._copy(register, self._holders.index(value) if value.register is None else value.register)

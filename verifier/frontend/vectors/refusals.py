@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 
 from verifier.base.errors import UnsupportedError
-from verifier.base.program import Location, Stream
+from verifier.base.program import Location, Stream, Word
 from verifier.chip.decode import Decoder
 from verifier.chip.description import Chip
 from verifier.frontend.vectors.conditions import RELATIONS
@@ -148,6 +148,13 @@ def check_recordings(stream: Stream, chip: Chip) -> None:
         if (word.stack, first) not in inspected:
             inspected.add((word.stack, first))
             _check_same_function(word.stack, {each.stack for each in stream[first:last] if each.lowered})
+
+
+def check_lasting_recordings(init: Stream, calls: Sequence[Stream], chip: Chip) -> None:
+    """A recording outlives its call. Going through the calls twice puts each before every other."""
+    if any(word.lowered for stream in (init, *calls) for word in stream):
+        gap = (Word(chip.instructions["NOP"].encode()),)
+        check_recordings(tuple(word for stream in (init, *calls, *calls) for word in stream + gap), chip)
 
 
 def _check_same_function(replay: tuple[Location, ...], vector_code: set[tuple[Location, ...]]) -> None:
