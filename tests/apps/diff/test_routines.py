@@ -96,6 +96,14 @@ template <typename Shape> void _llk_shaped_(Shape shape) { TT_SETADCXX(4, twice(
     assert (run.status, "no call of `_llk_shaped_`" in run.out) == (3, True)
 
 
+def test_an_init_with_no_routine_is_judged_by_the_state_that_it_leaves(change):
+    text = HEADER.replace("void _llk_math_mine_(", "void _llk_math_other_(").replace(
+        "init_() {", "init_() { TTI_SFPNOP;"
+    )
+    run = change(("{.incr = 2}", "{.incr = 4}"), text=text)
+    assert (run.status, "ADDR_MOD_DST_SEC1_DestIncr is 0x4, and was 0x2" in run.out) == (1, True)
+
+
 def test_swapped_parameters_of_a_public_routine_do_not_pass(change):
     run = change(("dst_index, std::uint32_t ct_dim)", "ct_dim, std::uint32_t dst_index)"))
     assert (run.status, "have changed places" in run.out) == (3, True)

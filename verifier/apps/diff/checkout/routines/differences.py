@@ -40,18 +40,19 @@ def differences(old: Play, new: Play, context: Context, setting_up: int) -> Iter
     """`setting_up` is the number of calls before the routine that moves the data."""
     if old.results != new.results:
         yield Difference("the result", " ".join(map(hex, old.results)), " ".join(map(hex, new.results)))
-    has_worked = bool(old.core.worked or new.core.worked)
+    has_worked = old.works_from(setting_up) or new.works_from(setting_up)
     is_blind = old.core.is_blind or new.core.is_blind
+    has_skipped = is_blind and bool(old.core.worked or new.core.worked)
     # Where the routine has run on the model, its data shows whether the thread's own state matters.
     judges_thread = context.is_alone_in_header and (is_blind or not has_worked)
     yield from _in_configuration(old, new, context, setting_up if has_worked else None, with_thread=judges_thread)
     if judges_thread:
         yield from _in_macro_op(old, new, context.thread)
-    if judges_thread and not has_worked:
+    if judges_thread and not (has_worked or has_skipped):
         counters = [play.core.counters(context.thread) for play in (old, new)]
         for name in (name for name in counters[0] if counters[0][name] != counters[1][name]):
             yield Difference(f"the counter {name}", str(counters[0][name]), str(counters[1][name]), _parting(old, new))
-    if context.is_only_thread and not (is_blind and has_worked):
+    if context.is_only_thread and not has_skipped:
         signals = old.core.signals, new.core.signals
         for name in sorted(signals[0].keys() | signals[1].keys()) if context.is_alone_in_thread else ():
             if signals[0][name] != signals[1][name]:

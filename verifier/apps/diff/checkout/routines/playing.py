@@ -36,17 +36,20 @@ class Play:
         self.core = Solo(chip, with_data=with_data)
         self.effects: list[tuple[int, int, tuple[Location, ...]]] = []  # Each store's address, value and lines.
         self.results: list[int] = []
-        self._marks: list[int] = []  # For each call, the number of settings before it.
+        self._marks: list[tuple[int, int]] = []  # For each call, the settings and the work before it.
 
     def run(self, calls: Sequence[Call]) -> "Play":
         for call in calls:
-            self._marks.append(len(self.core.settings))
+            self._marks.append((len(self.core.settings), self.core.worked))
             arguments = [self._call(call.thread, evaluating(argument), []) for argument in call.arguments]
             self.results += self._call(call.thread, call.wrappers[self._program.side], arguments)
         return self
 
     def settings_from(self, call: int) -> list[Setting]:
-        return self.core.settings[self._marks[call] :] if call < len(self._marks) else []
+        return self.core.settings[self._marks[call][0] :] if call < len(self._marks) else []
+
+    def works_from(self, call: int) -> bool:
+        return call < len(self._marks) and self.core.worked > self._marks[call][1]
 
     def _call(self, thread: int, wrapper: Wrapper, arguments: list[list[int]]) -> list[int]:
         program, entry = self._program, self._program.entries[self._numbers[wrapper]]

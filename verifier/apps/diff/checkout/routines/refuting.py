@@ -85,9 +85,11 @@ class _Searcher:
         """A difference counts only if it does not come from a variable that is not set."""
         calls, setting_up = (*earlier, *scenario.calls), len(earlier) + scenario.setting_up
         context, routine = self._context, scenario.calls[-1].wrappers
-        if all(play.core.worked and not play.core.is_blind for play in plays):
+        if all(play.works_from(setting_up) and not play.core.is_blind for play in plays):
             self._modelled.add(routine)
-        if routine in self._modelled or (scenario.has_ordinary_data and not with_data and plays[1].core.worked):
+        if routine in self._modelled or (
+            scenario.has_ordinary_data and not with_data and plays[1].works_from(setting_up)
+        ):
             context = context._replace(is_alone_in_header=False)  # The data is the judge of the thread's own state.
         if not (first := {found[:3] for found in differences(plays[0], plays[1], context, setting_up)}):
             return None
