@@ -29,12 +29,37 @@ def diff(project, cli):
         ("ckernel::addr_mod_t{.dest = {.incr = 4}}.set(ckernel::ADDR_MOD_2);", 1),
         ("ckernel::math::inc_dst_addr<2>();", 1),
         ("TTI_INCRWC(0, 0, 0, 8);", 1),
+        ("TTI_SETC16(11, 0);", 1),
+        ("ckernel::addr_mod_t{}.set(ckernel::ADDR_MOD_6);", 0),
         ("TTI_SETDMAREG(0, 0, 0, 56); TTI_SETDMAREG(0, 0, 0, 57); TTI_WRCFG(28, 0, 20); TTI_NOP;", 1),
     ],
 )
 def test_state_that_later_kernels_rely_on_is_left_as_before(diff, more, status):
     run = diff(COPY, COPY + more)
     assert (run.status, "for later kernels" in run.out) == (status, bool(status))
+
+
+@pytest.mark.parametrize(
+    ("both", "old", "new"),
+    [
+        ("TTI_INCRWC(0, 0, 0, 8);", "TTI_SETRWC(0, 0, 0, 0, 0, 7);", "TTI_SETRWC(0, 0, 0, 0, 0, 4);"),
+        ("", "TTI_SETC16(28, 0);", "TTI_SETC16(28, 1 << 13);"),
+        ("TTI_SFPCONFIG(0x100, 8, 1);", "TTI_SFPCONFIG(0, 8, 1);", ""),
+    ],
+    ids=["source counters", "fidelity step", "macro options"],
+)
+def test_state_that_the_old_version_put_back_is_put_back(diff, both, old, new):
+    run = diff(COPY + both + old, COPY + both + new)
+    assert (run.status, "for later kernels" in run.out) == (1, True)
+
+
+@pytest.mark.evidence
+@pytest.mark.parametrize(("seed", "status"), [("0x12345", 0), ("0x2345", 3)])
+def test_both_versions_must_seed_the_random_numbers_alike(project, cli, seed, status):
+    text = "inline void set_up() { ckernel::init_prng_seed(%s); }\ninline void f() { TTI_SFPMOV(0, 9, 0, 8); %s }"
+    project({"old.h": text % ("74565", STORE.format(0)), "new.h": text % (seed, STORE.format(0))})
+    options = "--chip=wormhole", "--tree=ttnn==0.81.1", "--init=set_up();", "--call=f();"
+    assert cli("diff", "old.h", "new.h", *options).status == status
 
 
 KEEP = "TTI_SFPSTORE(0, 0, 3, 64);"

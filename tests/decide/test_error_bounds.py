@@ -384,3 +384,12 @@ def test_a_range_on_which_the_kernel_saturates_is_settled_as_a_whole(kernel, cli
     if verdict == "proved":
         assert int((tmp_path / "blocks").read_text()) in (126, 127, 128)
         assert result["max_ulp"] == pytest.approx(2e-12 * 2**23, abs=2**-12)
+
+
+@pytest.mark.evidence
+def test_a_known_fault_may_not_spread_within_its_inputs(kernel, cli):
+    fault = "y = abs(a); v_if (reinterpret<vInt>(a) == %s) { y = 1.0f; } v_endif;"
+    known = 'known.special-values = { why = "inf gives 1", inputs = "not finite(a)" }'
+    kernel(fault % "0x7F800000", 'of = "abs(a)"', known)
+    run = diff_with(cli, fault.replace("(a) ==", "(y) ==") % "0x7F800000")
+    assert (run.status, "grow from 1 to 2" in run.result("no-worse")["reason"]) == (3, True)

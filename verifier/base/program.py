@@ -67,6 +67,7 @@ class Program(Struct, frozen=True):
     schedule: tuple[int, ...] = (0,)
     changes_variables: bool = False  # Whether `init` or a call changes a static variable.
     windows_differ: bool = False  # Whether those give the chunks other words when they come again.
+    seeds: tuple[tuple[str, int], ...] = ()  # Each that "init" or "call" gives the random numbers.
     files: tuple[str, ...] = ()  # Those that it was built from, but for the compiler's, ours and a downloaded tree's.
     # The same kernel when it is launched as `half_of_call` says, if its code asks which half it has.
     other_half: "Program | None" = None
@@ -88,4 +89,4 @@ def instructions(program: Program) -> object:
     """What it issues, whichever lines that comes from."""
     streams = [[word.effect for word in stream] for stream in (program.init, *program.calls)]
     others = [instructions(other) for other in (program.other_half, *program.alternatives) if other]
-    return streams, program.schedule, program.debug_bit_11, others
+    return streams, program.schedule, program.debug_bit_11, others, *program.seeds

@@ -87,6 +87,8 @@ class Comparison:
         """Why equal results would not show that the two kernels do the same, if so."""
         if self._of_kernels and not self._stores_a_result and not same_words(self._own, self._other):
             return "the instructions differ, but neither kernel stores to a cell that is compared"
+        if self._of_kernels and program_of(self._own).seeds != program_of(self._other).seeds:
+            return "the two kernels seed the random numbers differently, and the model cannot tell what they then draw"
         return ""
 
     def details(self, decider: Decider) -> dict[str, Any]:

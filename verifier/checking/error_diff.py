@@ -1,5 +1,7 @@
 """In a `diff`, an output with an error bound may change its bits, if the spec holds and the error is no worse."""
 
+from collections import Counter
+
 from msgspec.structs import replace
 
 from verifier.base.options import Options
@@ -29,6 +31,7 @@ def judged_by_error(job: Job, options: Options, results: list[Result]) -> list[R
     claimed = [result for result in checked if result.property not in {other.property for other in results}]
     (accuracy,) = [result for result in claimed if result.property == ACCURACY]
     claimed = [replace(result, profile=None) if result is accuracy else result for result in claimed]
+    spread = _spread_of_known_faults(job, old, new, options)
     if excused := new.known_inputs.get(ACCURACY):  # The known fault's error would hide all others.
         new, old = (replace(side, assume=(*side.assume, f"not ({excused})")) for side in (new, old))
         accuracy = _measured(job, new, options)
@@ -52,12 +55,36 @@ def judged_by_error(job: Job, options: Options, results: list[Result]) -> list[R
     )
     if before.profile and accuracy.profile and "unknown" not in (before.verdict, accuracy.verdict):
         no_worse = _compared(no_worse, before.profile, accuracy.profile, kernel.inputs)
+    if spread and no_worse.verdict != "refuted":
+        no_worse = replace(no_worse, verdict="unknown", method="", reason=spread)
     return [*claimed, no_worse, *kept]
 
 
-def _measured(job: Job, subject: Subject, options: Options) -> Result:
+def _spread_of_known_faults(job: Job, old: Subject, new: Subject, options: Options) -> str:
+    """The `inputs` of a known finding may cover more than was wrong, so the faults there must not become more."""
+    if not new.known_inputs:
+        return ""
+    before, after = (_fault_counts(job, side, options) for side in (old, new))
+    grown = next((kind for kind in after if after[kind] > before[kind]), None)
+    return f"the inputs with the fault '{grown}' grow from {before[grown]:,} to {after[grown]:,}" if grown else ""
+
+
+def _fault_counts(job: Job, subject: Subject, options: Options) -> Counter[str]:
+    counts = Counter[str]()
+    for result in _measurements(job, subject, replace(options, only=None) if options.only == "replay" else options):
+        if result.profile and result.property in subject.known_inputs:
+            counts.update({fault.kind: fault.inputs for fault in result.profile.faults})
+            counts["beyond the bound"] += sum(span.inputs for span in result.profile.exceeding)
+    return counts
+
+
+def _measurements(job: Job, subject: Subject, options: Options) -> list[Result]:
     alone = replace(job, subjects={"kernel": replace(subject, known_inputs={})}, known={})
-    return next(result for result in alone.run(replace(options, measure_only=True)) if result.property == ACCURACY)
+    return alone.run(replace(options, measure_only=True))
+
+
+def _measured(job: Job, subject: Subject, options: Options) -> Result:
+    return next(result for result in _measurements(job, subject, options) if result.property == ACCURACY)
 
 
 def _compared(result: Result, old: Profile, new: Profile, inputs: dict[str, Grid]) -> Result:

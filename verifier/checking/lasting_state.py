@@ -3,17 +3,20 @@
 Replay slots, load macros, the last two address modifiers and the other constants belong to whichever kernel runs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from verifier.base.program import Word
 from verifier.checking.execution import Execution
 from verifier.machine import addressing
 from verifier.machine.machine import Machine
+from verifier.machine.records import Step
+from verifier.machine.schedule import MACRO_OPTIONS, units_counting_instructions
 from verifier.machine.state import LANE_CONFIG, LASTING_VECTORS
 from verifier.machine.units import lone
 from verifier.spec.claims import Claim
 from verifier.terms import FALSE, Term, all_of
 
+_DST_COUNTER = 4  # In SETRWC's mask.
 _MATRIX_MODIFIERS = range(6)  # The copy that fills Dst sets them once, for all the tiles that follow.
 
 
@@ -38,6 +41,11 @@ def same_lasting_state(property: str, new: Execution, old: Execution) -> Iterato
             yield claim(name, FALSE)
     if _other_steps(new.machine) != _other_steps(old.machine):
         yield claim(addressing.OTHER_STEPS, FALSE)
+    if _matrix_modifiers(new.machine) != _matrix_modifiers(old.machine):
+        yield claim("an address modifier's steps for the matrix unit", FALSE)
+    was_disarmed = MACRO_OPTIONS in theirs.settings and not units_counting_instructions(theirs)
+    if was_disarmed and units_counting_instructions(ours) and "counting-hang" in new.machine.chip.errata:
+        yield claim(MACRO_OPTIONS, FALSE)
 
 
 def _configured(machine: Machine) -> set[str]:
@@ -45,10 +53,38 @@ def _configured(machine: Machine) -> set[str]:
     return {name for step in machine.steps if step.mnemonic == "WRCFG" for name in step.settings}
 
 
-def _other_steps(machine: Machine) -> list[int]:
-    """The model does not follow these counters, so only the same words are known to leave them alike."""
-    return [step.word.bits for step in machine.steps if addressing.OTHER_STEPS in step.settings]
+def _other_steps(machine: Machine) -> list[object]:
+    """The model does not follow these counters. Once they can move, only the same operands leave them alike."""
+    if not machine.state.settings.get(addressing.OTHER_STEPS):
+        return []
+    found: list[object] = []
+    for step in (step for step in machine.steps if not step.scheduled):
+        fields = _fields(machine, step)
+        if addressing.OTHER_STEPS in step.settings:
+            found.append(step.word.bits)
+        elif step.mnemonic == "SETRWC" and fields["mask"] & ~_DST_COUNTER:
+            found.append(("reset", fields["mask"] & ~_DST_COUNTER))
+        elif "modifier" in fields:
+            found.append(("step", fields["modifier"]))
+    return found
+
+
+def _matrix_modifiers(machine: Machine) -> dict[int, int]:
+    """What it writes to the modifiers that are not its own, with the bits that the model leaves out."""
+    config, written = machine.chip.config, {}
+    lasting = {number for first, last in config.ignored for number in range(first, last + 1)} - {*config.kernels_own}
+    lasting |= {config.modifier_dst + number for number in _MATRIX_MODIFIERS}
+    for step in (step for step in machine.steps if step.mnemonic == "SETC16"):
+        fields = _fields(machine, step)
+        if fields["register"] in lasting:
+            written[fields["register"]] = fields["value"]
+    return written
 
 
 def _last_writer(machine: Machine, name: str) -> Word | None:
     return next((step.word for step in reversed(machine.steps) if name in step.writes or name in step.settings), None)
+
+
+def _fields(machine: Machine, step: Step) -> Mapping[str, int]:
+    instruction = machine.decoder(step.word.bits)
+    return instruction.fields if instruction else {}

@@ -42,6 +42,7 @@ class ConfigMap(Struct, frozen=True, forbid_unknown_fields=True):
     modifier_bias: int | None = None
     modifier_bank: int | None = None  # Only where instructions cannot name every modifier.
     ignored: tuple[tuple[int, int], ...] = ()  # First and last of each range that only other units read.
+    kernels_own: tuple[int, ...] = ()  # Those among them that belong to the last two address modifiers.
     wait_for_sfpu: int = 0  # STALLWAIT's condition that the vector unit is idle.
 
 

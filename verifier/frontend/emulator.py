@@ -90,6 +90,8 @@ class Emulator:
         core.reg_write(riscv_const.UC_RISCV_REG_GP, image.global_pointer)
         core.reg_write(riscv_const.UC_RISCV_REG_SP, _STACK + limits.STACK_BYTES)
         self.variables = self._read_variables()
+        self.seeds: dict[tuple[int, int], None] = {}  # Each function that has seeded the random numbers, and with what.
+        self._function = 0
         self.changes = 0  # The runs so far that have changed a variable.
 
     def accept_seeds(self, register: int) -> None:
@@ -98,14 +100,15 @@ class Emulator:
         def on_read(_core: object, offset: int, _size: int, _data: object) -> int:
             return self._refuse(unicorn.UC_MEM_READ_UNMAPPED, _CONFIGURATION + offset)
 
-        def on_write(_core: object, offset: int, size: int, _value: int, _data: object) -> None:
+        def on_write(_core: object, offset: int, size: int, value: int, _data: object) -> None:
+            self.seeds[self._function, value] = None
             if (offset, size) != (4 * register, 4):
                 self._refuse(unicorn.UC_MEM_WRITE_UNMAPPED, _CONFIGURATION + offset)
 
         self._core.mmio_map(_CONFIGURATION, _PAGE, on_read, None, on_write, None)
 
     def run(self, function: int, argument: int = 0) -> Log:
-        core = self._core
+        core, self._function = self._core, function
         self._overflows.clear()
         first_record = self._first_records.setdefault(function, len(self._first_records) * limits.WORDS_PER_CALL)
         core.mem_write(_RECORD_COUNTER, first_record.to_bytes(4, "little"))

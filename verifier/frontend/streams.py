@@ -36,13 +36,14 @@ class _Traced(NamedTuple):
     schedule: tuple[int, ...]
     changes_variables: bool
     windows_differ: bool
+    seeds: tuple[tuple[str, int], ...]
 
     def call(self, number: int) -> int:
         return self.schedule[min(number, len(self.schedule) - 1)]
 
     def program(self, streams: Iterator[Stream]) -> Program:
         init, calls = next(streams), tuple(next(streams) for _ in self.calls)
-        return Program(init, calls, self.schedule, self.changes_variables, self.windows_differ)
+        return Program(init, calls, self.schedule, self.changes_variables, self.windows_differ, self.seeds)
 
 
 def run_compiled(
@@ -145,4 +146,5 @@ def _run(image: Image, locate: Locate, build: Build, other_half: bool, fill: int
             windows_differ = any(map(ne, again, schedule))
         except Fault:
             windows_differ = True
-    return _Traced(init, tuple(traces), (0,) if alike else tuple(schedule), has_variables, windows_differ)
+    seeds = tuple([("call" if function == image.call else "init", seed) for function, seed in emulator.seeds])
+    return _Traced(init, tuple(traces), (0,) if alike else tuple(schedule), has_variables, windows_differ, seeds)

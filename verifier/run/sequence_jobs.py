@@ -7,8 +7,9 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from verifier.base.errors import InputError, blaming, require_known
+from verifier.base.grouping import grouped
 from verifier.base.options import Options
-from verifier.base.results import ISOLATED, SEVERITY, Result
+from verifier.base.results import ISOLATED, Result
 from verifier.checking.job import Job, Subject
 from verifier.checking.readings import under_each_reading
 from verifier.run import compute_sequences
@@ -25,19 +26,14 @@ class SequenceTable(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class SequenceJob(Job, frozen=True, kw_only=True):
-    """Its subjects are the kernels by place, and by "PLACE FORMAT" in the formats that the last one lacks."""
+    """Its subjects are the kernels by place, and the earlier ones by "PLACE FORMAT" in their other formats."""
 
     def run(self, options: Options) -> list[Result]:
         from verifier.checking.sequences.isolation import check_sequence  # A cached run needs none of the engine.
 
         def check(job: SequenceJob) -> list[Result]:
-            places = [role for role in job.subjects if role.isdigit()]
-            others = sorted({role.partition(" ")[2] for role in job.subjects} - {""})
-            results = []
-            for format in ("", *others):
-                subjects = {at: job.subjects.get(f"{at} {format}", job.subjects[at]) for at in places}
-                results.append(check_sequence(job, list(subjects.values()), options))
-            return [max(results, key=lambda result: SEVERITY.index(result.verdict))]
+            places = grouped(job.subjects, lambda role: role.partition(" ")[0]).values()
+            return [check_sequence(job, [[job.subjects[role] for role in roles] for roles in places], options)]
 
         return under_each_reading(self, check)
 
@@ -72,11 +68,10 @@ def _chips(manifest: Manifest, table: SequenceTable) -> list[str]:
 
 
 def _subjects(manifest: Manifest, kernels: Sequence[str], chip: str, format: str) -> Iterator[tuple[str, Subject]]:
-    covered = manifest.entry(kernels[-1], chip).formats
     for at, kernel in enumerate(kernels):
         yield str(at), (subject := _subject(manifest, kernel, chip, format))
         for other in manifest.entry(kernel, chip).formats:
-            if other not in (*covered, subject.format):
+            if other != subject.format and at + 1 < len(kernels):
                 yield f"{at} {other}", _subject(manifest, kernel, chip, other)
 
 

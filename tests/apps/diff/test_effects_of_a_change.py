@@ -80,3 +80,20 @@ def test_a_changed_value_that_only_another_call_reads_is_undecided(edit, before,
 def test_so_is_a_changed_constant_in_a_register(edit):
     text = f'#include "ckernel.h"\ntemplate <int A> inline void k() {{ {RAW} }}'
     assert edit(text, "0x4080", "0x40a0", "k<1>();").verdicts()["change-covered"] == "unknown"
+
+
+@LONG
+def test_a_sequence_is_checked_when_one_of_its_kernels_changes(project, commit, cli):
+    header = """#include "ckernel.h"
+inline void a() { TTI_SFPLOADI(0, 0, 0x3f00); TTI_SFPCONFIG(0, 12, 0); TTI_SFPSTORE(9, 0, 3, 0); }
+inline void b() { TTI_SFPMOV(0, %s, 0, 0); TTI_SFPSTORE(0, 0, 3, 0); }"""
+    manifest = """
+        defaults = { source = "k.h", chips = ["wormhole"] }
+        kernel = { a = { call = "a();" }, b = { call = "b();" } }
+        sequence.both = { kernels = ["a", "b"] }
+    """
+    project({"k.h": header % 9, "verify.toml": manifest})
+    commit()
+    assert cli("diff", "--base", "HEAD").results(property="isolated") == []
+    project({"k.h": header % 12})
+    assert cli("diff", "--base", "HEAD").result("isolated")["verdict"] == "refuted"

@@ -86,8 +86,8 @@ inline void b() { TTI_SFPMOV(0, 11, 0, 0); TTI_SFPSTORE(0, 0, 3, 0); }"""
     manifest = """
         defaults = { source = "k.h", chips = ["wormhole"] }
         kernel.a = { call = "a();", formats = ["bf16", "fp32"] }
-        kernel.b = { call = "b();" }
+        kernel.b = { call = "b();", formats = ["bf16", "fp32"] }
         sequence.both = { kernels = ["a", "b"] }
     """
     project({"k.h": header, "verify.toml": manifest})
-    assert cli("check", "-k", "both").verdicts() == {"isolated": "refuted"}
+    assert cli("check", "-k", "both").verdicts(format="bf16") == {"isolated": "refuted"}

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
+from verifier.apps.building import differ
 from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.tokens import SUFFIXES
 from verifier.apps.diff.accounting import Accounts, Entries, is_waived, versions_of
@@ -25,10 +26,12 @@ from verifier.base.saved import Run
 from verifier.base.text import shorten
 from verifier.checking.job import Job
 from verifier.run.compute_jobs import ComputeJob
+from verifier.run.compute_sequences import ComputeSequenceJob
 from verifier.run.discovery import find_manifests, manifests_below
 from verifier.run.kernel_jobs import KernelJob
 from verifier.run.manifest import NAME, Manifest
 from verifier.run.runner import Runner
+from verifier.run.sequence_jobs import SequenceJob
 from verifier.run.wanted import Wanted
 
 _COMPARABLE = (KernelJob, ComputeJob)
@@ -55,8 +58,21 @@ def diff_base(base: str, paths: Sequence[Path], wanted: Wanted, runner: Runner) 
         errors = "\n".join(dict.fromkeys(_named(error, versions.then, base) for error in pairing.errors))
     if errors and not pairing.jobs:
         raise InputError(errors)
-    report = Report(FORMAT, runner.run(pairing.jobs) + uncovered, [*pairing.notes, *notes], errors)
+    results = runner.run([*pairing.jobs, *_touched_sequences(paths, wanted, pairing)])
+    report = Report(FORMAT, results + uncovered, [*pairing.notes, *notes], errors)
     return Run(report, "diff", to_builtins(pinned))
+
+
+def _touched_sequences(paths: Sequence[Path], wanted: Wanted, pairing: Pairing) -> list[Job]:
+    """Equal results say nothing of what a kernel leaves for the next one, or takes from the last."""
+    altered = (new for old, new in pairing.entries.compared if differ(old, new))
+    changed = {(new.build.folder, new.kernel, new.chip.name) for new in altered}
+
+    def is_touched(job: Job) -> bool:
+        return any((each.build.folder, each.kernel, job.chip) in changed for each in job.subjects.values())
+
+    jobs = plan([Manifest(path) for path in find_manifests(paths)], wanted) if changed and not pairing.errors else []
+    return [job for job in jobs if isinstance(job, SequenceJob | ComputeSequenceJob) and is_touched(job)]
 
 
 def _diff_checkout(pinned: Base, tree: Path, wanted: Wanted, runner: Runner) -> Run:
@@ -75,7 +91,7 @@ def base_jobs(pinned: Base, kernel: str, runner: Runner) -> list[Job]:
         pairing = Pairing(versions, lambda _: True, runner)
         if pairing.errors:
             raise InputError(pairing.errors[0])
-        return pairing.jobs
+        return [*pairing.jobs, *_touched_sequences(list(map(Path, pinned.paths)), Wanted(), pairing)]
 
 
 def _top(paths: Sequence[Path]) -> Path:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 
 from msgspec.structs import replace
 
@@ -19,9 +19,10 @@ from verifier.decide.decider import Decider
 from verifier.machine import addressing
 
 
-def check_sequence(job: Job, subjects: list[Subject], options: Options) -> Result:
+def check_sequence(job: Job, places: list[list[Subject]], options: Options) -> Result:
+    """Each place has its kernel in the format that is checked, then in the others from which it may leak."""
     with blaming(f"{job.manifest}: [sequence.{job.kernel}]"):
-        return _Check(job, subjects, options).result()
+        return _Check(job, places, options).result()
 
 
 def _in_each_half(subject: Subject) -> list[Subject]:
@@ -29,8 +30,8 @@ def _in_each_half(subject: Subject) -> list[Subject]:
 
 
 class _Check:
-    def __init__(self, job: Job, subjects: list[Subject], options: Options) -> None:
-        self._job, self._subjects = job, subjects
+    def __init__(self, job: Job, places: list[list[Subject]], options: Options) -> None:
+        self._job, self._places, self._subjects = job, places, [first for first, *_ in places]
         self._decider = Decider(options, job.regressions)
         self._exact = self._decider.evidence[ISOLATED][""]
         self._decided: set[object] = set()
@@ -66,17 +67,17 @@ class _Check:
 
     def _calls(self) -> Iterator[tuple[Leftovers, CallPair]]:
         """Each later kernel's calls, after each state that the kernels before it can leave."""
-        if reason := next((subject.unsupported for subject in self._subjects if subject.unsupported), ""):
+        if reason := next((subject.unsupported for subject in chain(*self._places) if subject.unsupported), ""):
             raise UnsupportedError(reason)
         reset = entry_machine(self._subjects[0])
         entries = [Leftovers(reset, {})]
-        subjects = list(map(with_faces, self._subjects))
-        bounds = " or ".join(map(str, sorted({Launcher(subject).calls for subject in subjects})))
+        places = [list(map(with_faces, place)) for place in self._places]
+        bounds = " or ".join(map(str, sorted({Launcher(subject).calls for subject in chain(*places)})))
         self._assumptions[f"each kernel of a sequence is called 1 to {bounds} times, and has its own Dst"] = None
-        for position, (earlier, later) in enumerate(pairwise(subjects), 1):
+        for position, (earlier, (later, *_)) in enumerate(pairwise(places), 1):
             found: dict[object, Leftovers] = {}
-            for entry, launched in product(entries, _in_each_half(earlier)):
-                for left in leftovers(launched, entry, f"{earlier.kernel} (kernel {position}) "):
+            for entry, launched in product(entries, chain(*map(_in_each_half, earlier))):
+                for left in leftovers(launched, entry, f"{launched.kernel} (kernel {position}) "):
                     if found.setdefault(left.likeness(), left) is left:
                         self._assumptions |= left.machine.assumptions
                         for subject in _in_each_half(later):
