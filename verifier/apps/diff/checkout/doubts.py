@@ -19,7 +19,9 @@ def doubted(result: Result, job: Job, runner: Runner) -> Result:
     if result.property == "equivalent" and (register := _handed_on(example, job)):
         reason = f"only its init has changed, and it reads {register}, which a call before it may be meant to set"
     elif result.property == "hazard-free" and _lacks_as_before(example, job, runner):
-        reason = f"the old version lacks the same state: {example.faults[0].message}"
+        reason = (
+            f"both versions lack state that a launcher may set, and have the same hazards: {example.faults[0].message}"
+        )
     else:
         return result
     return replace(result, verdict="unknown", reason=reason, method="", counterexample=None, parts=[])
@@ -34,9 +36,9 @@ def _handed_on(example: Counterexample, job: Job) -> str:
 
 
 def _lacks_as_before(example: Counterexample, job: Job, runner: Runner) -> bool:
-    """Then it is probably the launcher that sets that state."""
+    """Unset state hides the results, so nothing shows that the old hazards have the same effect."""
     messages = {fault.message for fault in example.faults}
-    if not messages or not all(message.startswith("unset-state") for message in messages):
+    if not any(message.startswith("unset-state") for message in messages):
         return False
     old = KernelJob(
         kernel=job.kernel, chip=job.chip, format=job.format, subjects={"kernel": job.subjects["equivalent"]}
