@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice, repeat
 
 from verifier.apps.building import built, worker_count
 from verifier.apps.diff.checkout.doubts import doubted
@@ -33,7 +33,9 @@ def run_entries(kernels: Sequence[Sequence[Entry]], then: Snapshot, runner: Runn
     """The kernels take turns. One stops once it is refuted, and all stop once the time is up."""
     outcome, waiting = Outcome(), [list(own[:MOST_ENTRIES]) for own in kernels]
     started, turns = time.monotonic(), _turns(waiting)
-    while batch := list(islice(turns, _BATCH * worker_count(runner))):
+    full = _BATCH * worker_count(runner)
+    sizes = chain([min(len(kernels), full)], repeat(full))  # A kernel's first entry often settles it.
+    while batch := list(islice(turns, next(sizes))):
         planned = jobs([entry for _, entry in batch], then, runner)
         found = iter(runner.run_each([job for job in planned if isinstance(job, Job)]))
         for (own, entry), job in zip(batch, planned, strict=True):
