@@ -87,3 +87,14 @@ def test_init_finds_the_tree_and_the_chip(project, cli):
     cli("init", "k.h", "--tree", "metal", "--out", "by_name.toml")
     wanted = {"tree": "metal", "source": "k.h", "chips": ["blackhole"]}
     assert manifest()["defaults"] == manifest("by_name.toml")["defaults"] == wanted
+
+
+def test_a_call_that_issues_nothing_costs_no_other_its_verdict(project, cli):
+    wide = "template <bool is_fp32_dest_acc_en> inline void calculate_wide() { if (is_fp32_dest_acc_en) TTI_SFPNOP; }"
+    project({"k.h": f'#include "ckernel.h"\n{wide}'})
+    assert cli("init", "k.h", "--chip", "wormhole").status == 0
+    assert cli("check").verdicts() == {"hazard-free": "proved"}
+    Path("verify.toml").write_text(Path("verify.toml").read_text().replace('["fp32"]', '["bf16", "fp32"]'))
+    run = cli("check")
+    assert (run.status, run.verdicts()) == (2, {"hazard-free": "proved"})
+    assert "issues no instruction" in run.report["error"]

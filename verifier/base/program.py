@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from msgspec import Struct
 
+IDLE = "its call issues no instruction, so there is nothing to check"
 FIRST_SPILL_SLOT = 32  # Lower numbers in a `Move` are registers.
 
 
@@ -76,6 +77,11 @@ class Program(Struct, frozen=True):
     # What the vendor's compiler may make of the same vector code instead. A property must hold for each.
     alternatives: "tuple[Program, ...]" = ()
     reading: str = ""  # What an alternative supposes of that compiler.
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether its calls issue nothing. A compute kernel has no calls."""
+        return bool(self.calls) and not any(self.calls)
 
     def call(self, chunk: int) -> Stream:
         return self.calls[self.schedule[min(chunk, len(self.schedule) - 1)]]

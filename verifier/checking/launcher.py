@@ -5,7 +5,7 @@ from itertools import chain
 
 from verifier.base.errors import InputError, UnsupportedError
 from verifier.base.formats import format_named
-from verifier.base.program import Program, Stream, Word, half_of_call
+from verifier.base.program import IDLE, Program, Stream, Word, half_of_call
 from verifier.checking.job import Subject
 from verifier.chip.description import Chip
 from verifier.machine.columns import run_folded
@@ -20,8 +20,8 @@ _FROM_SAVED_COUNTER = _SET_DST_COUNTER = 4  # SETRWC's operands `saved` and `mas
 
 def program_of(subject: Subject) -> Program:
     """An empty one if the kernel could not be built, so that its spec still names its properties."""
-    if subject.program and not any(subject.program.calls):
-        raise InputError(f"the call of '{subject.kernel}' issues no instruction, so there is nothing to check")
+    if subject.program and subject.program.is_idle:
+        raise InputError(f"'{subject.kernel}': {IDLE}")
     return subject.program or Program((), ((),), (0,) * subject.build.chunks)
 
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from verifier.base import store
 from verifier.base.errors import InputError
 from verifier.base.options import Options
+from verifier.base.program import IDLE
 from verifier.base.results import Result, Value
 from verifier.checking.job import Job, Subject
 from verifier.run.settings import checked
@@ -141,6 +142,8 @@ class Runner:
                     yield InputError(f"{subjects[name].build.origin}: the front end crashed: {error}")
                 elif isinstance(error, InputError):
                     yield error
+                elif "program" in future.result() and future.result()["program"].is_idle:
+                    yield InputError(f"{subjects[name].build.origin}: {IDLE}")
                 else:
                     built[name] = future.result()
 

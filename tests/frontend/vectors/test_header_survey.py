@@ -1,7 +1,6 @@
 """`init` and then `check`, with no edit, on each SFPU header of a release. docs/vectors.md lists the exceptions."""
 
 import re
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -31,23 +30,16 @@ def short_name(header):
     return "sfpu/" * ("llk_sfpu" not in header.parts) + header.stem.removeprefix("ckernel_sfpu_")
 
 
-def gets_a_verdict(cli, manifest):
-    """One kernel at a time, since the first mostly does."""
-    for name in tomllib.loads(manifest.read_text("utf-8"))["kernel"]:
-        checked = cli("check", manifest, "-k", f"[{name[0]}]{name[1:]}")
-        if checked.results(verdict="proved") or checked.results(verdict="refuted"):
-            return True
-    return False
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("chip", ["wormhole", "blackhole"])
 def test_nearly_every_header_gets_a_verdict(cli, tmp_path, chip):
     headers, listed, undecided = sfpu_headers(chip), exceptions(chip), []
     for number, header in enumerate(headers):
         manifest = tmp_path / f"{number}.toml"
-        if cli("init", header, "--chip", chip, "--out", manifest).status or not gets_a_verdict(cli, manifest):
+        drafted = cli("init", header, "--chip", chip, "--out", manifest).status == 0
+        checked = cli("check", manifest) if drafted else None
+        if not checked or not (checked.results(verdict="proved") or checked.results(verdict="refuted")):
             undecided.append(short_name(header))
-    assert set(undecided) - set(listed) == set()
+    assert set(undecided) <= set(listed)
     helpers = sum(listed[name].startswith(NO_KERNEL) for name in undecided)
     assert len(headers) - len(undecided) >= 0.95 * (len(headers) - helpers)

@@ -15,7 +15,9 @@ from verifier.apps.scaffold.library import Library
 from verifier.base.errors import InputError
 from verifier.base.formats import format_named
 from verifier.base.grouping import grouped
+from verifier.base.program import IDLE
 from verifier.base.text import printable, shorten
+from verifier.checking.job import Subject
 from verifier.chip.loading import load_chip
 from verifier.frontend import Build
 from verifier.run.manifest import Manifest
@@ -91,7 +93,7 @@ def _try_out(tables: list[_Table], path: Path, text: str, runner: Runner) -> Ite
     ]
     outcomes = built([manifest.subject(table.name, chip, format) for table, chip, format in entries], runner)
     failed = {
-        (table.name, chip, format): str(outcome) if isinstance(outcome, InputError) else outcome.unsupported
+        (table.name, chip, format): _fault(outcome)
         for (table, chip, format), outcome in zip(entries, outcomes, strict=True)
     }
     has_survivor = not all(failed.values())
@@ -111,6 +113,12 @@ def _try_out(tables: list[_Table], path: Path, text: str, runner: Runner) -> Ite
             for chip, guess in table.by_chip.items():
                 guess.formats = working[chip]
         table.objection *= has_survivor
+
+
+def _fault(outcome: Subject | InputError) -> str:
+    if isinstance(outcome, InputError):
+        return str(outcome)
+    return IDLE if outcome.program and outcome.program.is_idle else outcome.unsupported
 
 
 def _cause(error: str, place: str) -> str:
