@@ -197,7 +197,7 @@ def test_what_a_kernel_needs_comes_from_its_instructions(selection):
 
 @pytest.mark.parametrize(
     ("kernel", "cause"),
-    [("leaky", "writes a setting that depends on data"), ("counting", "its next launch may read: its C++ variables")],
+    [("leaky", "writes a setting that depends on data"), ("counting", "a static variable gives the chunks")],
 )
 def test_a_kernel_that_spoils_its_next_launch_is_not_proved(selection, pool, kernel, cause):
     selection(f'{kernel} = {{ supports = "window <= 2" }}')

@@ -15,7 +15,7 @@ from verifier.apps.diff.accounting import Missed, TwoFiles, uncovered, versions_
 from verifier.apps.diff.changes import changes
 from verifier.apps.diff.checkout.entries import Entry, entries
 from verifier.apps.diff.checkout.review import Review
-from verifier.apps.diff.checkout.routines.verdicts import judge
+from verifier.apps.diff.checkout.routine_verdicts import judge
 from verifier.apps.diff.checkout.running import Outcome, run_entries
 from verifier.apps.diff.checkout.sampling import reworked_numbers
 from verifier.apps.diff.checkout.unmodelled import stand_in
