@@ -67,6 +67,10 @@ spec = {{ name = "max_with_index", rows = 2, layout = "row_major" }}
 call = "max_pool<2, false>(0, 2); TTI_SFPSTORE(1, 4, ADDR_MOD_3, 4);"
 spec = {{ name = "max_with_index", rows = 2, layout = "row_major" }}
 
+[kernel.tallying]
+call = "static volatile uint32_t calls; calls = calls + 1; general(chunk);"
+spec = {{ name = "chunked_max_with_index", rows = 2, layout = "lanes" }}
+
 [kernel.counting]
 call = "static uint32_t calls; general(calls++); (void)chunk;"
 spec = {{ name = "chunked_max_with_index", rows = 2, layout = "lanes" }}
@@ -197,7 +201,11 @@ def test_what_a_kernel_needs_comes_from_its_instructions(selection):
 
 @pytest.mark.parametrize(
     ("kernel", "cause"),
-    [("leaky", "writes a setting that depends on data"), ("counting", "a static variable gives the chunks")],
+    [
+        ("leaky", "writes a setting that depends on data"),
+        ("counting", "a static variable gives the chunks"),
+        ("tallying", "its next launch may read: its C++ variables"),
+    ],
 )
 def test_a_kernel_that_spoils_its_next_launch_is_not_proved(selection, pool, kernel, cause):
     selection(f'{kernel} = {{ supports = "window <= 2" }}')
