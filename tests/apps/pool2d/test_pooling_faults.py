@@ -62,7 +62,7 @@ def test_the_last_tile_of_a_half_may_be_used(check):
 
 
 def test_a_dropped_load_from_the_other_half_takes_no_room(check):
-    assert check(f"{PAIR} TTI_SFPLOAD(0, 2, 3, 512);").status == 0
+    assert check(f"{PAIR} TTI_SFPLOAD(0, 2, 3, 512); TTI_SFPLOADI(0, 2, 0);").status == 0
 
 
 def test_a_kernel_that_goes_to_the_first_half_by_itself_fails(check):
@@ -74,7 +74,8 @@ def test_what_a_kernel_does_only_in_the_second_half_counts(check):
     mend, spoil = "TTI_SFPENCC(3, 0, 0, 10);", "TTI_SFPSETCC(0, 0, 0, 0);"
     when = "if (chunk && dest_offset_id)"
     outcome = check(f"{when} {mend} max_pool_chunk<2, false>(0, 2, 1, 3, chunk); {when} {spoil}")
-    assert outcome.result("max-value")["reason"].endswith("its next launch may read: flags")
+    assert outcome.status == 3
+    assert "SFPCONFIG writes a setting that depends on data" in outcome.result("max-value")["reason"]
 
 
 def test_properties_cannot_hide_a_hazard(check):
