@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.evidence
 HOME = Path(__file__).parent
 CASES = tomllib.loads((HOME / "cases.toml").read_text("utf-8"))
 COMMIT = ("init -q", "add -A", "-c user.name=test -c user.email=test@example.invalid commit -qm before")

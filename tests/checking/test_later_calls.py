@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.evidence
 NEGATIVE_LANES_ONLY = "TTI_SFPSETCC(0, 0, 0, 0);"
 RECORD = "lltt::record(0, 1); TTI_SFPMOV(0, 0, 0, {});"
 PLAYED = "for (uint32_t address : {0, 2}) { load(0, address); lltt::replay(0, 1); store(0, address); }"

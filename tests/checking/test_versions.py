@@ -2,6 +2,7 @@
 
 import pytest
 
+pytestmark = pytest.mark.evidence
 LOAD, STORE = "TTI_SFPLOAD({0}, 0, 3, 0);", "TTI_SFPSTORE({0}, 0, 3, 0);"
 COPY = LOAD.format(0) + STORE.format(0)
 SQUARE = "TTI_SFPMUL(0, 0, 9, 1, 0);"
@@ -53,7 +54,6 @@ def test_state_that_the_old_version_put_back_is_put_back(diff, both, old, new):
     assert (run.status, "for later kernels" in run.out) == (1, True)
 
 
-@pytest.mark.evidence
 @pytest.mark.parametrize(("seed", "status"), [("0x12345", 0), ("0x2345", 3)])
 def test_both_versions_must_seed_the_random_numbers_alike(project, cli, seed, status):
     text = "inline void set_up() { ckernel::init_prng_seed(%s); }\ninline void f() { TTI_SFPMOV(0, 9, 0, 8); %s }"

@@ -172,6 +172,7 @@ def test_a_known_fault_excuses_only_its_inputs(kernel, cli):
         assert cli("check").status == status
 
 
+@pytest.mark.slow
 def test_too_many_inputs_are_searched_and_never_proved(kernel, cli):
     for more, verdict in (("", "unknown"), (", tested = true", "tested")):
         kernel("y = a * b;", f'of = "a * b", ulp = 2{more}', 'assume = ["0.01 < a < 99 and 0.01 < b < 99"]', "fp32")
@@ -200,6 +201,7 @@ NEEDLE = "y = a + 1.0f; v_if (reinterpret<vInt>(a) == 0x35812345) { y = number(0
 SMALL = 'assume = ["9e-7 < a < 1e-6"]'
 
 
+@pytest.mark.slow
 def test_a_sweep_in_shards_finds_one_fp32_input(kernel, cli, in_shards):
     kernel(NEEDLE, 'of = "exp(a)"', SMALL, "fp32")
     result = cli("check", "--no-cache").result("accuracy")
@@ -366,9 +368,9 @@ def test_a_commit_cannot_excuse_its_own_fault(kernel, commit, cli):
 @pytest.mark.parametrize(
     ("body", "verdict"),
     [
-        ("y = a + 1.0f;", "proved"),
-        ("y = 1.0f; v_if (reinterpret<vInt>(a) == 0x2B912345) { y = number(0x3F80000A); } v_endif;", "refuted"),
-        in_ci("y = number(0x3F800002);", "refuted"),
+        pytest.param("y = a + 1.0f;", "proved", marks=pytest.mark.slow),
+        in_ci("y = 1.0f; v_if (reinterpret<vInt>(a) == 0x2B912345) { y = number(0x3F80000A); } v_endif;", "refuted"),
+        pytest.param("y = number(0x3F800002);", "refuted", marks=pytest.mark.slow),
     ],
 )
 def test_a_range_on_which_the_kernel_saturates_is_settled_as_a_whole(kernel, cli, monkeypatch, tmp_path, body, verdict):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.evidence
 STEP = "addr_mod_t{.dest = {.incr = 2}}.set(ADDR_MOD_6);"
 CAST = 'formats = ["fp32"]\nspec = { name = "typecast", to = "int32", rows = 16, channels = 16 }'
 PRODUCT = 'formats = ["uint16"]\nspec = { name = "binary", op = "mul", rows = 16, channels = 16 }'

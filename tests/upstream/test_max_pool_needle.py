@@ -2,6 +2,7 @@
 
 import pytest
 
+pytestmark = pytest.mark.evidence
 HEADER = """
 #include "ckernel_sfpu_max_pool_indices.h"
 inline void spoil(uint32_t address) {

@@ -13,6 +13,7 @@ from verifier.frontend import build_program
 from verifier.run.manifest import Manifest
 from verifier.terms import evaluate, walk
 
+pytestmark = pytest.mark.evidence
 MANIFEST = Path(__file__).parents[2] / "upstream" / "max_pool" / "verify.toml"
 # All rows tie; rows 0 and 8 do; rows 1 and 2 do. Each at +1, then at -1.
 TIES = [(rows, number) for rows in (range(64), (0, 8), (1, 2)) for number in (1, -1)]

@@ -4,6 +4,7 @@ import pytest
 
 from verifier.frontend.wheels import wheel_headers
 
+pytestmark = pytest.mark.evidence
 STEP = "addr_mod_t{.dest = {.incr = 2}}.set(ADDR_MOD_6);"
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+pytestmark = pytest.mark.evidence
 MANIFEST = """
 [kernel.k]
 tree = "ttnn=={release}"

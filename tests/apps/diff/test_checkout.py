@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+pytestmark = pytest.mark.evidence
 FOLDER = "tt_llk_wormhole_b0"
 KERNEL = f"{FOLDER}/common/inc/sfpu/ckernel_sfpu_mine.h"
 HEADER = """\
@@ -55,7 +56,7 @@ def test_a_change_in_one_instantiation_is_found_and_replayed(change, cli):
     assert cli("replay", found["counterexample"]["file"]).status == 1
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "status"),
     [
@@ -74,7 +75,7 @@ def test_each_way_into_a_kernel_is_covered_or_undecided(change, edit, status):
     assert change(edit).status == status
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "edit"),
     [
@@ -106,7 +107,7 @@ def test_a_chip_with_no_model_is_said_to_be_so(change):
     assert (run.status, "no model of Quasar" in run.out) == (3, True)
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_equal_results_for_sample_arguments_are_no_proof(change):
     text = "inline void k(std::uint32_t value) { TT_SFPLOADI(0, 2, value & 0xFFFF); TTI_SFPSTORE(0, 0, 3, 0); }"
     run = change(("value & 0xFFFF", "(value + (value == 1234567 * 1)) & 0xFFFF"), text=text)
@@ -127,7 +128,7 @@ def test_unreached_code_has_its_line_in_sarif(change, tmp_path):
     assert (place["artifactLocation"]["uri"], place["region"]["startLine"]) == (f"{FOLDER}/llk_lib/llk_mine.h", 2)
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "edit", "status"),
     [
@@ -142,7 +143,7 @@ def test_a_finding_that_may_come_from_the_guess_is_undecided(change, body, edit,
     assert change(edit, text=text).status == status
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_kernels_that_get_no_time_are_undecided(change):
     edit = ("TT_SFPMOV(0, from, to, 0);", "TT_SFPMOV(0, from, to, 0); TTI_SFPNOP;")
     run = change(edit, options=("--chip", "wormhole", "--timeout", "0.01"))

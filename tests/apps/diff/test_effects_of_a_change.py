@@ -2,7 +2,7 @@
 
 import pytest
 
-LONG = pytest.mark.evidence
+LONG = pytest.mark.slow
 HEADER = """\
 #include <type_traits>
 #include "ckernel.h"

@@ -35,7 +35,7 @@ inline void _llk_math_set_mine_(bool enable) {
 RELU = "    cfg_reg_rmw_tensix<STACC_RELU_ApplyRelu_RMW>(enable);\n"
 STALL = "    TTI_STALLWAIT(p_stall::STALL_CFG, p_stall::MATH);\n"
 THRESHOLD = "    cfg_reg_rmw_tensix<STACC_RELU_ReluThreshold_RMW>(5);\n"
-pytestmark = pytest.mark.evidence
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.evidence
 HEADER = """\
 #include "ckernel.h"
 #include "sfpi.h"
@@ -135,7 +136,7 @@ def test_changes_that_are_reached_or_are_none_pass(change):
     ],
     ids=["condition", "directive", "moved", "constant of both"],
 )
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_a_branch_changes_with_its_condition_and_its_constants(change, edits):
     run = change(*edits, before={"k.h": HEADER.replace("SFPMOV(0, 1, 0, 1)", "SFPMOV(0, SPARE, 0, 1)")})
     assert (run.status, run.verdicts()["change-covered"]) == (3, "unknown")
@@ -171,7 +172,7 @@ template <bool MAX, int> void k(int mode) {
     }
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_another_using_directive_changes_all_of_its_file(change):
     before = {"k.h": "namespace a {}\nnamespace b {}\nusing namespace a;\n" + HEADER}
     assert change(("using namespace a", "using namespace b"), before=before).status == 3
@@ -195,7 +196,7 @@ template <bool, int> void k(int mode) {
 
 
 @pytest.mark.parametrize(("body", "status"), [("", 3), ("TTI_SFPNOP;", 0)])
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_a_header_that_takes_the_place_of_another_is_compared_with_it(change, body, status):
     files = {
         "a/f.h": "inline void f() { TTI_SFPNOP; }",
@@ -206,7 +207,7 @@ def test_a_header_that_takes_the_place_of_another_is_compared_with_it(change, bo
     assert change(before=files, after={"verify.toml": MANIFEST + 'includes = ["b"]'}).status == status
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_renaming_a_file_with_its_function_and_tables_hides_no_fault(project, commit, cli):
     text = "template <bool MAX, int> void k(int) { TTI_SFPNOP; TTI_SFPNOP; TTI_SFPNOP; TTI_SFPSTORE(MAX, 0, 3, 0); }"
     both = MANIFEST + MANIFEST.replace("kernel.k", "kernel.k2").replace("true", "false")
@@ -237,7 +238,7 @@ def test_a_header_that_no_entry_includes_must_be_waived(change, waiver, status):
     ],
     ids=["renamed", "function too", "removed", "outputs", "assume", "chip"],
 )
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_a_changed_table_hides_no_broken_kernel(change, edits, manifest):
     run = change(BREAK, *edits, after={"verify.toml": manifest})
     assert (run.status, bool(run.results(property="equivalent", verdict="refuted"))) == (1, True)
@@ -264,7 +265,7 @@ def test_an_entry_that_does_not_compile_costs_no_other_its_verdict(change):
 
 
 @pytest.mark.parametrize(("folder", "waived", "status"), [("../lib", False, 3), ("made", False, 3), ("made", True, 0)])
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_a_header_that_git_does_not_hold_has_no_old_version(change, folder, waived, status):
     manifest = f'{MANIFEST}includes = ["{folder}"]\n[diff]\nwaive = {[folder] * waived}'
     files = {
@@ -332,7 +333,7 @@ def test_a_changed_argument_must_be_read_by_the_function_that_gets_it(change, ed
 BRANCH = "if (rare) { TT_SFPSTORE(%s, 0, 3, 0); } else { TTI_SFPSTORE(9, 0, 3, 0); }"
 CALLEE = f"inline void f(bool rare, int reg) {{ {BRANCH % 'reg'} }}"
 OF_A_FIELD = f"inline void f(bool rare, const P& p) {{ {BRANCH % 'p.reg'} }}"
-LONG = pytest.mark.evidence
+LONG = pytest.mark.slow
 
 
 @pytest.mark.parametrize(

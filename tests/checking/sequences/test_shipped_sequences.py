@@ -8,6 +8,7 @@ from verifier.frontend import Build, build_program
 from verifier.machine.machine import Machine
 from verifier.machine.units.lone import POSITION
 
+pytestmark = pytest.mark.evidence
 FOLDER = ARCH.parent / "kernels" / "sequences"
 TWO, THREE = {"wormhole", "blackhole"}, {"wormhole", "blackhole", "grayskull"}
 
