@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,9 +31,12 @@ def require_portable(
     if build.compiler or build.elf or build.overlay or _AS_THE_VENDOR in build.defines:
         return
     if twin := _as_the_vendor_builds(build, files, release):
-        with suppress(InputError):  # What does not compile there gives no wrong result.
-            if not does_the_same(twin):
-                raise UnsupportedError(_NOT_PORTABLE)
+        try:
+            is_portable = does_the_same(twin)
+        except InputError as error:  # What does not compile there gives no wrong result, but what traps does.
+            is_portable = "cannot compile" in str(error)
+        if not is_portable:
+            raise UnsupportedError(_NOT_PORTABLE)
 
 
 def _as_the_vendor_builds(build: AnyBuild, files: Iterable[Path], release: Release) -> AnyBuild | None:
