@@ -80,6 +80,8 @@ def test_the_launcher_does_what_the_vendors_does(project, chip, format):
         ("negate();", f"{TILE}\nfaces = 4", 0),
         ("negate();", TILE, 2),
         ("static int n; if (++n != 7) negate(); else negate<7>();", FACE, 1),
+        ("static int n; if (++n != 5000) negate(); else negate<7>();", FACE, 3),
+        ("static int n; n = (n + 1) % 3; negate();", FACE, 0),
         ("static int n; if (++n % 4) negate(); else negate<7>();", f"{FACE}\nchunks = 1", 3),
     ],
 )

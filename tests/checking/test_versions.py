@@ -24,6 +24,9 @@ def diff(project, cli):
         ("TTI_SFPCONFIG(0, 12, 0);", 0),
         ("TTI_SFPLOADI(0, 0, 0xbf80); TTI_SFPCONFIG(0, 11, 0);", 0),
         ("sfpi::dst_reg++;", 0),
+        ("lltt::record(15, 1); TTI_SFPNOP;", 0),
+        ("lltt::record(15, 2); TTI_SFPNOP; TTI_SFPNOP;", 1),
+        ("TTI_SFPCONFIG(0x100, 8, 1);", 1),
         ("TTI_SFPCONFIG(0, 11, 0);", 1),
         ("TTI_SFPENCC(0, 0, 0, 2);", 1),
         ("TTI_SFPCONFIG(0x100, 15, 1);", 1),
@@ -52,6 +55,19 @@ def test_state_that_later_kernels_rely_on_is_left_as_before(diff, more, status):
 def test_state_that_the_old_version_put_back_is_put_back(diff, both, old, new):
     run = diff(COPY + both + old, COPY + both + new)
     assert (run.status, "for later kernels" in run.out) == (1, True)
+
+
+@pytest.mark.parametrize(("old", "new", "status"), [(16, 20, 0), (20, 16, 1)])
+def test_the_matrix_units_replay_slots_are_free_only_where_the_old_version_spoilt_them(diff, old, new, status):
+    code = COPY + "lltt::record(%d, 1); TTI_SFPNOP;"
+    assert diff(code % old, code % new).status == status
+
+
+def test_an_old_unfinished_recording_does_not_excuse_a_longer_one(project, cli):
+    text = '#include "ckernel.h"\ninline void f() { %s lltt::record(0, %d); }'
+    project({"old.h": text % (COPY, 1), "new.h": text % (COPY, 9)})
+    run = cli("diff", "old.h", "new.h", "--chip=wormhole", "--call=f();", "--only=prove")
+    assert (run.status, run.result("hazard-free").get("known")) == (1, None)
 
 
 @pytest.mark.parametrize(("seed", "status"), [("0x12345", 0), ("0x2345", 3)])

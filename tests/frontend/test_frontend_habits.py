@@ -58,6 +58,7 @@ def test_an_edited_copy_takes_the_place_of_a_header_that_the_launch_code_include
         ('__builtin_isnan(__builtin_nanf(""))', "ttnn==0.81.1", True),
         ("true\n#ifndef __clang__\n&& false\n#endif\n", "", False),
         ("true\n#ifndef __clang__\n&& (__builtin_trap(), true)\n#endif\n", "", False),
+        ("true\n#ifndef __clang__\n&& __builtin_has_attribute(kernel, cold)\n#endif\n", "", False),
     ],
 )
 def test_what_the_vendors_compiler_would_build_otherwise_is_refused(make, condition, tree, is_portable):

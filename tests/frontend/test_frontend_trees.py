@@ -194,3 +194,9 @@ def test_the_firmwares_half_is_set_for_each_call_and_may_be_written(make, tree):
     assert bases == [[0, 0, 0, 0], [512, 0, 512, 512]]
     with pytest.raises(UnsupportedError, match="dest_offset_id"):
         make("TTI_SFPNOP; update_dest_offset_id();", tree=tree)
+
+
+def test_a_kernel_may_not_leave_the_firmware_in_the_other_bank(make):
+    assert make("TTI_SFPNOP; reset_cfg_state_id();", tree=TREE).calls
+    with pytest.raises(UnsupportedError, match="cfg_state_id"):
+        make("TTI_SFPNOP; cfg_state_id = 1;", tree=TREE)

@@ -66,7 +66,7 @@ class Program(Struct, frozen=True):
     # The distinct streams that `call` issues, and which of them it issues for chunk 0, 1, 2 and so on.
     calls: tuple[Stream, ...]
     schedule: tuple[int, ...] = (0,)
-    changes_variables: bool = False  # Whether `init` or a call changes a static variable.
+    variable_states: int = 0  # How many states `init` and the calls put the static variables in.
     windows_differ: bool = False  # Whether those give the chunks other words when they come again.
     seeds: tuple[tuple[str, int], ...] = ()  # Each that "init" or "call" gives the random numbers.
     files: tuple[str, ...] = ()  # Those that it was built from, but for the compiler's, ours and a downloaded tree's.

@@ -113,9 +113,11 @@ class Calls:
 
     @property
     def doubt(self) -> str:
-        """Why the calls may not cover a second window, if so."""
+        """Why the calls that are made may not cover all others, if so."""
         if any(program_of(subject).windows_differ for subject in self._subjects.values()):
             return "a static variable gives the chunks other instructions when they come again; reset it in chunk 0"
+        if any(Launcher(subject).stops_short for subject in self._subjects.values()):
+            return "this routine for one face keeps count in a static variable: call it through the vendor's launcher"
         return ""
 
     def _window_ends(self) -> range:

@@ -1,13 +1,13 @@
 """The state that later kernels rely on without setting it, which a new version must leave as the old one does.
 
-Replay slots, load macros, the last two address modifiers and the other constants belong to whichever kernel runs.
+The lower replay slots, load macros, the last two address modifiers and the other constants are for any kernel to use.
 """
 
 from collections.abc import Iterator, Mapping
 
 from verifier.base.program import Word
 from verifier.checking.execution import Execution
-from verifier.machine import addressing
+from verifier.machine import addressing, replay
 from verifier.machine.machine import Machine
 from verifier.machine.records import Step
 from verifier.machine.schedule import MACRO_OPTIONS, units_counting_instructions
@@ -43,9 +43,22 @@ def same_lasting_state(property: str, new: Execution, old: Execution) -> Iterato
         yield claim(addressing.OTHER_STEPS, FALSE)
     if _matrix_modifiers(new.machine) != _matrix_modifiers(old.machine):
         yield claim("an address modifier's steps for the matrix unit", FALSE)
-    was_disarmed = MACRO_OPTIONS in theirs.settings and not units_counting_instructions(theirs)
-    if was_disarmed and units_counting_instructions(ours) and "counting-hang" in new.machine.chip.errata:
+    is_newly_armed = units_counting_instructions(ours) and not units_counting_instructions(theirs)
+    if is_newly_armed and "counting-hang" in new.machine.chip.errata:
         yield claim(MACRO_OPTIONS, FALSE)
+    if slot := _newly_recorded(new.machine, old.machine):
+        yield claim(slot, FALSE)
+
+
+def _newly_recorded(new: Machine, old: Machine) -> str:
+    """The matrix unit's routines record once, from the middle of the buffer on, and play that for many tiles."""
+    slots = new.chip.replay_slots
+    for slot in map(replay.slot_name, range(slots // 2, slots)):
+        if slot in old.state.settings:
+            break
+        if slot in new.state.settings:
+            return slot
+    return ""
 
 
 def _configured(machine: Machine) -> set[str]:
@@ -82,6 +95,8 @@ def _matrix_modifiers(machine: Machine) -> dict[int, int]:
 
 
 def _last_writer(machine: Machine, name: str) -> Word | None:
+    if isinstance(recorded := machine.state.settings.get(name), Word):
+        return recorded
     return next((step.word for step in reversed(machine.steps) if name in step.writes or name in step.settings), None)
 
 

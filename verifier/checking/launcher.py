@@ -37,10 +37,15 @@ class Launcher:
         self._program = program.other_half if self._other_half and program.other_half else program
         self._faces = subject.faces or 1
         # A static variable may give each face other words. The front end then counts faces, not calls.
-        self._counts_faces = self._faces > 1 and program.changes_variables
+        self._counts_faces = self._faces > 1 and program.variable_states > 0
         self.calls = self._build.chunks if self._build.chunks > 1 else self._build.repeats
         if self._counts_faces:
             self.calls = max(1, self.calls // self._faces)
+
+    @property
+    def stops_short(self) -> bool:
+        """Whether counting faces has left out calls, in which the static variables may be in some new state."""
+        return self._counts_faces and self.calls < self._program.variable_states
 
     def schedule(self) -> list[Hashable]:
         """For each call, a key that it shares only with calls that are launched just as it is."""

@@ -22,6 +22,7 @@ from verifier.terms.inlining import Inliner
 
 _OPCODE_BIT = 24
 _SEEN_BY_THE_PACKER = {"dst-range", "missing-wait"}  # Under these rules, a store to scratch does harm too.
+_SEEN_BY_LATER_CODE = {"unfinished-recording", "stack-unbalanced"}  # No result shows their harm, but their messages do.
 _Store = str | int  # A register's name, or a row of Dst.
 
 
@@ -47,7 +48,8 @@ def has_only_old_hazards(calls: Calls) -> bool:
 
 
 def _kind(hazard: Hazard) -> Hashable:
-    return hazard.rule, hazard.word.bits >> _OPCODE_BIT, hazard.condition
+    extent = hazard.message if hazard.rule in _SEEN_BY_LATER_CODE else ""
+    return hazard.rule, hazard.word.bits >> _OPCODE_BIT, hazard.condition, extent
 
 
 def _counted(run: Execution) -> Counter[Hashable]:

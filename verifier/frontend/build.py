@@ -23,5 +23,9 @@ class Build(Struct, frozen=True, kw_only=True):
     elf: str = ""  # A ready program, run in place of compiling one.
     overlay: dict[str, str] = {}  # By absolute path: text that clang reads in place of a file's own.
 
+    def snippets(self) -> dict[str, str]:
+        """The manifest's own C++, by the file name under which messages and source lines show it."""
+        return {"<init>": self.init, "<call>": self.call}
+
     def path(self, name: str) -> Path:
         return (Path(self.folder) / Path(name).expanduser()).resolve()

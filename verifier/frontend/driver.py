@@ -1,6 +1,7 @@
 """The way through the front end: find the headers, compile, run."""
 
 import time
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -12,7 +13,6 @@ from verifier.frontend import limits
 from verifier.frontend.build import Build
 from verifier.frontend.cache import load_program, program_key, save_program
 from verifier.frontend.compiler import Compiled, choose_compiler, compile_kernel, read_elf
-from verifier.frontend.harness import snippets
 from verifier.frontend.portability import require_portable
 from verifier.frontend.stacks import Stacks
 from verifier.frontend.stand_ins import refuse_stand_ins
@@ -52,7 +52,7 @@ def _build(build: Build, chip: Chip, use_cache: bool) -> Program:
         return instructions(run(compile_kernel(twin, chip, headers, source, compiler))) == instructions(plain)
 
     compiled = read_elf(elf) if elf else compile_kernel(build, chip, headers, source, compiler)
-    stacks = Stacks(snippets(build), (*headers.library, COMMON, compiler.home, compiler.headers), source)
+    stacks = Stacks(build.snippets(), (*headers.library, COMMON, compiler.home, compiler.headers), source)
     program = plain = run(compiled)
     fixed = compiler.home, compiler.headers, ARCH, trees_folder()
     files = [path for path in compiled.included if not any(map(path.is_relative_to, fixed))]
@@ -64,7 +64,9 @@ def _build(build: Build, chip: Chip, use_cache: bool) -> Program:
     program = replace(program, alternatives=alternatives, **shared)
     if source and build.tree and not elf:
         refuse_stand_ins(program, source, headers.library)
-    own = [path for path in files if path == source or not any(map(path.is_relative_to, headers.library))]
+    words = {word for stream in (program.init, *program.calls) for word in stream}
+    issuing = {source, *map(Path, {frame.file for word in words for frame in word.stack})}
+    own = [path for path in files if path in issuing or not any(map(path.is_relative_to, headers.library))]
     require_portable(build, own, headers.release, does_the_same)
     if use_cache:
         search = (*headers.folders, compiler.headers)

@@ -66,7 +66,7 @@ class Emulator:
         self._error: tuple[InputError | UnsupportedError, int] | None = None
         self._overflows: list[tuple[int, str]] = []
         self._first_records: dict[int, int] = {}  # By function, so that no vector of `init` passes for one of `call`.
-        self._half_variable = image.half_variable
+        self._half_variable, self._bank_variable = image.half_variable, image.bank_variable
         self.is_recorder, self.text_at = image.recorder.__contains__, cache(image.text_at)
         self._writable = [part for part in image.sections if part.writable]
         sections = [
@@ -93,6 +93,7 @@ class Emulator:
         self.seeds: dict[tuple[int, int], None] = {}  # Each function that has seeded the random numbers, and with what.
         self._function = 0
         self.changes = 0  # The runs so far that have changed a variable.
+        self.states: set[int] = set()  # A hash of each state that such a run has left.
 
     def accept_seeds(self, register: int) -> None:
         """Lets the program write that configuration register. The model leaves each random number open anyway."""
@@ -128,11 +129,14 @@ class Emulator:
                     "a shift by 32 or more, or a missing `return`"
                 )
             )
+        if self._bank_variable and any(core.mem_read(self._bank_variable, 4)):
+            self._stop(UnsupportedError("it leaves cfg_state_id changed, but the second bank is not modelled"))
         log = Log(bytes(core.mem_read(_LOG, self._logged())), tuple(self._overflows))
         if self._error:
             raise Fault(*self._error, log)
         if (variables := self._read_variables()) != self.variables:
             self.variables, self.changes = variables, self.changes + 1
+            self.states.add(hash(b"".join(variables)))
         return log
 
     @property

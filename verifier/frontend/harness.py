@@ -24,11 +24,6 @@ _HABITUAL_HEADERS = """ckernel_globals.h ckernel_include.h ckernel_sfpu.h ckerne
     tensix_types.h llk_math_eltwise_unary_sfpu.h llk_math_eltwise_binary_sfpu.h llk_math_eltwise_ternary_sfpu.h"""
 
 
-def snippets(build: Build) -> dict[str, str]:
-    """The manifest's own C++, by the file name under which messages and source lines show it."""
-    return {"<init>": build.init, "<call>": build.call}
-
-
 def write_harness(folder: Path, build: Build, chip: Chip, headers: Headers, source: Path | None) -> None:
     if headers.vendor:
         macros = checked_macros(_text(headers, "ckernel_ops.h"))
@@ -72,8 +67,8 @@ def _includes(build: Build, headers: Headers, source: Path | None) -> Iterator[s
 
 def _entry_points(build: Build) -> Iterator[str]:
     yield "using namespace ckernel; using namespace ckernel::sfpu;"
-    for symbol, (name, text) in zip((INIT, CALL), snippets(build).items(), strict=True):
-        place = f'#line 1 "{name}"'
+    for symbol, name in ((INIT, "<init>"), (CALL, "<call>")):
+        place, text = f'#line 1 "{name}"', build.snippets()[name]
         # SFPI has a DataLayout too, which many headers make visible.
         scope = "using ckernel::DataLayout;" if re.search(r"(?<![:\w])DataLayout::(TILE|ROW_MAJOR)", text) else ""
         # A macro from a header must not use the number unnoticed, since only chunk 0 would be checked.

@@ -16,6 +16,7 @@ _RESERVED = (range(0x50000000, 0x80000000), range(0xFFB10000, 1 << 33))
 # Around the function through which our sfpi.h records vector operations.
 _RECORDER_START, _RECORDER_END = "tensix_verify_recorder_start", "tensix_verify_recorder_end"
 _HALF_VARIABLE = "_ZN7ckernel14dest_offset_idE"  # In which the firmware keeps the math thread's half of Dst.
+_BANK_VARIABLE = "_ZN7ckernel12cfg_state_idE"  # And the bank of configuration registers that the thread uses.
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Image:
         self.recorder = range(symbols.get(_RECORDER_START, 0), symbols.get(_RECORDER_END, 0))
         self.global_pointer = symbols.get("__global_pointer$", 0)
         self.half_variable = symbols.get(_HALF_VARIABLE)  # Its address, if the program uses it.
+        self.bank_variable = symbols.get(_BANK_VARIABLE)
         self.seed_register = symbols.get("tensix_verify_seed_register")  # Its number, if the program has a tree.
         self.init = symbols.get(INIT)
         if self.init is None and any(INIT.encode() in names.data() for names in self.elf.iter_sections("SHT_STRTAB")):

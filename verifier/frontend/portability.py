@@ -33,8 +33,8 @@ def require_portable(
     if twin := _as_the_vendor_builds(build, files, release):
         try:
             is_portable = does_the_same(twin)
-        except InputError as error:  # What does not compile there gives no wrong result, but what traps does.
-            is_portable = "cannot compile" in str(error)
+        except InputError:  # The vendor's compiler may take what clang then refuses.
+            is_portable = False
         if not is_portable:
             raise UnsupportedError(_NOT_PORTABLE)
 
@@ -45,7 +45,7 @@ def _as_the_vendor_builds(build: AnyBuild, files: Iterable[Path], release: Relea
     for name, text in texts.items():
         if _ASSEMBLER_INCLUDE.search(text):
             raise UnsupportedError(f"{name} has the assembler read a file, whose changes would go unnoticed")
-    everything = "\n".join([*texts.values(), build.init, build.call])
+    everything = "\n".join([*texts.values(), *build.snippets().values()])
     overlay = {name: _CLANG.sub("TENSIX_VERIFY_UNSET", text) for name, text in texts.items() if _CLANG.search(text)}
     defines = {}
     if "int32_t" in everything and _TELLS_TYPES_APART.search(everything):  # The vendor's is `long`.

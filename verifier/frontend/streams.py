@@ -34,7 +34,7 @@ class _Traced(NamedTuple):
     init: Trace
     calls: tuple[Trace, ...]
     schedule: tuple[int, ...]
-    changes_variables: bool
+    variable_states: int
     windows_differ: bool
     seeds: tuple[tuple[str, int], ...]
 
@@ -43,7 +43,7 @@ class _Traced(NamedTuple):
 
     def program(self, streams: Iterator[Stream]) -> Program:
         init, calls = next(streams), tuple(next(streams) for _ in self.calls)
-        return Program(init, calls, self.schedule, self.changes_variables, self.windows_differ, self.seeds)
+        return Program(init, calls, self.schedule, self.variable_states, self.windows_differ, self.seeds)
 
 
 def run_compiled(
@@ -147,4 +147,5 @@ def _run(image: Image, locate: Locate, build: Build, other_half: bool, fill: int
         except Fault:
             windows_differ = True
     seeds = tuple([("call" if function == image.call else "init", seed) for function, seed in emulator.seeds])
-    return _Traced(init, tuple(traces), (0,) if alike else tuple(schedule), has_variables, windows_differ, seeds)
+    states = len(emulator.states) if has_variables else 0
+    return _Traced(init, tuple(traces), (0,) if alike else tuple(schedule), states, windows_differ, seeds)

@@ -71,7 +71,11 @@ def _slots(machine: Machine, instruction: Instruction, word: Word) -> list[str]:
     if start >= size or length > size:
         message = f"REPLAY asks for {length} slots from slot {start}, but the buffer has {size}"
         machine.report(Hazard("operand-overflow", message, word))
-    return [f"replay slot {(start + offset) % size}" for offset in range(length or size)]
+    return [slot_name((start + offset) % size) for offset in range(length or size)]
+
+
+def slot_name(number: int) -> str:
+    return f"replay slot {number}"
 
 
 def _recorded(machine: Machine, slots: list[str], word: Word) -> list[Word]:

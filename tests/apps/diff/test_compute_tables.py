@@ -43,7 +43,7 @@ def test_a_compute_kernel_is_compared_and_accounted_for(project, commit, cli, ol
     commit()
     Path("copy.cpp").write_text(SOURCE.replace(old, new))
     run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
-    assert (run.status, bool(run.results(property="change-covered"))) == (status, status == 3), run.out + run.err
+    assert (run.status, bool(run.results(property="change-covered"))) == (status, status != 0), run.out + run.err
 
 
 @pytest.mark.evidence
@@ -74,3 +74,23 @@ def test_the_reader_and_the_next_kernel_must_find_things_as_before(project, comm
     project({"copy.cpp": SOURCE.replace("cb_pop_front(0, 2);", ending)})
     run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
     assert (run.status, words in run.out) == (1, True)
+
+
+@pytest.mark.evidence
+def test_state_that_both_versions_leave_changed_must_be_left_alike(project, commit, cli):
+    ending = "cb_pop_front(0, 2); MATH(({ TTI_SFPLOADI(0, 0, %d); TTI_SFPCONFIG(0, 11, 0); }));"
+    project({"copy.cpp": SOURCE.replace("cb_pop_front(0, 2);", ending % 0x3F00), "verify.toml": MANIFEST})
+    commit()
+    project({"copy.cpp": SOURCE.replace("cb_pop_front(0, 2);", ending % 0x4000)})
+    run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
+    assert (run.status, "L11 is not left" in run.out) == (1, True)
+
+
+@pytest.mark.evidence
+def test_a_dropped_init_is_undecided_while_a_branch_may_need_it(project, commit, cli):
+    init = "MATH(({ TTI_SFPLOADI(0, 0, 0x3f00); TTI_SFPCONFIG(0, 12, 0); }));"
+    project({"copy.cpp": SOURCE.replace("copy_tile_init(0);", f"copy_tile_init(0); {init}"), "verify.toml": MANIFEST})
+    commit()
+    project({"copy.cpp": SOURCE})
+    run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
+    assert (run.status, "copy.cpp:12" in run.result("change-covered")["reason"]) == (3, True)

@@ -22,6 +22,7 @@ from verifier.base.grouping import grouped
 from verifier.base.results import Result
 from verifier.base.text import shorten
 from verifier.checking.job import Job, Subject
+from verifier.frontend.compute.build import ComputeProgram
 from verifier.run.runner import Runner
 
 PROPERTY = "change-covered"
@@ -95,6 +96,8 @@ class Accounts:
         yield from dependents([*found.new.edited, *readers], names, receivers, self._sources, entered)
         for old, new in entries.compared:
             branches = [piece for piece in self._entered(new) if piece.guards and not piece.is_assertion]
+            if isinstance(new.program, ComputeProgram):  # The library's routines set up what they need themselves.
+                branches = [piece for piece in branches if piece.path == Path(new.program.source)]
             if branches and differ(old, new) and sets_up_otherwise(old, new):
                 yield from branches
         # One `using` in place of another may give any name of the file a new meaning.

@@ -1,20 +1,29 @@
 """Constants and settings that a kernel puts into the chip, where a branch that no entry takes may read them."""
 
 from collections.abc import Hashable
+from itertools import chain
 
 from verifier.base.errors import UnsupportedError
+from verifier.base.events import Event, without_lines
 from verifier.checking.job import Subject
 from verifier.frontend.compute.build import ComputeProgram
 
 
 def sets_up_otherwise(old: Subject, new: Subject) -> bool:
     """Whether the new version leaves out, or changes, something that the old one has set up."""
-    if not (old.program and new.program) or isinstance(new.program, ComputeProgram):
+    if not (old.program and new.program):
         return False
+    if isinstance(old.program, ComputeProgram) and isinstance(new.program, ComputeProgram):
+        return not _effects(old.program) <= _effects(new.program)
     try:
         return not _set_up(old) <= _set_up(new)
     except UnsupportedError:  # The comparison reports it.
         return False
+
+
+def _effects(program: ComputeProgram) -> set[Event]:
+    """Nearly every event of a compute kernel leaves something behind in some unit."""
+    return set(map(without_lines, chain(*program.threads)))
 
 
 def _set_up(subject: Subject) -> set[Hashable]:
@@ -27,11 +36,13 @@ def _set_up(subject: Subject) -> set[Hashable]:
         return {name: values for name, values in vectors.items() if None not in values}
 
     launcher.prepare(machine, 0)
-    after_init = constants()
-    launcher.call(machine, 0)
-    is_lowered = any(step.word.lowered for step in machine.steps)
-    machine.end_call()
-    after_call = constants()
-    if is_lowered:  # The choice of registers is then ours, and C++ names what they hold.
-        after_call = {name: values for name, values in after_call.items() if name not in machine.state.scratch}
-    return {("init", *each) for each in after_init.items()} | {*after_call.items(), *machine.state.settings.items()}
+    found: set[Hashable] = {("init", *each) for each in constants().items()}
+    schedule = launcher.schedule()
+    for number in sorted(map(schedule.index, set(schedule))):
+        launcher.call(machine, number)
+        is_lowered = any(step.word.lowered for step in machine.steps)
+        machine.end_call()
+        # In lowered code the choice of registers is ours, and C++ names what they hold.
+        ours = machine.state.scratch if is_lowered else set()
+        found |= {each for each in constants().items() if each[0] not in ours} | {*machine.state.settings.items()}
+    return found

@@ -92,7 +92,7 @@ class InnerKernel:
         self.movable = all(machine.movable for machine in machines)
         changed = {name for machine in machines for name in machine.changed()}
         self.leaks = sorted({name for machine in machines for name in machine.inherited} & changed)
-        if any(program_of(run.subject).changes_variables for run in runs):
+        if any(program_of(run.subject).variable_states for run in runs):
             self.leaks.append("its C++ variables")
 
         distinct = {run.chunk: _Call(run) for run in forms[0]}

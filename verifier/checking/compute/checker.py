@@ -142,7 +142,7 @@ class _Check:
         details = self._decider.summary(property, self._own)
         details["against"] = self._against.get(property, "")
         if property == "hazard-free" and not self._own.unsupported:
-            details["leaves"] = self._own.outcome.left_changed
+            details["leaves"] = list(self._own.outcome.left_changed)
         notes = self._notes() if property == "terminates" else []
         return self._job.result(property, assumptions=list(assumptions), notes=notes, **details)
 

@@ -34,8 +34,9 @@ def same_conduct(property: str, new: ComputeExecution, old: ComputeExecution) ->
         ours, theirs = (run.outcome.popped.get(number, 0) for run in (new, old))
         if new.role(number) == "input" and buffer.fill is None and ours < theirs:
             yield Claim(property, FALSE, message=f"it frees {ours} pages of the input buffer {number}, not {theirs}")
-    for name in new.outcome.left_changed:
-        if name not in old.outcome.left_changed:
+    before = old.outcome.left_changed
+    for name, value in new.outcome.left_changed.items():
+        if name not in before or value != before[name]:
             message = f"{name} is not left as the old version leaves it, and later kernels rely on it"
             yield Claim(property, FALSE, message=message)
 

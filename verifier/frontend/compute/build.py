@@ -23,8 +23,7 @@ class ComputeBuild(Build, frozen=True, kw_only=True):
     precise_bfp: bool = False
 
     def snippets(self) -> dict[str, str]:
-        """The manifest's own C++, by the file name under which messages and source lines show it."""
-        return {"<startup>": self.startup, "<init>": self.init, "<call>": self.call}
+        return {"<startup>": self.startup} | super().snippets()
 
 
 class ComputeProgram(Program, frozen=True, kw_only=True):

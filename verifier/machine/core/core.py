@@ -58,7 +58,7 @@ class Core:
             written=backend.written,
             pushed={number: buffer.pushed.value for number, buffer in backend.buffers.items()},
             popped={number: buffer.popped.value for number, buffer in backend.buffers.items()},
-            left_changed=list(self._left_changed()),
+            left_changed=dict(self._left_changed()),
             assumptions=[*([] if backend.zeroed else [_AT_REST]), *backend.assumptions],
             instructions=backend.instructions,
         )
@@ -85,7 +85,7 @@ class Core:
                     break
         return moved
 
-    def _left_changed(self) -> Iterator[str]:
+    def _left_changed(self) -> Iterator[tuple[str, object]]:
         backend = self._backend
         fields = [
             field for (name, _), field in backend.configuration.fields[0].items() if name in backend.description.at_rest
@@ -93,10 +93,11 @@ class Core:
         names = (packer.position_name, packer.column_name)
         positions = [backend.unit_register(name(each)) for each in range(backend.description.packers) for name in names]
         modes = [backend.unit_register(name) for name in (UPPER_HALVES, AIMED_AT_DST)]
-        yield from (register.what for register in (*fields, *positions, *modes) if register.value != 0)
-        yield from self._vector_unit.left_changed
+        yield from ((each.what, each.value) for each in (*fields, *positions, *modes) if each.value != 0)
+        yield from self._vector_unit.left_changed.items()
         for thread in (core.thread for core in self._cores):
-            yield from (f"the {thread.name} thread's {name}" for name in thread.at_rest if thread.settings[name] != 0)
+            changed = [name for name in thread.at_rest if thread.settings[name] != 0]
+            yield from ((f"the {thread.name} thread's {name}", thread.settings[name]) for name in changed)
 
     def _unrestored(self) -> Iterator[tuple[str, Site]]:
         names = [name for name in _TO_RESTORE if name in self._backend.description.at_rest]

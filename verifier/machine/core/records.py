@@ -69,6 +69,6 @@ class Outcome(Struct):
     written: dict[int, Site]  # The address of each line of L1 that was written, and its last writer.
     pushed: dict[int, int]  # For each circular buffer, the pages put in so far.
     popped: dict[int, int]
-    left_changed: list[str]  # State that kernels expect to find at rest, and that this one leaves otherwise.
+    left_changed: dict[str, object]  # State that kernels expect to find at rest, and what this one leaves in it.
     assumptions: list[str]
     instructions: int  # After expansion.

@@ -10,7 +10,7 @@ from verifier.machine.moves import Mover
 from verifier.machine.pipeline import Pipeline
 from verifier.machine.replay import Expanded
 from verifier.machine.sfpu import config, transfer
-from verifier.machine.state import LASTING_VECTORS, STACK, register
+from verifier.machine.state import LASTING_VECTORS, STACK, Vector, register
 from verifier.machine.units import counters
 from verifier.machine.units.formats import LIKE_BF16, DataFormat
 from verifier.terms import const
@@ -61,8 +61,8 @@ class VectorUnit:
         return self._last.at_gate.site if self._last and self.machine.state.vectors[STACK] else None
 
     @property
-    def left_changed(self) -> list[str]:
-        return [name for name in self.machine.changed() if name in LASTING_VECTORS]
+    def left_changed(self) -> dict[str, Vector]:
+        return {name: self.machine.state.vectors[name] for name in self.machine.changed() if name in LASTING_VECTORS}
 
     def take(self, issue: ThreadIssue, expanded: Expanded) -> None:
         """Notes what a vector instruction touches, and leaves running it to `finish`."""
