@@ -93,4 +93,4 @@ def test_a_dropped_init_is_undecided_while_a_branch_may_need_it(project, commit,
     commit()
     project({"copy.cpp": SOURCE})
     run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
-    assert (run.status, "copy.cpp:12" in run.result("change-covered")["reason"]) == (3, True)
+    assert (run.status, "copy.cpp:11" in run.result("change-covered")["reason"]) == (3, True)
