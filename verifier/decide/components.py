@@ -8,7 +8,7 @@ from typing import NamedTuple
 from verifier.spec.claims import Claim, Problem
 from verifier.terms import Term, all_of, walk
 from verifier.terms.groups import Groups
-from verifier.terms.inlining import Outlines, inline
+from verifier.terms.inlining import inline, likeness
 
 
 @dataclass
@@ -18,6 +18,8 @@ class Component:
     claims: list[Claim]
     assumptions: list[Term]
     instances: list[list[Term]] = field(default_factory=list)
+    # Shared by those, of any problem, whose claims and assumptions differ only in their variables.
+    likeness: Hashable = field(default_factory=object)
 
     @property
     def variables(self) -> list[Term]:
@@ -81,9 +83,10 @@ def components(problem: Problem) -> list[Component]:
         place = problem.inputs.get(variable)
         return variable.origin, place and (place.name, place.position)
 
-    distinct, outlines = dict[Hashable, Component](), Outlines(kind)
+    distinct: dict[Hashable, Component] = {}
     for part in parts.values():
-        key, variables = outlines([*(claim.holds for claim in part.claims), *part.assumptions])
+        key, variables = likeness([*(claim.holds for claim in part.claims), *part.assumptions], kind)
+        part.likeness = key, len(part.claims)
         labels = tuple((claim.property, claim.part) for claim in part.claims)
         distinct.setdefault((labels, key), part).instances.append(variables)
     return list(distinct.values())

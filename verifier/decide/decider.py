@@ -10,7 +10,7 @@ from verifier.base.results import Value
 from verifier.decide.components import Component, Goal, components
 from verifier.decide.evidence import EvidenceByProperty
 from verifier.decide.explain import Failure
-from verifier.decide.fuzzer.fuzz import Fuzzer
+from verifier.decide.fuzzer.fuzz import fuzzed
 from verifier.decide.proving import FIRST_TRY_SECONDS, Proving
 from verifier.decide.sweep.sweeping import Sweeping
 from verifier.solve.prove import find_witness
@@ -89,13 +89,12 @@ class Decider:
         for component, legal_input in zip(parts, legal, strict=True):
             if component.claims:
                 with self.evidence.timed(*{claim.property for claim in component.claims}):
-                    fuzzer = Fuzzer(problem, component, legal_input)
-                    fuzzer.run(cases, self.options)
+                    checked, failures = fuzzed(problem, component, legal_input, cases, self.options)
                 for position, claim in enumerate(component.claims):
                     key = claim.property, claim.part
-                    counts[key] = min(counts.get(key, cases), fuzzer.cases(position))
-                    if position in fuzzer.failures:
-                        failure = Failure(Goal(problem, component, position), fuzzer.failures[position])
+                    counts[key] = min(counts.get(key, cases), checked[position])
+                    if position in failures:
+                        failure = Failure(Goal(problem, component, position), failures[position])
                         self.evidence.of(claim).refute(failure, "fuzzing")
         for (property, part), count in counts.items():
             self.evidence[property][part].cases += count

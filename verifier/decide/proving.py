@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 
 from verifier.base.grouping import grouped
@@ -14,9 +14,12 @@ from verifier.solve.prove import Answer, find_witness, joint_methods
 from verifier.solve.smt import Witness
 from verifier.solve.solver import UndecidedError
 from verifier.terms import Term, outline
+from verifier.terms.term import memo
 
 FIRST_TRY_SECONDS = 2
 _MOOT_SHARE = 1 / 4  # Of the time-out, for parts that can no longer change a verdict.
+# The method that proved each. Chips and calls often ask the same, and a hit saves writing the graph out.
+_proved: dict[Hashable, str] = memo()
 
 
 class Proving:
@@ -26,6 +29,7 @@ class Proving:
 
     def prove(self, goals: Sequence[Goal]) -> None:
         """Gives every goal a short try first, so that a hard one does not hide an easy counterexample."""
+        goals = [goal for goal in goals if not self._recall(goal)]
         by_component = grouped(goals, lambda goal: id(goal.component)).values()
         left = [goal for own in by_component for goal in self._prove_together(self._unrefuted(own))]
         for own in _by_property(self._unrefuted(left)).values():
@@ -35,6 +39,14 @@ class Proving:
             for goal in distinct:
                 if reason := self._attempt(goal, self._options.timeout):
                     self._evidence.of(goal.claim).leave_open(reason)
+
+    def _recall(self, goal: Goal) -> bool:
+        if method := _proved.get(self._key(goal)):
+            self._record(goal, Answer(method, None))
+        return bool(method)
+
+    def _key(self, goal: Goal) -> Hashable:
+        return goal.component.likeness, goal.position, self._options.exhaust
 
     def _unrefuted(self, goals: Sequence[Goal]) -> list[Goal]:
         return [goal for goal in goals if not self._evidence.of(goal.claim).failure]
@@ -73,7 +85,9 @@ class Proving:
         part = self._evidence.of(goal.claim)
         if answer.witness is not None:
             part.refute(Failure(goal, answer.witness), answer.method)
-        elif not part.failure:
+            return
+        _proved[self._key(goal)] = answer.method
+        if not part.failure:
             part.verdicts.append("proved")
             part.methods[answer.method] = None
 

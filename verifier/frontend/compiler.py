@@ -30,6 +30,7 @@ _MISSING = re.compile(r"file not found|undeclared identifier|unknown type name|n
 _TREE_HINT = f'\nIf that is one of the vendor\'s names, set `tree`, such as "{LENDER}".'
 # The vendor's compiler lets C++17 take structures as template parameters, which ttnn's kernel library relies on.
 _NEWER_STANDARD = "-std=c++20"
+_LONG_DIVISION = re.compile(r"undefined symbol: __u?(div|mod)di3")
 _FAULTY_FILE = re.compile(r"(/.*?):\d+:\d+: error: ")
 
 
@@ -78,11 +79,7 @@ def compile_kernel(
         overlay = {Path(path): text for path, text in build.overlay.items()}
         attempts = _Attempts(compiler, folder, headers, source, overlay, has_usual_harness=not surround)
         try:
-            objects = attempts.in_context(options)
-            elves = []
-            for object_file in objects:
-                compiler.link(folder, object_file, _LINK)
-                elves.append((folder / "kernel.elf").read_bytes())
+            elves = attempts.programs(options)
         except ToolError as error:
             if isinstance(compiler, Zig) and (builtin := _BUILTIN.search(str(error))):
                 advice = "set `compiler` to that compiler's folder, or `elf` to a program built with it"
@@ -108,7 +105,23 @@ class _Attempts:
         harness = self._prelude and self._prelude.folder
         return [path for path in files_read(self.folder / "kernel.d") if path.parent != harness]
 
-    def in_context(self, options: list[str]) -> list[str]:
+    def programs(self, options: list[str]) -> list[bytes]:
+        """Few kernels divide 64-bit numbers, and compiling the routines for it takes as long as a small kernel does."""
+        try:
+            return self._linked([*options, "-DTENSIX_VERIFY_NO_LONG_DIVISION"])
+        except ToolError as error:
+            if not _LONG_DIVISION.search(str(error)):
+                raise
+        return self._linked(options)
+
+    def _linked(self, options: list[str]) -> list[bytes]:
+        elves = []
+        for object_file in self._in_context(options):
+            self.compiler.link(self.folder, object_file, _LINK)
+            elves.append((self.folder / "kernel.elf").read_bytes())
+        return elves
+
+    def _in_context(self, options: list[str]) -> list[str]:
         """Some headers lean on what the vendor's build includes before them, which is slow and can clash."""
         try:
             return self._with_replacements(options)

@@ -50,15 +50,22 @@ def define_options(build: Build, headers: Headers) -> list[str]:
 def _prelude(build: Build, headers: Headers) -> Iterator[str]:
     # Not `#pragma once`: a precompiled copy comes from another folder.
     yield "#ifndef TENSIX_VERIFY_PRELUDE\n#define TENSIX_VERIFY_PRELUDE"
-    yield f"constexpr bool DST_32BIT = {build.dst_bits} == 32;"
+    if headers.vendor:  # Ours do not read it, so both widths share one precompiled prelude.
+        yield _dst_width(build)
     if re.search(r"uint(32_t)? short", _text(headers, "ckernel.h")):
         yield "#define TENSIX_VERIFY_UINT_SHORT"
     yield include(COMMON / "harness" / ("vendor_prelude.h" if headers.vendor else "prelude.h"))
     yield "#endif\n"
 
 
+def _dst_width(build: Build) -> str:
+    return f"constexpr bool DST_32BIT = {build.dst_bits} == 32;"
+
+
 def _includes(build: Build, headers: Headers, source: Path | None) -> Iterator[str]:
     yield include(Path(PRELUDE))
+    if not headers.vendor:
+        yield _dst_width(build)
     if "llk_math_" in build.init + build.call:
         yield from (f"#include <{name}>" for name in _LAUNCH_HEADERS if headers.find(name))
     if source:

@@ -50,7 +50,7 @@ class Zig:
 
     def precompile(self, folder: Path, options: list[str], name: str) -> None:
         """With the text of its files inside, so that it outlives the folder."""
-        header = ["-x", "c++-header", PRELUDE, "-Xclang", "-fmodules-embed-all-files"]
+        header = ["-x", "c++-header", PRELUDE, "-Xclang", "-fmodules-embed-all-files", "-fpch-instantiate-templates"]
         run_tool([*self._clang(options), *header, "-MD", "-o", name], folder)
 
     def _clang(self, options: list[str]) -> list[str]:

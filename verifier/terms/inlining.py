@@ -7,7 +7,7 @@ from verifier.terms import simplify
 from verifier.terms.digest import digest, outline
 from verifier.terms.function import Function
 from verifier.terms.graph import keep_substituting, rewrite
-from verifier.terms.term import Term
+from verifier.terms.term import Term, memo
 
 
 class InlineFunction(Function):
@@ -67,19 +67,15 @@ def inline(roots: Sequence[Term]) -> list[Term]:
     return Inliner()(roots)
 
 
-class Outlines:
-    """As `outline` with the column functions written out. Graphs that are alike as they are share that work."""
+_written_out: dict[Hashable, tuple[object, list[int]]] = memo()  # By the outline of the graph as it is.
+_likenesses: dict[Hashable, object] = memo()
 
-    def __init__(self, kind: Callable[[Term], Hashable] = lambda _: None) -> None:
-        self._kind = kind
-        self._numbers: dict[Hashable, int] = {}
-        self._known: dict[Hashable, tuple[int, list[int]]] = {}
 
-    def __call__(self, roots: Sequence[Term]) -> tuple[int, list[Term]]:
-        folded, variables = outline(roots, self._kind)
-        if folded not in self._known:
-            key, read = outline(Inliner(ColumnFunction)(roots), self._kind)
-            position = {variable: number for number, variable in enumerate(variables)}
-            self._known[folded] = self._numbers.setdefault(key, len(self._numbers)), [position[v] for v in read]
-        number, positions = self._known[folded]
-        return number, [variables[position] for position in positions]
+def likeness(roots: Sequence[Term], kind: Callable[[Term], Hashable] = lambda _: None) -> tuple[object, list[Term]]:
+    """As `outline` with the column functions written out, but the key is quick to hash."""
+    folded, variables = outline(roots, kind)
+    if (known := _written_out.get(folded)) is None:
+        key, read = outline(Inliner(ColumnFunction)(roots), kind)
+        position = {variable: number for number, variable in enumerate(variables)}
+        known = _written_out[folded] = _likenesses.setdefault(key, object()), [position[v] for v in read]
+    return known[0], [variables[position] for position in known[1]]

@@ -192,20 +192,34 @@ def node(operator: Operator | Function, args: tuple[Term, ...], width: int, low:
 FALSE, TRUE = const(0, 1), const(1, 1)
 
 
+_memos: list[dict[Any, Any]] = []
+
+
+def memo() -> dict[Any, Any]:
+    """A place for work on terms that jobs share. It is emptied whenever the graph is freed."""
+    _memos.append({})
+    return _memos[-1]
+
+
+def _clear_memos() -> None:
+    for each in (simplify.results, *_memos):
+        each.clear()
+
+
 def forget(*, beyond: int = 0) -> None:
     """Frees the graph between jobs, if it has more nodes than `beyond`. Terms that outlive this only lose sharing."""
     if len(_interned) <= beyond:
         return
     _interned.clear()
     _interned.update({(0, 1): FALSE, (1, 1): TRUE})
-    simplify.results.clear()
+    _clear_memos()
 
 
 def forget_nodes() -> None:
     """As `forget`, within a job: variables and constants stay what they are."""
     for key in [key for key, term in _interned.items() if term.op]:
         del _interned[key]
-    simplify.results.clear()
+    _clear_memos()
 
 
 def ite(condition: Term, then: Term | int, otherwise: Term | int) -> Term:

@@ -15,7 +15,8 @@ asm(R"(
 )");
 #endif
 
-#ifdef __clang__  // The vendor's compiler has a library for these.
+// The vendor's compiler has a library for these.
+#if defined(__clang__) && !defined(TENSIX_VERIFY_NO_LONG_DIVISION)
 namespace tensix_verify {
 
 [[gnu::noinline]] inline uint64_t divide(uint64_t top, uint64_t bottom, bool remainder) {

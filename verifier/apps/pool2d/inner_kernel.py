@@ -18,7 +18,7 @@ from verifier.checking.launcher import Launcher, entry_machine, program_of
 from verifier.machine.machine import Machine, needs
 from verifier.spec.layouts import TILE_ROWS
 from verifier.terms import Evaluator
-from verifier.terms.inlining import Outlines, inline
+from verifier.terms.inlining import inline, likeness
 from verifier.terms.operators import Batch, dtype, ones
 
 # The spec's outputs that are its inputs in the next chunk.
@@ -45,10 +45,9 @@ class _Call:
         self._names = list(kernel.outputs)
         self._parts: dict[Hashable, tuple[Evaluator, list[Feed], list[int]]] = {}  # Each with its lanes.
         self.reads: dict[int, set[int]] = {}  # For each lane, those whose inputs reach its outputs.
-        outlines = Outlines()
         for lane in kernel.outputs["values"].channels:
             results = [grid[0, lane] for grid in kernel.outputs.values()]
-            graph, variables = outlines(results)
+            graph, variables = likeness(results)
             places = [kernel.problem.inputs.get(variable) for variable in variables]
             self.reads[lane] = {place.channel for place in places if place}
             inputs = [place and (place.name, place.row, place.channel - lane) for place in places]

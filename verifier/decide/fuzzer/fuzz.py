@@ -1,6 +1,6 @@
 """Runs a problem's components on batches of inputs, one hypothesis example after another."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 
@@ -15,6 +15,7 @@ from verifier.spec.claims import Problem
 from verifier.terms import Evaluator, Term, all_of
 from verifier.terms.function import size as graph_size
 from verifier.terms.operators import Batch, dtype
+from verifier.terms.term import memo
 
 Evaluate = Callable[[Sequence[Batch]], list[Batch]]
 Sized = tuple[list[Batch], int]  # An array for each variable, and their length.
@@ -23,6 +24,7 @@ _LEAST_COMPILED_STEPS = 1 << 30  # and those times the graph's size: loading LLV
 _BATCH = 1 << 16  # Elements in one array: large beside numpy's cost per call, small beside the processor's cache.
 _CASES_PER_EXAMPLE, _FEWEST_EXAMPLES, _MOST_EXAMPLES = 8192, 32, 128
 _TRIES = 8  # Batches run for each one that is needed, at most, where assumptions reject inputs.
+_passed: dict[Hashable, list[int]] = memo()
 
 
 @cache
@@ -37,6 +39,21 @@ def _examples(count: int, run_seed: int) -> list[Recipe]:
 
     draw()
     return drawn
+
+
+def fuzzed(
+    problem: Problem, component: Component, legal: dict[Term, int], cases: int, options: Options
+) -> tuple[list[int], dict[int, dict[Term, int]]]:
+    """The cases that each claim has met, and the failures. A run that passed would draw the same inputs again."""
+    key = component.likeness, len(component.instances), *map(problem.format_of, component.variables), cases, options
+    if key in _passed:
+        return _passed[key], {}
+    fuzzer = Fuzzer(problem, component, legal)
+    fuzzer.run(cases, options)
+    checked = [fuzzer.cases(position) for position in range(len(component.claims))]
+    if not fuzzer.failures:
+        _passed[key] = checked
+    return checked, fuzzer.failures
 
 
 class Fuzzer:
