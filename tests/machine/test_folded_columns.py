@@ -44,7 +44,8 @@ def outcome(machine):
     steps = [t for step in real_steps(machine.steps) for terms in step.writes.values() for t in terms]
     data = [term for terms in machine.data().values() for term in terms]
     terms = [*data, *(cells[at] for at in sorted(cells)), *(hazard.condition for hazard in hazards), *steps]
-    return values(terms), sorted(cells), [hazard.message for hazard in hazards], machine.control(), machine.cost
+    uses = list(machine.inherited.items()), machine.features_used, machine.movable
+    return values(terms), sorted(cells), [hazard.message for hazard in hazards], machine.control(), machine.cost, uses
 
 
 def stays_folded(start, *streams):

@@ -5,7 +5,7 @@ from itertools import chain
 
 from verifier.base.errors import InputError, UnsupportedError
 from verifier.base.formats import format_named
-from verifier.base.program import IDLE, Program, Stream, Word, half_of_call
+from verifier.base.program import IDLE, SETTLED_CALL, Program, Stream, Word, half_of_call
 from verifier.checking.job import Subject
 from verifier.chip.description import Chip
 from verifier.machine.columns import run_folded
@@ -49,7 +49,9 @@ class Launcher:
 
     def schedule(self) -> list[Hashable]:
         """For each call, a key that it shares only with calls that are launched just as it is."""
-        return [(self._inits(number), self.half(number), *self._streams(number)) for number in range(self.calls)]
+        varied = min(self.calls, len(self._program.schedule) + SETTLED_CALL)
+        keys = [(self._inits(number), self.half(number), *self._streams(number)) for number in range(varied)]
+        return [*keys, *keys[-1:] * (self.calls - varied)]
 
     def chunk(self, number: int) -> int:
         """The call after the last chunk begins the next window, with no `init` before it."""

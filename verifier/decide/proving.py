@@ -10,13 +10,14 @@ from verifier.base.options import Options
 from verifier.decide.components import Goal
 from verifier.decide.evidence import SCRATCH, EvidenceByProperty
 from verifier.decide.explain import Failure
-from verifier.solve.prove import Answer, find_witness, joint_methods
+from verifier.solve.prove import Answer, exclude_together, find_witness, joint_methods
 from verifier.solve.smt import Witness
 from verifier.solve.solver import UndecidedError
 from verifier.terms import Term, outline
 from verifier.terms.term import memo
 
 FIRST_TRY_SECONDS = 2
+_MOST_AT_ONCE = 16
 _MOOT_SHARE = 1 / 4  # Of the time-out, for parts that can no longer change a verdict.
 # The method that proved each. Chips and calls often ask the same, and a hit saves writing the graph out.
 _proved: dict[Hashable, str] = memo()
@@ -31,7 +32,7 @@ class Proving:
         """Gives every goal a short try first, so that a hard one does not hide an easy counterexample."""
         goals = [goal for goal in goals if not self._recall(goal)]
         by_component = grouped(goals, lambda goal: id(goal.component)).values()
-        left = [goal for own in by_component for goal in self._prove_together(self._unrefuted(own))]
+        left = [goal for own in by_component for goal in self._prove_all(self._prove_together(self._unrefuted(own)))]
         for own in _by_property(self._unrefuted(left)).values():
             distinct = _distinct(own)
             if len(distinct) > 1:
@@ -68,6 +69,19 @@ class Proving:
                     self._record(goal, Answer(method.name, answers[counters[goal.position]]))
             goals = [goal for goal in goals if counters[goal.position] not in answers]
         return goals
+
+    def _prove_all(self, goals: list[Goal]) -> list[Goal]:
+        """One short try at all of a component's goals, whatever their properties. Returns those left open."""
+        real = [goal for goal in self._unrefuted(goals) if goal.counter.value is None]
+        if not 1 < len(real) <= _MOST_AT_ONCE:
+            return goals
+        with self._evidence.timed(*_by_property(real)):
+            answer = exclude_together([goal.counter for goal in real], min(FIRST_TRY_SECONDS, self._options.timeout))
+        if answer is None:
+            return goals
+        for goal in real:
+            self._record(goal, answer)
+        return [goal for goal in goals if goal.counter.value is not None]
 
     def _attempt(self, goal: Goal, seconds: float) -> str:
         """Settles a goal, or says why not."""

@@ -130,6 +130,7 @@ _runs: dict[Hashable, _FoldedRun] = {}
 def run_folded(machine: Machine, stream: Stream) -> None:
     """As `machine.run`. Its steps then need `real_steps` before their terms are looked at."""
     twin, columns = machine.fork(), Columns(machine.chip)
+    twin.forget_uses()
     twin.state.vectors = {name: columns.fold_vector(name, terms) for name, terms in machine.state.vectors.items()}
     twin.dst, twin.folded = _FoldedDst(machine.chip, twin.dst, columns), True
     try:

@@ -85,8 +85,8 @@ class Dst:
         self._cells[row, column] = cell
 
     def update(self, cells: dict[Position, Term]) -> None:
-        for position, cell in cells.items():
-            self.write(*position, cell)
+        """Cells at positions that a Dst of this shape has."""
+        self._cells |= cells
 
     def _check(self, row: int, column: int) -> None:
         if not ((0 <= row < self.rows or row >= PACKED) and 0 <= column < self.columns):

@@ -93,17 +93,22 @@ class Machine:
         return twin
 
     def situation(self) -> Hashable:
-        """All that a run can read or add to, but for Dst's cells and the names of new arbitrary values."""
+        """All that a run can read or add to, but for its uses, Dst's cells and the names of new arbitrary values."""
         launch = self.half, self.shares_dst, self.after_execute, self.dst.bits, self.dst.debug_bit_11
         earlier = tuple((step.word, step.mnemonic, step.cycle) for step in self.steps)
         records = self.hazard_counts.items(), self.assumptions, self.dst.visited.items(), self.dst.garbled.items()
-        summary = self.cycle, self.movable, frozenset(self.features_used)
-        return encode(self.chip), launch, earlier, *map(tuple, records), summary, self.state.situation()
+        return encode(self.chip), launch, earlier, *map(tuple, records), self.cycle, self.state.situation()
+
+    def forget_uses(self) -> None:
+        """Drops the notes that no run reads, so that a later call can be in the same situation as the first."""
+        self.movable, self.features_used = True, set()
+        self.state.forget_uses()
 
     def catch_up_with(self, other: "Machine") -> None:
-        """Takes all but the steps and the data from one that has run on from the same situation."""
+        """Takes all but the steps and the data from one that has run on from the same situation, its uses forgotten."""
         other = other.fork()
-        self.cycle, self.movable, self.features_used = other.cycle, other.movable, other.features_used
+        self.cycle, self.movable = other.cycle, self.movable and other.movable
+        self.features_used |= other.features_used
         self.hazard_counts, self.assumptions = other.hazard_counts, other.assumptions
         self.dst.visited, self.dst.garbled = other.dst.visited, other.dst.garbled
         self.state.catch_up_with(other.state)

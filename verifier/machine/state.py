@@ -58,12 +58,16 @@ class State:
         return twin
 
     def situation(self) -> Hashable:
-        held = tuple(self.vectors.items()), frozenset(self.settings.items()), self.draws, self.skipped_draws
-        return held, tuple(self.inherited.items()), frozenset(self._known)
+        return tuple(self.vectors.items()), frozenset(self.settings.items()), self.draws, self.skipped_draws
+
+    def forget_uses(self) -> None:
+        self.inherited, self._known = {}, set()
 
     def catch_up_with(self, other: "State") -> None:
         self.settings, self.draws, self.skipped_draws = other.settings, other.draws, other.skipped_draws
-        self.inherited, self._known = other.inherited, other._known
+        for name, reader in other.inherited.items():
+            self._note_read(name, reader)
+        self._known |= other._known
 
     def arbitrary(self, name: str, width: int) -> Vector:
         return tuple([var(f"{self.prefix}{name}[{lane}]", width) for lane in range(len(self.all_lanes))])

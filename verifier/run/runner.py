@@ -16,8 +16,9 @@ from verifier.base.options import Options
 from verifier.base.program import IDLE
 from verifier.base.results import Result, Value
 from verifier.checking.job import Job, Subject
+from verifier.run.batches import batches
 from verifier.run.settings import checked
-from verifier.run.tasks import compile_subject, engine_digest, load_engine, run_job
+from verifier.run.tasks import Outcome, Work, compile_subject, engine_digest, load_engine, run_jobs
 from verifier.run.workers import Submit, cluster_workers, default_count, is_lost, local_workers
 
 if TYPE_CHECKING:  # A cached run needs none of the engine.
@@ -170,29 +171,44 @@ class Runner:
         sweeps: dict[int, dict[str, Any]] = {number: {} for number in jobs}
         swept: dict[str, Any] = {}
         lost_once: set[int] = set()
-        pending, seconds = list(jobs), _job_seconds(self.options)
+        pending, alone = list(jobs), bool(self.scheduler)  # A cluster starts a new process for each task.
         while pending:
             needs: dict[int, SweepNeededError] = {}
-            with self._workers(len(pending)) as submit:
-                futures = {
-                    submit(run_job, (jobs[n], self.options, sweeps[n], engine_digest()), seconds): n for n in pending
-                }
-                pending = []
-                for future, number in self._finished("checking", futures):
-                    error = future.exception()
-                    if isinstance(error, SweepNeededError):
-                        needs[number] = error
-                    elif not (error and is_lost(error)):
-                        yield number, future.result()
-                    elif number in lost_once or isinstance(error, TimeoutError):
-                        yield number, [jobs[number].result("all", "unknown", reason=f"its worker was lost: {error}")]
-                    else:
-                        lost_once.add(number)
-                        pending.append(number)
+            outcomes = self._round({number: (jobs[number], sweeps[number]) for number in pending}, alone)
+            pending = []
+            for number, outcome in outcomes:
+                if isinstance(outcome, SweepNeededError):
+                    needs[number] = outcome
+                elif isinstance(outcome, list):
+                    yield number, outcome
+                elif outcome is None:
+                    pending.append(number)
+                elif number in lost_once or isinstance(outcome, TimeoutError):
+                    yield number, [jobs[number].result("all", "unknown", reason=f"its worker was lost: {outcome}")]
+                else:
+                    lost_once.add(number)
+                    pending.append(number)
+            alone = True
             for number, need in sorted(needs.items()):
                 key = need.sweep.key
                 sweeps[number][key] = swept[key] = swept.get(key) or self._sweep(jobs[number], need)
                 pending.append(number)
+
+    def _round(self, work: dict[int, Work], alone: bool) -> Iterator[tuple[int, Outcome | BaseException | None]]:
+        """Each job's outcome, or why its worker was lost. None if that may be the fault of another job in its batch."""
+        jobs = {number: job for number, (job, _) in work.items()}
+        groups = [[number] for number in jobs] if alone else batches(jobs, self._count(len(jobs)))
+        with self._workers(len(groups)) as submit:
+            futures = {}
+            for numbers in groups:
+                arguments = [work[number] for number in numbers], self.options, engine_digest()
+                futures[submit(run_jobs, arguments, _job_seconds(self.options))] = numbers
+            for future, numbers in self._finished("checking", futures):
+                error = future.exception()
+                if error and is_lost(error):
+                    yield from ((number, None if numbers[1:] else error) for number in numbers)
+                else:
+                    yield from zip(numbers, future.result(), strict=True)
 
     def _sweep(self, job: Job, need: "SweepNeededError") -> "Findings":
         from verifier.run import sweeps

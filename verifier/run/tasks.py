@@ -1,7 +1,7 @@
 """What a worker process is asked to do."""
 
 import gc
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -18,6 +18,8 @@ from verifier.frontend import Build, build_program
 from verifier.frontend.compute.build import ComputeBuild
 from verifier.frontend.compute.driver import build_threads
 
+Work = tuple[Job, Mapping[str, Any]]  # With the findings of the sweeps that it has asked for.
+Outcome = list[Result] | Exception  # The exception asks for a sweep.
 _DECIDING = ("z3-solver", "numpy", "hypothesis", "llvmlite", "scipy", "python-flint")
 _TERMS_KEPT = 250_000  # The next job is often the same kernel on another chip, which then finds its graph built.
 
@@ -49,6 +51,18 @@ def load_engine() -> None:
 def require_same_engine(client_digest: str) -> None:
     if client_digest != engine_digest():
         raise InputError(f"a worker has another release of tensix-verify, or of one of {', '.join(_DECIDING)}")
+
+
+def run_jobs(work: Sequence[Work], options: Options, client_digest: str) -> list[Outcome]:
+    from verifier.decide.sweep.sweep import SweepNeededError
+
+    outcomes: list[Outcome] = []
+    for job, sweeps in work:
+        try:
+            outcomes.append(run_job(job, options, sweeps, client_digest))
+        except SweepNeededError as need:
+            outcomes.append(need)
+    return outcomes
 
 
 def run_job(job: Job, options: Options, sweeps: Mapping[str, Any], client_digest: str) -> list[Result]:

@@ -133,13 +133,14 @@ def _has_sums_or_products(query: Query) -> bool:
 
 
 _EXHAUSTION = "exhaustion of all 2^{query.input_bits} inputs"
+BY_ORDER = Method("z3, order abstraction", _order_abstraction, share=1 / 2)
 
 METHODS = (
     JointMethod("z3 lemmas on exchanges", networks.decide, networks.is_network, share=1 / 2),
     Method(_EXHAUSTION, _exhaustion, lambda query: query.input_bits <= BLOCK_BITS, share=None),
     Method("float identities", _float_identities, lambda query: query.has_functions),
     Method("polynomial identities", _polynomial_identities, _has_sums_or_products),
-    Method("z3, order abstraction", _order_abstraction, share=1 / 2),
+    BY_ORDER,
     Method("z3 on single tests, then sampling", _rare_values, lambda query: not query.has_few_variables),
     Method("z3, opaque arithmetic", _opaque_arithmetic, lambda query: query.has_functions, share=1 / 8),
     Method("z3, bit-vectors", _bit_vectors, share=1 / 4, most_seconds=3),

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from verifier.solve.exhaustion import BLOCK_BITS
-from verifier.solve.methods import METHODS, JointMethod, Method, Query
+from verifier.solve.methods import BY_ORDER, METHODS, JointMethod, Method, Query
 from verifier.solve.smt import Witness
 from verifier.solve.solver import OUT_OF_TIME, UndecidedError
-from verifier.terms import FALSE, Term, evaluate, outline
+from verifier.terms import FALSE, Term, any_of, evaluate, outline
 
 _SECONDS_BEFORE_EXHAUSTION = 5  # For all other methods, where a long exhaustion is sure to give an answer.
 _PROOFS_KEPT = 64
@@ -42,6 +42,17 @@ def find_witness(condition: Term, seconds: float, *, exhaust_bits: int = BLOCK_B
         if len(_proofs) > _PROOFS_KEPT:
             del _proofs[next(iter(_proofs))]
     return answer
+
+
+def exclude_together(conditions: Sequence[Term], seconds: float) -> Answer | None:
+    """A proof that none of them can be true. Claims on one network share most of their order abstraction."""
+    query = Query(any_of(conditions), time.monotonic() + seconds)
+    if query.has_few_variables or query.has_functions:
+        return None
+    try:
+        return Answer(BY_ORDER.name, None) if BY_ORDER.attempt(query, seconds) is FALSE else None
+    except UndecidedError:
+        return None
 
 
 def _search(asked: Query) -> Answer:

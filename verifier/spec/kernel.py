@@ -20,8 +20,9 @@ from verifier.spec.layouts import (
     from_cell,
     to_cell,
 )
+from verifier.spec.regions import Region, fresh_input, places_in
 from verifier.spec.stating import Stating
-from verifier.terms import Function, Origin, Term, var
+from verifier.terms import Function, Term
 from verifier.terms.floats.fma import multiply_add, multiply_add_ieee
 
 
@@ -70,20 +71,22 @@ class Kernel(Stating):
         """Fills a tile with arbitrary values. `counts_from` marks indices, which the fuzzer mostly makes increase."""
         if self._ran or not self._is_new("input", name):
             raise InputError(f"input '{name}' is declared {'after an output' if self._ran else 'twice'}")
-        places = self._places(name, tile, rows, channels, layout, format, counts_from)
-        terms, dst, chip = {}, self._machine.dst, self._machine.chip
-        for at, place in places.items():
-            if self._taken.setdefault(place.cell, name) != name:
-                raise InputError(f"inputs '{self._taken[place.cell]}' and '{name}' overlap in Dst row {place.cell[0]}")
-            if place.cell in self._kept:
-                terms[at] = from_cell(dst.read(*place.cell), place.format, chip)
-                continue
-            terms[at] = value = var(f"{name}[{place.row}][{place.channel}]", place.format.width, Origin.INPUT)
-            self.problem.inputs[value] = place
-            old = value if value.width == dst.bits else dst.read(*place.cell)  # Only a narrow value leaves some of it.
-            dst.write(*place.cell, to_cell(value, place.format, old, chip))
-            if place.format is SIGN_MAGNITUDE:
-                self.assume(value.ne(1 << 31), f"{name} is not -0")
+        region = self._region(name, tile, rows, channels, layout, format, counts_from)
+        dst, chip = self._machine.dst, self._machine.chip
+        places, (terms, inputs, cells) = places_in(region), fresh_input(region, chip)
+        if shared := [cell for cell in self._taken.keys() & cells.keys() if self._taken[cell] != name]:
+            raise InputError(f"inputs '{self._taken[min(shared)]}' and '{name}' overlap in Dst row {min(shared)[0]}")
+        self._taken |= dict.fromkeys(cells, name)
+        if self._kept:
+            kept = {at: place.cell for at, place in places.items() if place.cell in self._kept}
+            terms = terms | {at: from_cell(dst.read(*cell), region.format, chip) for at, cell in kept.items()}
+            inputs = {value: place for value, place in inputs.items() if place.cell not in self._kept}
+        if self._kept or region.format.width < dst.bits:  # A narrow value leaves some of the old cell.
+            cells = {p.cell: to_cell(value, p.format, dst.read(*p.cell), chip) for value, p in inputs.items()}
+        self.problem.inputs.update(inputs)
+        dst.update(cells)
+        for value in inputs if region.format is SIGN_MAGNITUDE else ():
+            self.assume(value.ne(1 << 31), f"{name} is not -0")
         return self._record(self.inputs, places, terms)
 
     def name_all_cells(self, name: str, rows: int) -> None:
@@ -104,7 +107,7 @@ class Kernel(Stating):
         """What a tile holds after the call. `equivalent` and `chips-agree` compare exactly the outputs."""
         if not self._is_new("output", name):
             raise InputError(f"output '{name}' is declared twice")
-        places = self._places(name, tile, rows, channels, layout, format, None)
+        places = places_in(self._region(name, tile, rows, channels, layout, format, None))
         self.run()
         written = {(row % TILE_ROWS, column) for row, column in self.changed if row // TILE_ROWS == tile}
         if rows is None and written == FACE:
@@ -211,7 +214,7 @@ class Kernel(Stating):
         grids[grid.name] = Grid(self.problem, whole, dict(zip(whole, [term for _, term in elements], strict=True)))
         return grid
 
-    def _places(
+    def _region(
         self,
         name: str,
         tile: int,
@@ -220,7 +223,7 @@ class Kernel(Stating):
         layout: str,
         format: Format | str | None,
         counts_from: int | None,
-    ) -> dict[At, Place]:
+    ) -> Region:
         widest, dst_row = choose("layout", layout, LAYOUTS)
         rows, channels = 32 if rows is None else rows, widest if channels is None else channels
         if not all(type(number) is int for number in (tile, rows, channels)):
@@ -237,20 +240,7 @@ class Kernel(Stating):
         if self._by_face and not in_first_face and (self._ran or self._face):
             raise InputError(f"'{name}' reaches past one face, but the inputs do not: set `faces = 1`")
         self.declares_first_faces &= in_first_face
-        down, across = LAYOUTS[layout].face_origin(self._face)
-        first += self._face * FACE_ROWS
         kind = format_named(format) if isinstance(format, str) else format or self.format
         if kind.width > self.format.width:
             raise InputError(f"{kind.name} does not fit the 16-bit Dst that the format {self.format.name} selects")
-        return {
-            (row, channel): Place(
-                name,
-                row + down,
-                channel + across,
-                kind,
-                (first + dst_row(row, channel // COLUMNS), channel % COLUMNS),
-                None if counts_from is None else counts_from + row,
-            )
-            for row in range(rows)
-            for channel in range(channels)
-        }
+        return Region(name, first, self._face, rows, channels, layout, kind, counts_from)
