@@ -143,8 +143,7 @@ class _Attempts:
                 remaps += ["-Xclang", "-remap-file", "-Xclang", f"{path};overlay{number}.h"]
             self._prelude = None
             if self.has_usual_harness and isinstance(self.compiler, Zig) and not overlay:
-                search = (*self.headers.folders, self.compiler.headers)
-                self._prelude = shared_prelude(self.compiler, self.folder, options, search)
+                self._prelude = shared_prelude(self.compiler, self.folder, options, self.headers)
             precompiled = self._prelude.options(self.folder) if self._prelude else []
             try:
                 return self.compiler.compile(self.folder, [*options, *remaps, *precompiled])

@@ -10,10 +10,10 @@ from verifier.base import store
 from verifier.frontend.cache import Watched, watched
 from verifier.frontend.harness import MACROS, PRELUDE
 from verifier.frontend.tools import ToolError, files_read
+from verifier.frontend.trees import Headers
 from verifier.frontend.zig import Zig
 
 _PRECOMPILED = "prelude.pch"
-_PLAIN_BUILDS = 1  # Precompiling costs as much as a build, so a lone kernel goes without.
 _MOST_KEPT = 16  # Each takes a few megabytes.
 
 
@@ -30,16 +30,16 @@ _builds: Counter[str] = Counter()
 _kept: dict[str, Prelude | None] = {}
 
 
-def shared_prelude(compiler: Zig, folder: Path, options: list[str], search: Sequence[Path]) -> Prelude | None:
-    """For the harness in the folder, if this process has built others with the same headers and options."""
+def shared_prelude(compiler: Zig, folder: Path, options: list[str], headers: Headers) -> Prelude | None:
+    """For the harness in the folder. A tree's is so large that it waits for a second build with the same options."""
     key = store.digest(ascii(options).encode(), *[(folder / name).read_bytes() for name in (PRELUDE, MACROS)])
     _builds[key] += 1
-    if _builds[key] <= _PLAIN_BUILDS:
+    if _builds[key] == 1 and headers.vendor:
         return None
     if key not in _kept or ((known := _kept[key]) and not known.header.is_current()):
         if len(_kept) >= _MOST_KEPT:
             del _kept[next(iter(_kept))]
-        _kept[key] = _precompile(compiler, folder, options, search)
+        _kept[key] = _precompile(compiler, folder, options, (*headers.folders, compiler.headers))
     return _kept[key]
 
 

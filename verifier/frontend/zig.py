@@ -45,7 +45,7 @@ class Zig:
         fill = ["-ftrivial-auto-var-init=pattern", "-ftrivial-auto-var-init-stop-after=1000000000"]
         if "auto-var-init" not in run_tool([*command, *fill, "-MD", "-o", "kernel.o"], folder):
             return ["kernel.o"]
-        run_tool([*command, "-ftrivial-auto-var-init=zero", "-o", "zeroed.o"], folder)
+        run_tool([*command, "-ftrivial-auto-var-init=zero", "-g0", "-o", "zeroed.o"], folder)
         return ["kernel.o", "zeroed.o"]
 
     def precompile(self, folder: Path, options: list[str], name: str) -> None:
