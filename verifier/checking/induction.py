@@ -9,11 +9,13 @@ from verifier.machine.machine import Machine
 from verifier.machine.state import Vector
 from verifier.terms import Origin, Term, substitute, var, variables
 from verifier.terms.inlining import Inliner
+from verifier.terms.term import memo
 
 Machines = dict[str, Machine]  # By the kernel's role in a comparison.
 Between = TypeVar("Between")
 Outcome = TypeVar("Outcome")
 _AGAIN = "chunk 0 with no init"
+_carried_cells: dict[Hashable, dict[Position, Term]] = memo()
 
 
 def distinct_calls(
@@ -69,23 +71,29 @@ def carry_over(finished: Mapping[str, Machine], entries: Mapping[str, Machine], 
     and two registers share such a value only if they hold the very same one.
     """
     following, inline = _ended(finished), Inliner()
-    seen: list[tuple[Vector, list[Term]]] = []  # What was left, and what stands for it.
+    # What was left, and what stands for it, by the variables of its first lane.
+    seen: dict[frozenset[Term], list[tuple[Vector, list[Term]]]] = {}
     for position, (role, later) in enumerate(following.items()):
         later.dst.forget(f"{prefix}{role} ")
         entry = entries[role].data()
         for name, terms in later.data().items():
             if terms == entry.get(name):
                 continue
-            general = next((general for left, general in seen if _same(terms, left, inline)), None)
+            alike = seen.setdefault(frozenset(variables(terms[:1])), [])
+            general = next((general for left, general in alike if _same(terms, left, inline)), None)
             if general is None:
                 general = _carried(f"{prefix}{role} {name}" if position else f"{prefix}{name}", terms)
-                seen.append((terms, general))
+                alike.append((terms, general))
             later.set_data(name, general)
     return following
 
 
 def carried_cells(machine: Machine, cells: Iterable[Position], prefix: str) -> dict[Position, Term]:
-    return {cell: var(prefix + cell_name(*cell), machine.dst.bits, Origin.CARRIED) for cell in cells}
+    if (key := (frozenset(cells), prefix, machine.dst.bits)) not in _carried_cells:
+        _carried_cells[key] = {
+            cell: var(prefix + cell_name(*cell), machine.dst.bits, Origin.CARRIED) for cell in key[0]
+        }
+    return _carried_cells[key]
 
 
 def carry_exactly(finished: Mapping[str, Machine], call: int) -> Machines:
@@ -121,11 +129,7 @@ def _ended(finished: Mapping[str, Machine]) -> Machines:
 
 def _same(ours: Vector, theirs: Vector, inline: Inliner) -> bool:
     """Column functions that differ may still be the same when they are written out."""
-    if ours == theirs:
-        return True
-    if len(ours) != len(theirs) or set(variables(ours[:1])) != set(variables(theirs[:1])):
-        return False
-    return all(a is b or is_(*inline([a, b])) for a, b in zip(ours, theirs, strict=True))
+    return len(ours) == len(theirs) and all(a is b or is_(*inline([a, b])) for a, b in zip(ours, theirs, strict=True))
 
 
 def _carried(name: str, terms: Vector) -> list[Term]:

@@ -6,7 +6,7 @@ those once. In the end each result becomes a function of its own column's values
 """
 
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain, groupby, starmap
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -21,6 +21,7 @@ from verifier.machine.records import Step
 from verifier.machine.state import Vector
 from verifier.terms import FALSE, Term, substitute, var, variables, walk
 from verifier.terms.inlining import ColumnFunction, inline
+from verifier.terms.term import memo
 
 _ROWS = 4  # Of lanes.
 _RUNS_KEPT, _LONGEST_KEPT = 32, 4096
@@ -42,6 +43,15 @@ class Columns:
     def fold_cell(self, row: int, column: int, term: Term) -> Term:
         return self._fold(f"cell {row} {column % self._cells_wide}", column // self._cells_wide, term)
 
+    def fold_like(self, found: dict[Position, Term], real: Dst) -> bool:
+        """Whether `fold_cell` would give these terms for the real cells. It is quicker, since it names nothing."""
+        cells = list(starmap(real.read, found))
+        if any(cell.value != folded.value for cell, folded in zip(cells, found.values(), strict=True)):
+            return False
+        for (_, column), folded, cell in zip(found, found.values(), cells, strict=True):
+            self._meanings[column // self._cells_wide][folded] = cell
+        return True
+
     def _fold(self, place: str, column: int, term: Term) -> Term:
         if term.value is not None:
             return term
@@ -60,7 +70,8 @@ class Columns:
         for column, term in self._placed(vectors.values(), cells):
             meaning = self._meanings[column]
             if term.op:
-                yield functions[term].of([meaning.get(v, v) for v in functions[term].definition[0]])
+                parameters = functions[term].definition[0]
+                yield functions[term].of(tuple(map(meaning.get, parameters, parameters)))
             else:
                 yield meaning.get(term, term)
 
@@ -109,6 +120,9 @@ class _FoldedDst(Dst):
         self.found: dict[Position, Term] = {}  # The cells that it has read from the real Dst, folded.
         self._real, self._folding = real, columns
 
+    def folds_to(self, found: dict[Position, Term]) -> bool:
+        return self._folding.fold_like(found, self._real)
+
     def read(self, row: int, column: int) -> Term:
         cell = self._cells.get((row, column))
         if cell is None:
@@ -124,7 +138,7 @@ class _FoldedRun(NamedTuple):
 
 
 # The latest ones, by how they began. A kernel runs again for each kernel and chip that is compared with it.
-_runs: dict[Hashable, _FoldedRun] = {}
+_runs: dict[Hashable, _FoldedRun] = memo()
 
 
 def run_folded(machine: Machine, stream: Stream) -> None:
@@ -150,7 +164,7 @@ def run_folded(machine: Machine, stream: Stream) -> None:
 def _recalled_or_run(twin: Machine, dst: _FoldedDst, stream: Stream) -> _FoldedRun:
     start, draws, key = dict(twin.state.vectors), twin.state.draws, (twin.situation(), tuple(stream))
     known = _runs.get(key)
-    if known and all(dst.read(*position) is cell for position, cell in known.found.items()):
+    if known and dst.folds_to(known.found):
         return known
     twin.run(stream)
     written = {name: terms for name, terms in twin.state.vectors.items() if terms != start[name]}

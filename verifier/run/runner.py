@@ -5,6 +5,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -195,7 +196,7 @@ class Runner:
                 pending.append(number)
 
     def _round(self, work: dict[int, Work], alone: bool) -> Iterator[tuple[int, Outcome | BaseException | None]]:
-        """Each job's outcome, or why its worker was lost. None if that may be the fault of another job in its batch."""
+        """Each job's outcome, or why its worker was lost. None if another job of its batch was slow, or may be at fault."""
         jobs = {number: job for number, (job, _) in work.items()}
         groups = [[number] for number in jobs] if alone else batches(jobs, self._count(len(jobs)))
         with self._workers(len(groups)) as submit:
@@ -208,7 +209,7 @@ class Runner:
                 if error and is_lost(error):
                     yield from ((number, None if numbers[1:] else error) for number in numbers)
                 else:
-                    yield from zip(numbers, future.result(), strict=True)
+                    yield from zip_longest(numbers, future.result())
 
     def _sweep(self, job: Job, need: "SweepNeededError") -> "Findings":
         from verifier.run import sweeps

@@ -1,6 +1,7 @@
 """What a worker process is asked to do."""
 
 import gc
+import time
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.metadata import version
@@ -21,6 +22,7 @@ from verifier.frontend.compute.driver import build_threads
 Work = tuple[Job, Mapping[str, Any]]  # With the findings of the sweeps that it has asked for.
 Outcome = list[Result] | Exception  # The exception asks for a sweep.
 _DECIDING = ("z3-solver", "numpy", "hypothesis", "llvmlite", "scipy", "python-flint")
+_BATCH_SECONDS = 15
 _TERMS_KEPT = 250_000  # The next job is often the same kernel on another chip, which then finds its graph built.
 
 
@@ -54,10 +56,14 @@ def require_same_engine(client_digest: str) -> None:
 
 
 def run_jobs(work: Sequence[Work], options: Options, client_digest: str) -> list[Outcome]:
+    """Those of the first jobs. If they are slow, the others are better off on workers of their own."""
     from verifier.decide.sweep.sweep import SweepNeededError
 
     outcomes: list[Outcome] = []
+    deadline = time.monotonic() + _BATCH_SECONDS
     for job, sweeps in work:
+        if time.monotonic() > deadline:
+            break
         try:
             outcomes.append(run_job(job, options, sweeps, client_digest))
         except SweepNeededError as need:

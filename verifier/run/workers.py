@@ -10,7 +10,7 @@ from multiprocessing import current_process
 from multiprocessing.context import ForkContext, ForkProcess
 from typing import Any
 
-from pebble import ProcessExpired, ProcessPool
+from pebble import CONSTS, ProcessExpired, ProcessPool
 
 from verifier.base.errors import InputError
 from verifier.base.processes import when_orphaned
@@ -18,6 +18,7 @@ from verifier.base.processes import when_orphaned
 # (function, arguments, seconds until it is given up) -> its future
 Submit = Callable[[Callable[..., Any], tuple[Any, ...], float], Future[Any]]
 CONNECT_SECONDS = 10
+CONSTS.sleep_unit = 0.02  # Stopping a pool waits for its threads' naps.
 
 
 def is_lost(error: BaseException) -> bool:
