@@ -200,7 +200,7 @@ SPOILT = "TTI_SFPLOADI(1, 0, 0);"
     ("call", "keys", "status"),
     [
         (f"if (chunk == 1) {{ {XORED} {SPOILT} }} else negate();", "", 1),
-        (f"static volatile int n; n = n + 1; if (!chunk) {{ {XORED} {SPOILT} }} else negate();", "", 1),
+        (f"static volatile int n; n = n + 1; if (!chunk) {{ {XORED} {SPOILT} }} else negate();", "", 3),
         (f"if (!chunk) {{ {XORED} }} else negate(); if (chunk & 1) {{ {SIGN} }} else {SPOILT}", "", 1),
         (f"if (!chunk) {{ {XORED} {SPOILT} }} else negate(); if (chunk == 3) {SIGN}", "chunks = 4", 0),
         ("static int n; if (n++ < 8) negate(); else TTI_SFPNOP; (void)chunk;", "chunks = 8", 3),
@@ -218,3 +218,29 @@ def test_a_chunked_reference_does_not_spare_a_kernel_its_second_init(negate, cli
     negate(files={"verify.toml": table("old", "(void)chunk; negate();") + new})
     example = cli("check", "-k", "new").result("negated")["counterexample"]
     assert example["chunk"] == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "status"),
+    [
+        ("static bool odd = true; odd = !odd; negate(); if (odd != chunk % 2) negate();", 3),
+        ("static bool odd; odd = chunk && !odd; negate(); if (odd != chunk % 2) negate();", 0),
+        ("static int n; n = chunk ? n + 1 : 0; negate(); if (n != chunk) negate();", 0),
+        ("static int base = get_dest_buffer_base(); TT_SETC16(1, base); negate(); (void)chunk;", 3),
+        ("static int base; if (!chunk) base = get_dest_buffer_base(); TT_SETC16(1, base); negate();", 0),
+    ],
+)
+def test_a_window_may_follow_a_short_one_or_one_in_the_other_half(negate, cli, call, status):
+    negate(files={"verify.toml": table("k", call)})
+    assert cli("check", "--only", "prove").status == status
+
+
+@pytest.mark.parametrize(("masked", "status"), [(0, 0), (1, 3)], ids=["the input", "the sum"])
+def test_what_is_assumed_of_dst_is_not_assumed_of_a_running_sum(negate, cli, masked, status):
+    load = "TTI_SFPLOAD(0, 4, STAY, 0); if (chunk) TTI_SFPLOAD(1, 4, STAY, 64); else TTI_SFPLOADI(1, 2, 0);"
+    mask = f"TTI_SFPLOADI(2, 2, 0x1ff); TTI_SFPAND(0, 2, {masked}, 0);"
+    add = "TTI_SFPIADD(0, 0, 1, 4); TTI_SFPSTORE(1, 4, STAY, 64);"
+    keys = 'assume = ["dst < 256"]\nequivalent_to = "old"'
+    manifest = table("old", load + add, keys="") + table("new", load + mask + add, keys=keys)
+    negate(files={"verify.toml": manifest.replace("fp32", "uint32")})
+    assert cli("check", "--only", "prove", "-k", "new").status == status

@@ -63,6 +63,36 @@ def test_the_matrix_units_replay_slots_are_free_only_where_the_old_version_spoil
     assert diff(code % old, code % new).status == status
 
 
+WAIT = "TTI_STALLWAIT(ckernel::p_stall::STALL_SFPU, ckernel::p_stall::%s);"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        (WAIT % "PACK" + COPY, COPY, 3),
+        (WAIT % "PACK" + COPY, COPY + WAIT % "PACK", 3),
+        (WAIT % "PACK" + COPY, LOAD.format(0) + WAIT % "PACK" + STORE.format(0), 0),
+        (WAIT % "MATH" + COPY, COPY, 0),
+    ],
+)
+def test_a_wait_for_another_threads_unit_must_stay(diff, old, new, status):
+    assert diff(old, new).status == status
+
+
+LOOP = """#include "sfpi.h"
+inline void f() {
+    for (int i = 0; i < %d; i++) { sfpi::vInt a = sfpi::dst_reg[0]; sfpi::dst_reg[64] = ~a; sfpi::dst_reg++; }
+}
+"""
+
+
+@pytest.mark.parametrize(("steps", "format", "status"), [(8, "int32", 3), (16, "bf16", 1)], ids=["face", "16-bit Dst"])
+def test_a_loop_that_is_cut_short_is_not_excused_by_the_launch(project, cli, steps, format, status):
+    project({"old.h": LOOP % 32, "new.h": LOOP % steps})
+    run = cli("diff", "old.h", "new.h", "--chip=wormhole", "--call=f();", "--output=y=2", f"--format={format}")
+    assert run.status == status
+
+
 def test_an_old_unfinished_recording_does_not_excuse_a_longer_one(project, cli):
     text = '#include "ckernel.h"\ninline void f() { %s lltt::record(0, %d); }'
     project({"old.h": text % (COPY, 1), "new.h": text % (COPY, 9)})

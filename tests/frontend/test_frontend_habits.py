@@ -74,3 +74,10 @@ def test_a_file_that_the_assembler_reads_is_refused(make, tmp_path):
     (tmp_path / "table.bin").write_bytes(b"1234")
     with pytest.raises(UnsupportedError, match="assembler read a file"):
         make("TTI_SFPNOP;", f'asm(".data; .incbin \\"{tmp_path}/table.bin\\"; .text");')
+
+
+def test_an_assertion_may_not_do_the_kernels_work(make):
+    call = 'int row = 0; LLK_ASSERT(%s < 8, "past the end"); TT_SFPLOAD(0, 0, 3, row);'
+    assert make(call % "row").calls
+    with pytest.raises(UnsupportedError, match="LLK_ASSERT has an effect"):
+        make(call % "++row")

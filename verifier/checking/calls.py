@@ -25,6 +25,7 @@ from verifier.terms.inlining import Inliner
 
 Runs = dict[str, Execution]  # By role.
 Cells = frozenset[Position]
+_COMPARED = "kernel", "equivalent"
 
 
 class _Start(NamedTuple):
@@ -41,6 +42,8 @@ class Calls:
         kernel = subjects["kernel"]
         self.numbered = kernel.build.chunks > 1
         self._chunked_by_spec = self.numbered and kernel.spec is not None
+        # With no spec, all of Dst is an input. What is assumed of it need not hold for the kernel's own results.
+        self._assumes_of_all_cells = self.numbered and kernel.spec is None and bool(kernel.assume)
         # A call that differs from the one before it may read what that one has left in Dst.
         self.shares_dst = self.numbered or any(len(program_of(each).calls) > 1 for each in subjects.values())
         # Another chip's leftovers are its own; another kernel on this chip starts from the very same state.
@@ -50,6 +53,7 @@ class Calls:
         }
         self._cell_sets: dict[Cells, Cells] = {}  # So that many states hold one copy.
         self._subjects, self._first = subjects, dict[str, Execution]()
+        self._faces_disagree = False
         if unsettled := [role for role, subject in subjects.items() if subject.faces is None]:
             self._settle_faces(unsettled)
         self._asks_for_half = any(program_of(subject).other_half for subject in subjects.values())
@@ -59,7 +63,10 @@ class Calls:
     def _settle_faces(self, roles: list[str]) -> None:
         """Most kernels take one call for a tile, and for them this trial is the first call."""
         self._first = self._run(self._subjects, self._entries, 0)
-        if any(self._first[role].handles_one_face for role in roles):
+        by_face = {role for role in roles if self._first[role].handles_one_face}
+        if set(_COMPARED) <= set(roles) and not any(self._first[role].unsupported for role in _COMPARED):
+            self._faces_disagree = len(by_face.intersection(_COMPARED)) == 1
+        if by_face:
             self._first = {}
             self._subjects = self._subjects | {role: replace(self._subjects[role], faces=FACES) for role in roles}
 
@@ -116,6 +123,8 @@ class Calls:
         """Why the calls that are made may not cover all others, if so."""
         if any(program_of(subject).windows_differ for subject in self._subjects.values()):
             return "a static variable gives the chunks other instructions when they come again; reset it in chunk 0"
+        if self._faces_disagree:
+            return "one kernel handles one face and the other does not, so they need different launches; set `faces`"
         if any(Launcher(subject).stops_short for subject in self._subjects.values()):
             return "this routine for one face keeps count in a static variable: call it through the vendor's launcher"
         return ""
@@ -135,7 +144,7 @@ class Calls:
 
     def _distinct(self, subjects: dict[str, Subject]) -> Iterator[Runs]:
         def call(start: _Start, number: int) -> tuple[Runs, _Start]:
-            kept = frozenset() if subjects["kernel"].spec else start.apart
+            kept = frozenset() if subjects["kernel"].spec else start.apart | start.written
             runs, self._first = self._first or self._run(subjects, _with_leftovers(start), number, kept), {}
             return runs, self._following(runs)
 
@@ -157,7 +166,9 @@ class Calls:
             self._renew_dst(machines)
         elif other:
             machines["equivalent"].dst = machines["kernel"].dst.fork()
-        written = own.machine.dst.cells().keys() if self._chunked_by_spec else set()
+        written: Set[Position] = own.machine.dst.cells().keys() if self._chunked_by_spec else set()
+        if self._assumes_of_all_cells:
+            written = {*own.kept, *own.kernel.changed}
         apart = _left_apart(own, other, shares_dst=self.shares_dst) if other else set()
         return _Start(machines, self._in_dst(written), self._in_dst(apart))
 

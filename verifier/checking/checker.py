@@ -197,8 +197,10 @@ class _Check:
 
     def _has_only_old_hazards(self) -> bool:
         subjects = self._job.subjects
-        if not self._is_diff or same_words(self._subject, subjects["equivalent"]):
-            return self._is_diff
+        if not self._is_diff:
+            return False
+        if same_words(self._subject, old := subjects["equivalent"]) and self._subject.launch == old.launch:
+            return True
         return self._ran_all_calls and has_only_old_hazards(Calls(subjects))
 
     def _beyond_known_fault(self, result: Result) -> Result:

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from verifier.base.errors import InputError
-from verifier.base.program import instructions
+from verifier.base.program import Word, instructions
 from verifier.base.results import Cost
 from verifier.checking.breakdown import Writers, breakdown
 from verifier.checking.execution import Execution
 from verifier.checking.job import Subject
-from verifier.checking.lasting_state import same_lasting_state
+from verifier.checking.lasting_state import lost_wait, same_lasting_state
 from verifier.checking.launcher import program_of
 from verifier.decide.decider import Decider
 from verifier.decide.evidence import SCRATCH
@@ -60,12 +60,15 @@ class Comparison:
         self.assumptions = dict.fromkeys(other.chip.assumptions)
         self._writers: Writers = {}
         self._stores_a_result = False
+        self._lost_wait: Word | None = None
         self._costs: list[Cost | None] = []
 
     def problem(self, own: Execution, other: Execution) -> Problem:
         """For one call."""
 
         def rest(cell: Position) -> str:
+            if self._of_kernels and not own.subject.spec and (_widens_dst(own) or _widens_dst(other)):
+                return self.property  # An output's rows are counted in a view that the kernel does not use.
             if not self._is_diff:
                 return ""
             # In `check`, the spec's own claims guard the tiles that it keeps.
@@ -74,6 +77,7 @@ class Comparison:
         problem = equalities(self.property, own, other, self._sides, rest)
         if self._is_diff and not (own.unsupported or other.unsupported):
             problem.claims += same_lasting_state(self.property, own, other)
+            self._lost_wait = self._lost_wait or lost_wait(own.machine, other.machine)
         for side, run in zip(self._sides, (other, own), strict=True):
             for row, _ in run.written - own.kernel.output_cells:
                 self._writers.setdefault(str(row), set()).add(side)
@@ -89,6 +93,8 @@ class Comparison:
             return "the instructions differ, but neither kernel stores to a cell that is compared"
         if self._of_kernels and program_of(self._own).seeds != program_of(self._other).seeds:
             return "the two kernels seed the random numbers differently, and the model cannot tell what they then draw"
+        if self._lost_wait:
+            return f"{self._lost_wait.where}: this wait for another thread's unit is gone, or comes after more stores"
         return ""
 
     def details(self, decider: Decider) -> dict[str, Any]:
@@ -107,3 +113,7 @@ def _stores_a_result(run: Execution) -> bool:
     """Whether the kernel writes anything that a comparison counts."""
     declared = run.kernel.output_cells
     return bool(run.written & declared if declared else run.written)
+
+
+def _widens_dst(run: Execution) -> bool:
+    return run.machine.dst.bits == 16 and "dst32" in run.machine.features_used

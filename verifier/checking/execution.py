@@ -19,7 +19,7 @@ from verifier.spec import Kernel
 from verifier.spec.assumptions import assumption_from
 from verifier.spec.claims import Claim
 from verifier.spec.layouts import COLUMNS, FACE, FACE_ROWS, FACES, LAYOUTS, TILE_ROWS
-from verifier.terms import TRUE, Term
+from verifier.terms import TRUE, Origin, Term, variables
 
 
 class Execution:
@@ -58,7 +58,8 @@ class Execution:
             self.kernel.problem.circumstances.append("in the second half of Dst")
         for text in subject.assume:
             for condition in self.conditions(text, "assume"):
-                self.kernel.assume(condition, text)
+                if subject.spec or not any(Origin.CARRIED in each.origin for each in variables([condition])):
+                    self.kernel.assume(condition, text)
 
     def _declare(self) -> None:
         """The first output launches the kernel."""

@@ -89,10 +89,9 @@ def carry_over(finished: Mapping[str, Machine], entries: Mapping[str, Machine], 
 
 
 def carried_cells(machine: Machine, cells: Iterable[Position], prefix: str) -> dict[Position, Term]:
-    if (key := (frozenset(cells), prefix, machine.dst.bits)) not in _carried_cells:
-        _carried_cells[key] = {
-            cell: var(prefix + cell_name(*cell), machine.dst.bits, Origin.CARRIED) for cell in key[0]
-        }
+    cells, bits = frozenset(cells), machine.dst.bits
+    if (key := (cells, prefix, bits)) not in _carried_cells:
+        _carried_cells[key] = {cell: var(prefix + cell_name(*cell), bits, Origin.CARRIED) for cell in cells}
     return _carried_cells[key]
 
 

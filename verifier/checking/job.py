@@ -50,12 +50,15 @@ class Subject(Struct, frozen=True, kw_only=True):
     program: Program | None = None
     unsupported: str = ""
 
+    @property
+    def launch(self) -> object:
+        return self.faces, self.debug_bit_11, self.build.whole_dst, self.build.init_each_call, self.build.repeats
+
     def behaviour(self) -> object:
         """All that decides its verdicts, with no path, comment or line number."""
         own_spec = self.spec and Path(self.spec.file).parent != SPECS and ast.unparse(ast.parse(self.spec.text))
-        launch = self.faces, self.debug_bit_11, self.build.whole_dst, self.build.init_each_call, self.build.repeats
         claims = self.spec and self.spec.name, own_spec, self.arguments, self.outputs, self.assume
-        return self.program and instructions(self.program), launch, claims
+        return self.program and instructions(self.program), self.launch, claims
 
 
 class Job(Struct, frozen=True, kw_only=True, tag=True):

@@ -4,10 +4,13 @@ The lower replay slots, load macros, the last two address modifiers and the othe
 """
 
 from collections.abc import Iterator, Mapping
+from functools import reduce
+from operator import or_
 
 from verifier.base.program import Word
 from verifier.checking.execution import Execution
 from verifier.machine import addressing, replay
+from verifier.machine.dst import Position
 from verifier.machine.machine import Machine
 from verifier.machine.records import Step
 from verifier.machine.schedule import MACRO_OPTIONS, units_counting_instructions
@@ -48,6 +51,27 @@ def same_lasting_state(property: str, new: Execution, old: Execution) -> Iterato
         yield claim(MACRO_OPTIONS, FALSE)
     if slot := _newly_recorded(new.machine, old.machine):
         yield claim(slot, FALSE)
+
+
+def lost_wait(new: Machine, old: Machine) -> Word | None:
+    """A wait of the old version for a unit that other threads drive, and that the model therefore finds idle."""
+    chip = new.chip
+    modelled = chip.config.wait_for_sfpu | chip.timing.wait_for_matrix  # The launcher waits for the matrix unit.
+    ours = list(_waits(new))
+    for conditions, stores, word in _waits(old):
+        in_time = (mine for mine, my_stores, _ in ours if my_stores <= stores)
+        if conditions & ~reduce(or_, in_time, modelled):
+            return word
+    return None
+
+
+def _waits(machine: Machine) -> Iterator[tuple[int, int, Word]]:
+    """The conditions of each STALLWAIT, and how many cells of Dst have been written by then."""
+    written: set[Position] = set()
+    for step in machine.steps:
+        written.update(step.cells)
+        if step.mnemonic == "STALLWAIT":
+            yield _fields(machine, step)["wait"] or machine.chip.timing.default_wait, len(written), step.word
 
 
 def _newly_recorded(new: Machine, old: Machine) -> str:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from verifier.base.errors import UnsupportedError
 from verifier.base.program import SETTLED_CALL, half_of_call
 from verifier.frontend.build import Build
-from verifier.frontend.emulator import Emulator, Log
+from verifier.frontend.emulator import Emulator, Fault, Log, Variables
 from verifier.frontend.image import Image
 
 # Following a run costs as much as a hundred plain ones.
 _WORTH_FOLLOWING = 256
 _MOST_FOLLOWED = 8
+_MOST_WINDOWS = 4  # The calls that are made to try later windows, counted in whole windows.
 
 
 def repeat_logs(emulator: Emulator, image: Image, build: Build, other_half: bool, init: Log | None) -> Iterator[Log]:
@@ -60,3 +61,33 @@ def chunk_logs(emulator: Emulator, image: Image, build: Build, other_half: bool)
             foreseen |= dict.fromkeys(emulator.arguments_like(call, chunk, chunks), log)
         seen.add(log)
         yield log
+
+
+def later_windows_differ(emulator: Emulator, image: Image, build: Build, other_half: bool, initial: Variables) -> bool:
+    """Whether static variables may give the chunks other words, after any earlier window in either half of Dst."""
+
+    def window(half: bool) -> list[tuple[Log, Variables]]:
+        emulator.restore(initial)
+        return [(log, emulator.variables) for log in chunk_logs(emulator, image, build, half)]
+
+    first = window(other_half)
+    *earlier, last = (log for log, _ in first)
+    ends = range(0 if last in earlier else len(earlier), len(first))  # As the checker lets a window end.
+    try:
+        windows = [first] if image.half_variable is None or build.whole_dst else [first, window(not other_half)]
+        starts = list(dict.fromkeys(each[chunk][1] for each in windows for chunk in ends))
+        known, calls_left = set(starts), _MOST_WINDOWS * len(first)
+        for start in starts:
+            emulator.restore(start)
+            for chunk, (log, variables) in enumerate(first):
+                calls_left -= 1
+                if calls_left < 0 or _launch(emulator, image.call, other_half, chunk) != log:
+                    return True
+                if emulator.variables == variables:  # From here on, it is the first window again.
+                    break
+                if chunk in ends and emulator.variables not in known:
+                    known.add(emulator.variables)
+                    starts.append(emulator.variables)
+    except Fault:
+        return True
+    return False

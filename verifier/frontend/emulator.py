@@ -15,6 +15,7 @@ from verifier.frontend.lockstep import Lockstep
 from verifier.frontend.riscv import decode, is_tensix
 from verifier.terms.operators import signed
 
+Variables = tuple[bytes, ...]
 TOO_MANY_WORDS = f"one call issues more than the limit of {limits.WORDS_PER_CALL:,} instructions: an endless loop?"
 
 _PAGE = 0x1000
@@ -136,7 +137,7 @@ class Emulator:
             raise Fault(*self._error, log)
         if (variables := self._read_variables()) != self.variables:
             self.variables, self.changes = variables, self.changes + 1
-            self.states.add(hash(b"".join(variables)))
+            self.states.add(hash(variables))
         return log
 
     @property
@@ -149,9 +150,14 @@ class Emulator:
             self._core.mem_write(self._half_variable, half.to_bytes(4, "little"))
             self.variables = self._read_variables()
 
-    def _read_variables(self) -> list[bytes]:
+    def restore(self, variables: Variables) -> None:
+        for part, data in zip(self._writable, variables, strict=True):
+            self._core.mem_write(part.start, data)
+        self.variables = variables
+
+    def _read_variables(self) -> Variables:
         """The contents of writable memory, but for the stack."""
-        return [self._core.mem_read(part.start, len(part.data)) for part in self._writable]
+        return tuple([bytes(self._core.mem_read(part.start, len(part.data))) for part in self._writable])
 
     def arguments_like(self, function: int, argument: int, count: int) -> list[int]:
         """Runs the function, and returns arguments below `count` with which it would have done just the same."""

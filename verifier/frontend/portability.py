@@ -17,6 +17,8 @@ _NOT_PORTABLE = (
     "the vendor's GCC would give other instructions than clang, by `__clang__`, its `int32_t` being `long`, or its"
     " -ffast-math: set `compiler` to that compiler's folder, or `elf` to a program built with it"
 )
+_NO_ASSERTIONS = "TENSIX_VERIFY_NO_ASSERTIONS"
+_ASSERTION_MATTERS = "the condition of an LLK_ASSERT has an effect, but the vendor's default build does not evaluate it"
 _CLANG = re.compile(r"\b__(clang|llvm)\w*")
 _TELLS_TYPES_APART = re.compile(r"is_same|same_as|template\s*<\s*>")
 _CLASSIFIES = re.compile(r"\b(__builtin_)?is(nan|inf|finite)\s*\(")
@@ -28,24 +30,27 @@ def require_portable(
     build: AnyBuild, files: Iterable[Path], release: Release, does_the_same: Callable[[AnyBuild], bool]
 ) -> None:
     """`files` are the kernel's own. `does_the_same` compiles and runs another build."""
-    if build.compiler or build.elf or build.overlay or _AS_THE_VENDOR in build.defines:
+    if build.elf or build.overlay or _AS_THE_VENDOR in build.defines:
         return
-    if twin := _as_the_vendor_builds(build, files, release):
+    texts = {str(path): path.read_text("utf-8", "surrogateescape") for path in files}
+    everything = "\n".join([*texts.values(), *build.snippets().values()])
+    twins = {_NOT_PORTABLE: None if build.compiler else _as_the_vendor_builds(build, texts, everything, release)}
+    if not build.tree and "LLK_ASSERT" in everything and "ENABLE_LLK_ASSERT" not in build.defines:
+        twins[_ASSERTION_MATTERS] = replace(build, defines=build.defines | {_NO_ASSERTIONS: "1"})
+    for reason, twin in twins.items():
         try:
-            is_portable = does_the_same(twin)
+            is_portable = twin is None or does_the_same(twin)
         except InputError:  # The vendor's compiler may take what clang then refuses.
             is_portable = False
         if not is_portable:
-            raise UnsupportedError(_NOT_PORTABLE)
+            raise UnsupportedError(reason)
 
 
-def _as_the_vendor_builds(build: AnyBuild, files: Iterable[Path], release: Release) -> AnyBuild | None:
+def _as_the_vendor_builds(build: AnyBuild, texts: dict[str, str], everything: str, release: Release) -> AnyBuild | None:
     """The same build with each difference undone that these files could notice. None if there is none."""
-    texts = {str(path): path.read_text("utf-8", "surrogateescape") for path in files}
     for name, text in texts.items():
         if _ASSEMBLER_INCLUDE.search(text):
             raise UnsupportedError(f"{name} has the assembler read a file, whose changes would go unnoticed")
-    everything = "\n".join([*texts.values(), *build.snippets().values()])
     overlay = {name: _CLANG.sub("TENSIX_VERIFY_UNSET", text) for name, text in texts.items() if _CLANG.search(text)}
     defines = {}
     if "int32_t" in everything and _TELLS_TYPES_APART.search(everything):  # The vendor's is `long`.

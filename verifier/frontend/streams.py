@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
-from operator import ne
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from verifier.base.program import Location, Program, Stream
 from verifier.chip.description import Chip
 from verifier.frontend import limits
 from verifier.frontend.build import Build
-from verifier.frontend.chunks import chunk_logs, repeat_logs
+from verifier.frontend.chunks import chunk_logs, later_windows_differ, repeat_logs
 from verifier.frontend.compiler import Compiled
 from verifier.frontend.emulator import Emulator, Fault, Log
 from verifier.frontend.image import Image
@@ -113,6 +112,7 @@ def _run(image: Image, locate: Locate, build: Build, other_half: bool, fill: int
         init_log = None if image.init is None else emulator.run(image.init)
         if init_log:
             init += tracer.trace(init_log)
+        initial = emulator.variables
         if build.chunks > 1:
             logs = chunk_logs(emulator, image, build, other_half)
         else:
@@ -141,11 +141,7 @@ def _run(image: Image, locate: Locate, build: Build, other_half: bool, fill: int
     if has_variables and build.chunks > 1:
         if build.init_each_call:
             raise UnsupportedError("with a static variable, `chunks = 1` cannot be compared with a chunked kernel")
-        again = (seen.get(log) for log in chunk_logs(emulator, image, build, other_half))
-        try:
-            windows_differ = any(map(ne, again, schedule))
-        except Fault:
-            windows_differ = True
+        windows_differ = later_windows_differ(emulator, image, build, other_half, initial)
     seeds = tuple([("call" if function == image.call else "init", seed) for function, seed in emulator.seeds])
     states = len(emulator.states) if has_variables else 0
     return _Traced(init, tuple(traces), (0,) if alike else tuple(schedule), states, windows_differ, seeds)

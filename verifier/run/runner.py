@@ -196,7 +196,7 @@ class Runner:
                 pending.append(number)
 
     def _round(self, work: dict[int, Work], alone: bool) -> Iterator[tuple[int, Outcome | BaseException | None]]:
-        """Each job's outcome, or why its worker was lost. None if another job of its batch was slow, or may be at fault."""
+        """Each job's outcome, or why its worker was lost. None if its batch was slow, or another may be at fault."""
         jobs = {number: job for number, (job, _) in work.items()}
         groups = [[number] for number in jobs] if alone else batches(jobs, self._count(len(jobs)))
         with self._workers(len(groups)) as submit:

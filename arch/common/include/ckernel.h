@@ -15,7 +15,11 @@
 #define FORCE_INLINE TT_ALWAYS_INLINE
 #define NOINLINE [[gnu::noinline]]
 #define tt_l1_ptr
+#ifdef TENSIX_VERIFY_NO_ASSERTIONS  // As in the vendor's default build.
+#define LLK_ASSERT(condition, message) void(sizeof(bool(condition)))
+#else
 #define LLK_ASSERT(condition, message) ((condition) ? void() : __builtin_trap())
+#endif
 
 using uint = unsigned;
 

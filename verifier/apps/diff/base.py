@@ -15,7 +15,7 @@ from verifier.apps.diff.accounting import Accounts, Entries, is_waived, versions
 from verifier.apps.diff.checkout import running
 from verifier.apps.diff.checkout.entries import Entry
 from verifier.apps.diff.checkout.verdicts import Checkout, vendors_tree
-from verifier.apps.diff.earlier import Key, entries_then, key_of
+from verifier.apps.diff.earlier import Key, entries_that_left, entries_then, key_of
 from verifier.apps.diff.pairing import Pairing, Versions
 from verifier.apps.diff.reach import files_of
 from verifier.apps.diff.revisions import Snapshot, commit_of, repository, snapshot
@@ -56,22 +56,26 @@ def diff_base(base: str, paths: Sequence[Path], wanted: Wanted, runner: Runner) 
         pairing = Pairing(versions, _selection(wanted), runner)
         uncovered, notes = ([], []) if pairing.errors else _account(versions, paths, wanted, pairing.entries, runner)
         errors = "\n".join(dict.fromkeys(_named(error, versions.then, base) for error in pairing.errors))
+        sequences = _touched_sequences(paths, wanted, pairing, versions.then)
     if errors and not pairing.jobs:
         raise InputError(errors)
-    results = runner.run([*pairing.jobs, *_touched_sequences(paths, wanted, pairing)])
-    report = Report(FORMAT, results + uncovered, [*pairing.notes, *notes], errors)
+    results = runner.run([*pairing.jobs, *sequences])
+    report = Report(FORMAT, results + pairing.doubts + uncovered, [*pairing.notes, *notes], errors)
     return Run(report, "diff", to_builtins(pinned))
 
 
-def _touched_sequences(paths: Sequence[Path], wanted: Wanted, pairing: Pairing) -> list[Job]:
+def _touched_sequences(paths: Sequence[Path], wanted: Wanted, pairing: Pairing, then: Snapshot) -> list[Job]:
     """Equal results say nothing of what a kernel leaves for the next one, or takes from the last."""
     altered = (new for old, new in pairing.entries.compared if differ(old, new))
-    changed = {(new.build.folder, new.kernel, new.chip.name) for new in altered}
+    changed = {(new.build.folder, new.kernel, new.chip.name) for new in (*altered, *pairing.entries.added)}
+    manifests = [Manifest(path) for path in find_manifests(paths)]
+    edited = {str(manifest.path) for manifest in manifests if then.has_changed(manifest.path)}
 
     def is_touched(job: Job) -> bool:
-        return any((each.build.folder, each.kernel, job.chip) in changed for each in job.subjects.values())
+        kernels = ((each.build.folder, each.kernel, job.chip) for each in job.subjects.values())
+        return job.manifest in edited or not changed.isdisjoint(kernels)
 
-    jobs = plan([Manifest(path) for path in find_manifests(paths)], wanted) if changed and not pairing.errors else []
+    jobs = plan(manifests, wanted) if (changed or edited) and not pairing.errors else []
     return [job for job in jobs if isinstance(job, SequenceJob | ComputeSequenceJob) and is_touched(job)]
 
 
@@ -91,7 +95,7 @@ def base_jobs(pinned: Base, kernel: str, runner: Runner) -> list[Job]:
         pairing = Pairing(versions, lambda _: True, runner)
         if pairing.errors:
             raise InputError(pairing.errors[0])
-        return [*pairing.jobs, *_touched_sequences(list(map(Path, pinned.paths)), Wanted(), pairing)]
+        return [*pairing.jobs, *_touched_sequences(list(map(Path, pinned.paths)), Wanted(), pairing, versions.then)]
 
 
 def _top(paths: Sequence[Path]) -> Path:
@@ -117,7 +121,9 @@ def _versions(pinned: Base, wanted: Wanted) -> Iterator[Versions]:
 
     with snapshot(_top(paths), pinned.base) as then:
         try:
-            yield Versions(then, name, jobs, dict(entries_then(then, paths)), waives)
+            olds = dict(entries_then(then, paths))
+            moved = {key: old for key, old in entries_that_left(then) if key not in olds}
+            yield Versions(then, name, jobs, olds, moved, waives)
         except InputError as error:
             raise InputError(_named(str(error), then, name)) from None
 

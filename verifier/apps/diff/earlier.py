@@ -1,13 +1,14 @@
 """Finds what each kernel was at a git revision."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from verifier.apps.diff.reach import files_of, main_file
 from verifier.apps.diff.revisions import Snapshot
-from verifier.base.errors import blaming
+from verifier.base.errors import InputError, blaming
 from verifier.base.grouping import grouped
 from verifier.checking.job import Job, Subject
 from verifier.frontend import Build
@@ -39,6 +40,16 @@ def entries_then(then: Snapshot, paths: Sequence[Path]) -> Iterator[tuple[Key, S
                 for chip in compute_jobs.entry_of(manifest, name).chips:
                     old = compute_jobs.subject_of(manifest, name, chip)
                     yield (then.now(manifest.path), name, old.chip.name, old.format), old
+
+
+def entries_that_left(then: Snapshot) -> Iterator[tuple[Key, Subject]]:
+    """Those that their manifests have lost, anywhere in the repository. They may have moved into the given paths."""
+    for file in manifests_below(then.copy):
+        if file.is_relative_to(then.copy) and then.has_changed(today := then.now(file)):
+            with suppress(InputError):  # A manifest outside the given paths is no concern of this run.
+                tables = Manifest(today).sections if today.is_file() else {}
+                kept = {name for section in tables.values() for name in section}
+                yield from ((key, old) for key, old in entries_then(then, [today]) if key[1] not in kept)
 
 
 def successors(

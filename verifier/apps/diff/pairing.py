@@ -16,6 +16,7 @@ from verifier.apps.diff.reach import main_file
 from verifier.apps.diff.revisions import Snapshot
 from verifier.base.errors import InputError
 from verifier.base.grouping import grouped
+from verifier.base.results import Result
 from verifier.checking.job import Job, Subject
 from verifier.run.runner import Runner
 
@@ -31,6 +32,7 @@ class Versions:
     revision: str
     jobs: dict[Key, Job]  # Today's.
     olds: _Subjects
+    elsewhere: _Subjects  # Old ones outside the given paths, which count only if one of today's replaces them.
     is_waived: Callable[[Path], bool]
 
 
@@ -42,19 +44,21 @@ class Pairing:
         self.errors: list[str] = []
         self._remarks: list[tuple[str, Key]] = []
         todays = {key: job.subjects["kernel"] for key, job in versions.jobs.items()}
-        gone = {key: old for key, old in versions.olds.items() if key not in todays}
+        self._olds = versions.olds | versions.elsewhere
+        gone = {key: old for key, old in self._olds.items() if key not in todays}
         come = {key: new for key, new in todays.items() if key not in versions.olds}
         self._before = {key: key for key in todays if key in versions.olds}
         self._follow(gone, come, lambda key, subject: (key[1], type(subject)))
-        self._follow(gone, come, lambda _, subject: (Path(subject.build.source).name, _calls(subject)))
-        gone = {key: old for key, old in gone.items() if is_selected(key)}
+        self._follow(gone, come, lambda _, subject: (_source(subject), _calls(subject)))
+        gone = {key: old for key, old in gone.items() if is_selected(key) and key in versions.olds}
         self._news = self._required({key: new for key, new in todays.items() if is_selected(key)}, runner)
         come = {key: self._news[key] for key in come if key in self._news}
         self._try_old_sources(come)
         self._try_todays_sources(gone)
-        self._follow(gone, come, lambda _, subject: (Path(subject.build.source).name, _spec_name(subject)))
+        self._follow(gone, come, lambda _, subject: (_source(subject), _spec_name(subject)))
         self._follow(gone, come, lambda key, subject: (key[0], _spec_name(subject)))
         self._compare_kept()
+        self.doubts = list(self._unpaired(gone, come))
         for key, new in come.items():
             self._check_in_full(key)
             self.entries.added.append(new)
@@ -71,9 +75,17 @@ class Pairing:
             self._before[key] = old_key
             del gone[old_key], come[key]
 
+    def _unpaired(self, gone: _Subjects, come: _Subjects) -> Iterator[Result]:
+        """A table that has come may be one of several that have gone, under a new name and with a new call."""
+        for key, new in come.items():
+            rivals = {at[1]: None for at, old in gone.items() if at[2] == key[2] and _source(old) == _source(new)}
+            if rivals:
+                reason = f"it may replace {' or '.join(rivals)}; rename or remove tables in a commit of their own"
+                yield self._versions.jobs[key].result("equivalent", "unknown", reason=reason)
+
     def _compare_kept(self) -> None:
         versions = self._versions
-        olds = self._built_then({key: versions.olds[self._before[key]] for key in self._news if key in self._before})
+        olds = self._built_then({key: self._olds[self._before[key]] for key in self._news if key in self._before})
         for key, old in olds.items():
             if isinstance(old, InputError):
                 self.errors.append(str(old))
@@ -154,6 +166,10 @@ class Pairing:
         outcomes = dict(zip(subjects, built(list(subjects.values()), runner), strict=True))
         self.errors += [str(outcome) for outcome in outcomes.values() if isinstance(outcome, InputError)]
         return {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, Subject)}
+
+
+def _source(subject: Subject) -> str:
+    return Path(subject.build.source).name
 
 
 def _calls(subject: Subject) -> Sequence[object]:

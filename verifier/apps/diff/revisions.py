@@ -55,6 +55,9 @@ class Snapshot:
     def ignores(self, path: Path) -> bool:
         return not _git(self.top, "ls-files", "--cached", "--others", "--exclude-standard", "--", f":(literal){path}")
 
+    def has_changed(self, path: Path) -> bool:
+        return _differ(self.then(path), path.resolve())
+
     def changed_files(self) -> list[Path]:
         """By their contents, since git can be told to overlook a file. A sparse checkout has deleted none."""
         tagged = _listed(self.top, "-t", "--cached", "--recurse-submodules")
