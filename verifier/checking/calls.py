@@ -193,8 +193,8 @@ def _with_leftovers(start: _Start) -> Machines:
     machines = {role: machine.fork() for role, machine in start.machines.items()}
     for role, machine in machines.items():
         shared = "kernel" if role == "equivalent" else role
-        machine.dst.update(carried_cells(machine, start.written, f"later {shared} "))
-        machine.dst.update(carried_cells(machine, start.apart, f"later {role} "))
+        machine.dst.fill(carried_cells(machine, start.written, f"later {shared} "))
+        machine.dst.fill(carried_cells(machine, start.apart, f"later {role} "))
     return machines
 
 

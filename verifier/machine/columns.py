@@ -157,7 +157,7 @@ def run_folded(machine: Machine, stream: Stream) -> None:
     written, cells = _refilled(run.written, cells, columns.unfolded(run.written, cells, run.functions))
     machine.steps += [replace(step, columns=columns) for step in run.finished.steps[len(machine.steps) :]]
     machine.catch_up_with(run.finished)
-    machine.dst.update(cells)
+    machine.dst.fill(cells)
     machine.state.vectors = machine.state.vectors | written
 
 
@@ -180,7 +180,7 @@ def _recalled_or_run(twin: Machine, dst: _FoldedDst, stream: Stream) -> _FoldedR
 def _write_out_state(machine: Machine) -> None:
     vectors, cells = machine.state.vectors, machine.dst.cells()
     machine.state.vectors, cells = _refilled(vectors, cells, iter(inline([*chain(*vectors.values(), cells.values())])))
-    machine.dst.update(cells)
+    machine.dst.fill(cells)
 
 
 def real_steps(steps: Sequence[Step], wanted: Container[Term] | None = None) -> Iterator[Step]:

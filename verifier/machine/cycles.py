@@ -165,8 +165,7 @@ class Cycles:
             self._results[name] = _Result(machine.cycle + op.latency, op, state.vectors[name])
             step.writes[name] = values if where is None else lanewise(ite, where, values, state.vector(name, op.word))
             state.set_vector(name, step.writes[name])
-        for position, cell in op.cells.items():
-            machine.dst.write(*position, cell)
+        machine.dst.update(op.cells)
         step.cells |= op.cells
         step.settings |= op.settings
         for name, value in op.settings.items():

@@ -85,7 +85,11 @@ class Dst:
         self._cells[row, column] = cell
 
     def update(self, cells: dict[Position, Term]) -> None:
-        """Cells at positions that a Dst of this shape has."""
+        for position, cell in cells.items():
+            self.write(*position, cell)
+
+    def fill(self, cells: dict[Position, Term]) -> None:
+        """As `update`, for whole tiles whose places and widths are known to be right."""
         self._cells |= cells
 
     def _check(self, row: int, column: int) -> None:

@@ -84,7 +84,7 @@ class Kernel(Stating):
         if self._kept or region.format.width < dst.bits:  # A narrow value leaves some of the old cell.
             cells = {p.cell: to_cell(value, p.format, dst.read(*p.cell), chip) for value, p in inputs.items()}
         self.problem.inputs.update(inputs)
-        dst.update(cells)
+        dst.fill(cells)
         for value in inputs if region.format is SIGN_MAGNITUDE else ():
             self.assume(value.ne(1 << 31), f"{name} is not -0")
         return self._record(self.inputs, places, terms)

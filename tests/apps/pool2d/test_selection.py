@@ -68,7 +68,7 @@ call = "max_pool<2, false>(0, 2); TTI_SFPSTORE(1, 4, ADDR_MOD_3, 4);"
 spec = {{ name = "max_with_index", rows = 2, layout = "row_major" }}
 
 [kernel.tallying]
-call = "static volatile uint32_t calls; calls = calls + 1; general(chunk);"
+call = "static volatile uint32_t calls; calls = chunk ? calls + 1 : 0; general(chunk);"
 spec = {{ name = "chunked_max_with_index", rows = 2, layout = "lanes" }}
 
 [kernel.counting]
