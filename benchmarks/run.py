@@ -36,6 +36,7 @@ ROOT = Path(__file__).resolve().parent.parent
 OURS = ROOT / "kernels" / "max_pool" / "verify.toml"
 VENDOR_32 = "max_pool_row_major_32"
 PLAIN_SECONDS = 120
+RELEASE_0_2 = "e31a006"
 
 
 class Measured(NamedTuple):
@@ -55,11 +56,11 @@ def vendor(folder: str) -> Path:
     return ROOT / "upstream" / folder / "verify.toml"
 
 
-def command(*arguments: object) -> Measured:
+def command(*arguments: object, checkout: Path = ROOT) -> Measured:
     with tempfile.TemporaryDirectory() as out:
         start, peak = time.perf_counter(), 0
         line = [sys.executable, "-m", "verifier", *map(str, arguments), "--out", out]
-        with psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        with psutil.Popen(line, cwd=checkout, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
             while True:
                 try:
                     process.wait(min(0.5, 0.05 + (time.perf_counter() - start) / 10))
@@ -157,8 +158,13 @@ def sweeps() -> None:
 
 
 def gate() -> None:
-    first = command("check", ROOT / "kernels", "--no-cache")
-    row("check on our kernels, no cache", first)
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.run(["git", "archive", RELEASE_0_2], cwd=ROOT, capture_output=True, check=True).stdout
+        subprocess.run(["tar", "-x"], cwd=folder, input=archive, check=True)
+        subprocess.run([sys.executable, "-m", "compileall", "-q", "verifier"], cwd=folder, check=True)
+        for path in ("kernels/max_pool", "kernels"):
+            old, first = (command("check", path, "--no-cache", checkout=each) for each in (Path(folder), ROOT))
+            row(f"check {path}, no cache", first, f"0.2.0: {old}", f"{old.seconds / first.seconds:.1f}x")
     command("check", ROOT / "kernels")
     again = command("check", ROOT / "kernels")
     row("the same when nothing changed", again, f"no cache: {first}", f"{first.seconds / again.seconds:.0f}x")
