@@ -1,6 +1,8 @@
 """Builds that may fail without ending the run."""
 
+import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -16,6 +18,14 @@ Outcome = TypeVar("Outcome")
 _SECONDS = 3600  # The front end has tighter limits of its own.
 
 
+class LateError(InputError):
+    """The runner's deadline came first."""
+
+
+def is_late(runner: Runner) -> bool:
+    return runner.deadline is not None and time.monotonic() >= runner.deadline
+
+
 def worker_count(runner: Runner) -> int:
     return runner.workers or default_count()
 
@@ -23,12 +33,16 @@ def worker_count(runner: Runner) -> int:
 def each(
     function: Callable[..., Outcome], tasks: Sequence[tuple[Any, ...]], runner: Runner
 ) -> list[Outcome | InputError]:
-    if not tasks:
-        return []
+    late = LateError("the time was up, which grows with --timeout")
+    if not tasks or is_late(runner):
+        return [late] * len(tasks)
     outcomes: list[Outcome | InputError] = []
     with local_workers(min(worker_count(runner), len(tasks))) as submit:
         for future in [submit(function, task, _SECONDS) for task in tasks]:
             runner.progress("compiling", len(outcomes), len(tasks))
+            if wait([future], runner.deadline and max(runner.deadline - time.monotonic(), 0)).not_done:
+                outcomes.append(late)
+                continue
             if (error := future.exception()) and is_lost(error):
                 error = InputError(f"the front end crashed: {error}")
             outcomes.append(error if isinstance(error, InputError) else future.result())

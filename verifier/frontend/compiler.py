@@ -63,8 +63,13 @@ def compile_kernel(
     source: Path | None,
     compiler: Compiler,
     surround: Callable[[Path], None] | None = None,
+    *,
+    keeps_prelude: bool = False,
 ) -> Compiled:
-    """`surround` writes another harness than the usual one into the folder that it is given."""
+    """`surround` writes another harness than the usual one into the folder that it is given.
+
+    With `keeps_prelude`, that harness still reads the usual prelude before any other header.
+    """
     if source and source.stat().st_size > limits.SOURCE_BYTES:
         raise InputError(f"{source} is larger than the limit of {limits.SOURCE_BYTES >> 20} MB")
     search = [f"{flag}{path}" for flag in ("-iquote", "-I") for path in (*headers.folders, compiler.headers, ".")]
@@ -77,7 +82,9 @@ def compile_kernel(
         if surround:
             surround(folder)
         overlay = {Path(path): text for path, text in build.overlay.items()}
-        attempts = _Attempts(compiler, folder, headers, source, overlay, has_usual_harness=not surround)
+        attempts = _Attempts(
+            compiler, folder, headers, source, overlay, has_usual_prelude=keeps_prelude or not surround
+        )
         try:
             elves = attempts.programs(options)
         except ToolError as error:
@@ -98,7 +105,7 @@ class _Attempts:
     headers: Headers
     source: Path | None
     overlay: dict[Path, str]  # Text that clang reads in place of a file's own.
-    has_usual_harness: bool
+    has_usual_prelude: bool
     _prelude: Prelude | None = None  # That of the last attempt.
 
     def included(self) -> list[Path]:
@@ -142,8 +149,9 @@ class _Attempts:
                 (self.folder / f"overlay{number}.h").write_text(text, "utf-8", "surrogateescape")
                 remaps += ["-Xclang", "-remap-file", "-Xclang", f"{path};overlay{number}.h"]
             self._prelude = None
-            if self.has_usual_harness and isinstance(self.compiler, Zig) and not overlay:
-                self._prelude = shared_prelude(self.compiler, self.folder, options, self.headers)
+            if self.has_usual_prelude and isinstance(self.compiler, Zig):
+                shared = shared_prelude(self.compiler, self.folder, options, self.headers)
+                self._prelude = shared if shared and not shared.holds_any(overlay) else None
             precompiled = self._prelude.options(self.folder) if self._prelude else []
             try:
                 return self.compiler.compile(self.folder, [*options, *remaps, *precompiled])

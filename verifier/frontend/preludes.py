@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,11 @@ _MOST_KEPT = 16  # Each takes a few megabytes.
 class Prelude(NamedTuple):
     header: Watched
     folder: Path  # Where it was made. The compiler goes on naming the harness files that lay there.
+
+    def holds_any(self, paths: Collection[Path]) -> bool:
+        """The compiler would not read another text in place of such a file's."""
+        wanted = {path.resolve() for path in paths}
+        return bool(wanted) and any(Path(file).resolve() in wanted for file in self.header.watch.files)
 
     def options(self, folder: Path) -> list[str]:
         (folder / _PRECOMPILED).write_bytes(self.header.data)

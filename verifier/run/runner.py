@@ -64,6 +64,7 @@ class Runner:
     use_cache: bool = True
     scheduler: str | None = None
     progress: Progress = _silent
+    deadline: float | None = None  # By `time.monotonic`. Builds that may fail are given up then.
 
     @classmethod
     def of(cls, given: Mapping[str, Any], progress: Progress = _silent) -> "Runner":

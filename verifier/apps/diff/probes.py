@@ -5,6 +5,7 @@ own evaluation has left out.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -64,7 +65,7 @@ class Probes:
             return _overlaid(plain, [*self.insertions, ending], self._sources)
         return replace(_overlaid(plain, self.insertions, self._sources), init=self.roll_call + plain.init)
 
-    @property
+    @cached_property
     def insertions(self) -> list[Insertion]:
         probes = [found for number, (path, spot) in enumerate(self._numbered) for found in _probe(path, spot, number)]
         return probes + [

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from verifier.apps.building import differ, each, worker_count
+from verifier.apps.building import differ, each, is_late, worker_count
 from verifier.apps.cpp.names import Names
 from verifier.apps.cpp.pieces import Declared, Kind, Piece, Site
 from verifier.apps.cpp.source import Sources
@@ -141,7 +141,8 @@ class EntryRun:
     def _matters(self, path: Path, site: Site) -> bool:
         if (path, site) not in self._trials:
             self._reach.trials_left -= 1
-            self._trials[path, site] = self._reach.trials_left >= 0 and self._trial(path, site)
+            is_allowed = self._reach.trials_left >= 0 and not is_late(self._reach.runner)
+            self._trials[path, site] = is_allowed and self._trial(path, site)
         return self._trials[path, site]
 
     def _trial(self, path: Path, site: Site) -> bool:

@@ -4,8 +4,11 @@ import plistlib
 import re
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from verifier.base.errors import InputError, UnsupportedError
 from verifier.chip.description import Chip
@@ -27,6 +30,7 @@ template <class T> constexpr bool tensix_verify_holds(T condition, const char* =
 #define {LENIENT}static_assert(...) do {{ if constexpr (!::tensix_verify_holds(__VA_ARGS__)) {REFUSAL}(); }} while (0)
 """
 _WRAPPERS, _LOG = "tensix_verify_wrappers.h", "messages.plist"
+_WHOLE_PRELUDE = "TENSIX_VERIFY_WHOLE_PRELUDE"
 _FILE = re.compile(r"<wrapper (\d+)>")
 _LACKS_CONTEXT = re.compile("undeclared identifier|neither visible")
 # An error in a template shows only for the first call that needs it, so each round may bring up more.
@@ -63,8 +67,14 @@ def compile_wrappers(build: Build, chip: Chip, headers: Headers, compiler: "Forg
         text = f'{_PREAMBLE}{text}\n#include "{_WRAPPERS}"\n'
         (folder / MAIN).write_text(text, "utf-8", "surrogateescape")
 
+    source = find_source(build, chip, headers)
+    if source and source.name.startswith("llk_math"):
+        # Such a header reads every SFPU kernel anyway. As part of the prelude, those can be precompiled.
+        in_context = replace(build, defines=build.defines | {_WHOLE_PRELUDE: "1"})
+        with suppress(InputError, UnsupportedError):
+            return compile_kernel(in_context, chip, headers, source, compiler, surround, keeps_prelude=True)
     try:
-        return compile_kernel(build, chip, headers, find_source(build, chip, headers), compiler, surround)
+        return compile_kernel(build, chip, headers, source, compiler, surround, keeps_prelude=True)
     except UnsupportedError as error:
         raise InputError(str(error)) from None
 
@@ -106,7 +116,7 @@ class Forgiving(Zig):
                 return super().compile(folder, [*options, *own])
             except ToolError:
                 errors = _errors(folder / _LOG)
-                has_context = any("WHOLE_PRELUDE" in option for option in options)
+                has_context = any(_WHOLE_PRELUDE in option for option in options)
                 lacks_context = not has_context and any(_LACKS_CONTEXT.search(text) for text in errors.values())
                 if not errors or lacks_context:
                     raise

@@ -1,20 +1,17 @@
 """Follows a change on one chip from the functions that it touches to the kernels that call them."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from verifier.apps.cpp.functions import Function
 from verifier.apps.cpp.names import Names
-from verifier.apps.cpp.pieces import Kind, Piece, Unit
-from verifier.apps.cpp.syntax import undecorated
+from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.diff.checkout.assertions import only_asserts
 from verifier.apps.diff.checkout.outsiders import Outsiders
 from verifier.apps.diff.checkout.routines.proving import prove_same_effects
-from verifier.apps.diff.checkout.sameness import Instance, Sorted, Surveyor
+from verifier.apps.diff.checkout.sameness import Sorted, Surveyor
 from verifier.apps.diff.checkout.versions import AGES, Target, Versions
-from verifier.apps.diff.probes import Probe
 from verifier.apps.scaffold.kernels import init_for, is_elementwise, is_init, kernels
 from verifier.base.grouping import grouped
 from verifier.frontend.stacks import KERNEL_HEADER
@@ -34,18 +31,24 @@ class Review:
         self.callable: set[Target] = set()  # Of those, the ones that are not just a part of another.
         self.exposed: set[Target] = set()  # Those that call one which differs.
         self.for_assertions: list[Target] = []  # Those that differ, and that only assertions call.
+        self.unfinished: list[Target] = []  # Those that were not compiled in time, and so may differ.
         self.outsiders, self._runner = Outsiders(versions), runner
         self.unused: list[Piece] = []  # Edited declarations that no function of the tree uses.
         self._optional: set[Target] = set()  # Those whose own text has not changed, but for assertions.
         found = versions.changes
-        self._whole = [piece for unit in (*found.old.whole, *found.new.whole) for piece in unit.pieces]
-        self._edited = self._with_users(found.old.edited + found.new.edited)
-        self._surveyor = Surveyor(versions, self._pieces_to_find(), runner)
+        self.whole = [piece for unit in (*found.old.whole, *found.new.whole) for piece in unit.pieces]
+        self.edited = self._with_users(found.old.edited + found.new.edited)
+        self._surveyor = Surveyor(versions, self._configuring_pieces(), runner)
         self._follow()
 
     @property
     def broken(self) -> dict[tuple[str, Path], str]:
         return {(age, path): error for (age, path), error in self._surveyor.broken.items()}
+
+    @property
+    def late(self) -> list[Path]:
+        """The headers that were not compared in time."""
+        return sorted({self.versions.today(path) for path in self._surveyor.late})
 
     @cached_property
     def digests(self) -> dict[object, str]:
@@ -55,49 +58,15 @@ class Review:
         )
         return {(i.variant.function, i.variant.values, i.defines): i.digest for group in groups for i in group}
 
-    def open_pieces(self) -> list[Piece]:
-        """The changed code that equal machine code has not settled, which a compared kernel must therefore run."""
-        doubted = self._hits(pair for target in self.runnable for pair in self.sorted[target].different)
-        sides = [(self._harmless_hits(found), self._hits(found.different)) for found in self.sorted.values()]
-        tried_fully = {
-            own.unit
-            for target, found in self.sorted.items()
-            if found.signatures and found.signatures.are_all_combined and found.same and not found.different
-            for own in filter(None, (target.old, target.new))
-        }
-        pieces = [piece for piece in self._whole if _is_in(piece, doubted)]
-        asserting = {own.unit for target in self.for_assertions for own in (target.old, target.new) if own}
-        edited = [piece for piece in self._edited if asserting.isdisjoint(self.versions.units_of([piece]))]
-        for piece in filter(_can_matter, _but_for_decoration(edited)):
-            # The compiler evaluates constants out of sight, but with every combination tried it has met them all.
-            is_seen = not tried_fully.isdisjoint(self.versions.units_of([piece]))
-            sites = [site for site in piece.place.sites if site.kind not in (Kind.OPERAND, Kind.VALUE) or not is_seen]
-            seen = replace(piece, place=piece.place._replace(sites=tuple(sites)))
-            if _is_in(seen, doubted) or not any(
-                _is_in(seen, same) and not _is_in(seen, other) for same, other in sides
-            ):
-                pieces.append(piece)
-        return [replace(piece, place=piece.place._replace(declares=())) for piece in filter(_can_matter, pieces)]
-
-    def _pieces_to_find(self) -> list[Piece]:
-        """Looking for them doubles the builds. New functions matter only if some old one has changed."""
-        edited = [piece for piece in self._edited if not only_asserts(piece)]
-        has_altered_function = any(map(_can_matter, edited))
-        return edited + [piece for piece in self._whole if has_altered_function or piece.block.conditions]
-
-    def _harmless_hits(self, found: Sorted) -> set[Probe]:
-        """A mode that only one version has is compared with nothing."""
-        is_in_both = bool(found.same or found.different) and not found.unmatched
-        alone = [found.only[age] for age in AGES] if is_in_both else []
-        return self._hits([*found.same, *alone])
-
-    @staticmethod
-    def _hits(groups: Iterable[Iterable[Instance]]) -> set[Probe]:
-        return {hit for group in groups for instance in group for hit in instance.hits}
+    def _configuring_pieces(self) -> list[Piece]:
+        """Those whose macros are tried. New functions matter only if some old one has changed."""
+        edited = [piece for piece in self.edited if not only_asserts(piece)]
+        has_altered_function = any(map(can_matter, edited))
+        return edited + [piece for piece in self.whole if has_altered_function or piece.block.conditions]
 
     def _with_users(self, pieces: list[Piece]) -> list[Piece]:
         """A declaration outside functions has changed wherever it is used."""
-        found, seen = list(pieces), {*pieces, *self._whole}
+        found, seen = list(pieces), {*pieces, *self.whole}
         for piece in found:
             if only_asserts(piece):
                 continue
@@ -124,7 +93,7 @@ class Review:
         return False
 
     def _follow(self) -> None:
-        versions, pieces = self.versions, self._edited + self._whole
+        versions, pieces = self.versions, self.edited + self.whole
         # A directive, or a `using`, may alter any function of its header.
         headers = list(dict.fromkeys(p.path for p in pieces if not (p.place.function or p.place.declares)))
         units = list(versions.units_of(pieces))
@@ -140,8 +109,10 @@ class Review:
             wanted = {target: own for target, own in found.items() if not self._is_for_assertions(target)}
             prove_same_effects(wanted, versions, self._runner)
             self.sorted |= found
-            affected = [unit for target in targets for unit in self._affected_by(target)]
-            targets, headers = [target for target in self._targets(affected) if target not in self.sorted], []
+            self.unfinished += [target for target in targets if target not in found]
+            affected = [unit for target in found for unit in self._affected_by(target)]
+            done = {*self.sorted, *self.unfinished}
+            targets, headers = [target for target in self._targets(affected) if target not in done], []
 
     def _targets(self, units: Iterable[Unit]) -> Iterator[Target]:
         """What cannot be called by itself, such as a method or a new constant, leads on to its users."""
@@ -209,19 +180,6 @@ def _heads(unit: Unit) -> Iterator[Piece]:
     return (pieces[0] for pieces in grouped(unit.pieces, lambda p: p.place.function or p.place.declares).values())
 
 
-def _but_for_decoration(pieces: list[Piece]) -> Iterator[Piece]:
-    """An attribute that comes or goes gives a function no new behaviour that a call would have to reach."""
-    for alike in grouped(
-        pieces, lambda piece: (piece.place.function, piece.guards, undecorated(piece.tokens))
-    ).values():
-        is_function_head = all(len(piece.place.sites) == 1 for piece in alike)
-        yield from () if is_function_head and len({piece.meaning for piece in alike}) > 1 else alike
-
-
-def _can_matter(piece: Piece) -> bool:
+def can_matter(piece: Piece) -> bool:
     words = [token.text for token in piece.tokens]
     return bool(piece.place.function) and not _PUNCTUATION.issuperset(words) and not only_asserts(piece)
-
-
-def _is_in(piece: Piece, hits: set[Probe]) -> bool:
-    return (piece.path, piece.block) in hits and all((piece.path, site) in hits for site in piece.place.sites)

@@ -65,6 +65,7 @@ def _search(review: Review, target: Target, scenarios: Scenarios, runner: Runner
 def _context(review: Review, target: Target) -> Context:
     function, thread = target.latest, thread_of(target.latest)
     others = [other.latest for other in review.stranded if other != target and other in review.callable]
+    others += [other.latest for other in review.unfinished]
     return Context(
         thread=thread,
         fields=Fields(review.versions.libraries["new"].headers.find("cfg_defines.h")),

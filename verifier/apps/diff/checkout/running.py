@@ -29,8 +29,11 @@ class Outcome:
     refuted: list[Entry] = field(default_factory=list)
 
 
-def run_entries(kernels: Sequence[Sequence[Entry]], then: Snapshot, runner: Runner) -> Outcome:
-    """The kernels take turns. One stops once it is refuted, and all stop once the time is up."""
+def run_entries(kernels: Sequence[Sequence[Entry]], then: Snapshot, runner: Runner, *, is_refuted: bool) -> Outcome:
+    """The kernels take turns. One stops once it is refuted, and all stop once the time is up.
+
+    `is_refuted` says that something else already is.
+    """
     outcome, waiting = Outcome(), [list(own[:MOST_ENTRIES]) for own in kernels]
     started, turns = time.monotonic(), _turns(waiting)
     full = _BATCH * worker_count(runner)
@@ -47,7 +50,7 @@ def run_entries(kernels: Sequence[Sequence[Entry]], then: Snapshot, runner: Runn
                 outcome.refuted.append(entry)
             if any(result.status() == 1 and result.property == "equivalent" for result in results):
                 own.clear()
-        seconds = runner.options.timeout * (1 if outcome.refuted else _TIMEOUTS)
+        seconds = runner.options.timeout * (1 if is_refuted or outcome.refuted else _TIMEOUTS)
         if time.monotonic() - started > seconds:
             break
     for entries, late in zip(kernels, waiting, strict=True):

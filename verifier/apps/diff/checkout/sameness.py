@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from verifier.apps.building import each
+from verifier.apps.building import LateError, each
 from verifier.apps.cpp.pieces import Piece
 from verifier.apps.diff.checkout.assertions import ASSERTING
 from verifier.apps.diff.checkout.signatures import Match, Signatures
 from verifier.apps.diff.checkout.versions import AGES, Age, Target, Versions
-from verifier.apps.diff.probes import AS_MARKS, Probe, Probes
 from verifier.apps.scaffold.kernels import switches
 from verifier.apps.scaffold.lenient import lenient_build
 from verifier.apps.scaffold.variants import Variant, choices, variants
 from verifier.base.errors import InputError
 from verifier.base.grouping import grouped
-from verifier.frontend.survey.compiling import Wrapper, marks, survey
+from verifier.frontend import Build
+from verifier.frontend.survey.compiling import Wrapper, survey
 from verifier.frontend.survey.objects import Code
 from verifier.run.runner import Runner
 
@@ -31,7 +31,6 @@ class Instance(NamedTuple):
     wrapper: Wrapper
     defines: Defines
     digest: str
-    hits: frozenset[Probe]  # The changed sites that its code holds.
 
 
 @dataclass
@@ -58,15 +57,17 @@ class Surveyor:
         self._versions, self._changed, self._runner = versions, changed, runner
         self._tokens = {token for piece in changed for token in piece.tokens}
         self._wanted: dict[_Unit, dict[Wrapper, None]] = {}
-        self._found: dict[tuple[_Unit, Wrapper], tuple[str, frozenset[Probe]] | str] = {}
+        self._found: dict[tuple[_Unit, Wrapper], Code | str] = {}
         self.broken: dict[tuple[Age, Path], str] = {}  # Headers that do not compile.
+        self.late: set[Path] = set()  # Those that were not compiled in time.
 
     def sort(self, targets: Sequence[Target], headers: Sequence[Path]) -> dict[Target, Sorted]:
-        """`headers` are compiled even if they hold no target."""
+        """`headers` are compiled even if they hold no target. Targets that the time did not allow are left out."""
         self._wanted = {(self._versions.age_of(header), header, ()): {} for header in headers}
         plans = {target: self._plan(target) for target in targets}
         self._compile()
-        return {target: self._sorted(target, *plan) for target, plan in plans.items()}
+        done = (t for t in targets if not any(own and own.path in self.late for own in (t.old, t.new)))
+        return {target: self._sorted(target, *plans[target]) for target in done}
 
     def _plan(self, target: Target) -> tuple[Signatures | None, list[Match], list[Defines]]:
         libraries, configurations = self._versions.libraries, self._configurations(target)
@@ -93,29 +94,20 @@ class Surveyor:
         return list(dict.fromkeys(tuple(macro for macro in own if macro not in ASSERTING) for own in found))
 
     def _compile(self) -> None:
-        versions, tasks = self._versions, {}
-        by_age = grouped(self._changed, lambda piece: versions.age_of(piece.path))
-        probes = {age: Probes(by_age.get(age, ()), versions.sources) for age in AGES}
-        for unit, wrappers in self._wanted.items():
-            age, header, defines = unit
-            library, macros = versions.libraries[age], dict.fromkeys(defines, "1")
-            build = lenient_build(header, library, macros)
-            tasks[unit, False] = build, versions.chip, list(wrappers)
-            if wrappers and any(piece.place.sites for piece in by_age.get(age, ())):
-                roll_call = Wrapper((), "", probes[age].roll_call)
-                build = lenient_build(header, library, macros | AS_MARKS, probes[age].insertions)
-                tasks[unit, True] = build, versions.chip, [*wrappers, roll_call]
-        outcomes = dict(zip(tasks, each(survey, list(tasks.values()), self._runner), strict=True))
-        for unit, wrappers in self._wanted.items():
-            plain, marked = outcomes[unit, False], outcomes.get((unit, True))
-            if isinstance(plain, InputError):
-                self.broken.setdefault(unit[:2], str(plain))
-                continue
-            for number, (wrapper, code) in enumerate(zip(wrappers, plain, strict=True)):
-                twins = [marked[number], marked[-1]] if isinstance(marked, list) else []
-                numbers = (mark for twin in twins if isinstance(twin, Code) for mark in marks(twin))
-                hits = frozenset(probes[unit[0]].numbered(numbers))
-                self._found[unit, wrapper] = (code.digest, hits) if isinstance(code, Code) else code
+        """A header's versions go together, so that it is done or not when the time is up."""
+        versions = self._versions
+        units = sorted(self._wanted, key=lambda unit: versions.today(unit[1]))
+        tasks = [(self._build(*unit), versions.chip, list(self._wanted[unit])) for unit in units]
+        for unit, outcome in zip(units, each(survey, tasks, self._runner), strict=True):
+            if isinstance(outcome, LateError):
+                self.late.add(unit[1])
+            elif isinstance(outcome, InputError):
+                self.broken.setdefault(unit[:2], str(outcome))
+            else:
+                self._found |= {(unit, w): code for w, code in zip(self._wanted[unit], outcome, strict=True)}
+
+    def _build(self, age: Age, header: Path, defines: Defines) -> Build:
+        return lenient_build(header, self._versions.libraries[age], dict.fromkeys(defines, "1"))
 
     def _sorted(
         self, target: Target, signatures: Signatures | None, matches: list[Match], configurations: list[Defines]
@@ -153,4 +145,4 @@ class Surveyor:
                 if isinstance(found, str):
                     result.objections.setdefault(age, found)
                 else:
-                    yield age, Instance(match.variants[side], match.wrappers[side], defines, *found)
+                    yield age, Instance(match.variants[side], match.wrappers[side], defines, found.digest)

@@ -7,12 +7,15 @@ from pathlib import Path
 
 from msgspec import structs
 
+from verifier.apps.building import is_late
 from verifier.apps.cpp.functions import TYPENAME
 from verifier.apps.cpp.pieces import Piece
 from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.tokens import SUFFIXES
-from verifier.apps.diff.accounting import Missed, TwoFiles, uncovered, versions_of
+from verifier.apps.diff.accounting import PROPERTY, Missed, TwoFiles, uncovered, versions_of
 from verifier.apps.diff.changes import changes
+from verifier.apps.diff.checkout.coverage import open_pieces
+from verifier.apps.diff.checkout.deadlines import COMPILING, COVERING, SEARCHING, shares
 from verifier.apps.diff.checkout.entries import Entry, entries
 from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.routine_verdicts import judge
@@ -40,6 +43,7 @@ _SAMPLED = "a run on the core's model"
 _UNTIMED = "the time between two accesses does not matter, and no pointer argument leads to a global variable"
 _ANY_FORMAT = "any format"
 _ADVICE = "Write a manifest whose entries reach it: `tensix-verify init` drafts one."
+_TIME_ADVICE = "Give a longer --timeout, more --jobs, or fewer paths."
 _SAMPLE_ADVICE = "Write a manifest with the values that matter: `tensix-verify init` drafts one."
 _ASSUMPTIONS = [
     "where the machine code is the same, it is our build's: clang, our sfpi.h, and no LLK_ASSERT",
@@ -69,27 +73,31 @@ class Checkout:
             if not self._wanted.chips and (chip := stand_in(name, (self._then.then(self._tree), self._tree))):
                 chips[name] = chip
         lacking = [path for path in device if missing_chip(path) and vendors_chip(path) not in chips]
-        results, reviews = list(self._without_model(lacking, notes)), []
-        for name, chip in chips.items():
-            files = [versions_of(path, self._then) for path in device if vendors_chip(path) in ("", name)]
-            if files:
-                versions = Versions(self._then, self._tree, chip, files, self._sources)
-                reviews.append((Review(versions, self._runner), files))
-        kernels = [(review, t, entries(review, t)) for review, _ in reviews for t in self._to_run(review, notes)]
-        outcome = run_entries([own for *_, own in kernels], self._then, self._runner)
+        results = list(self._without_model(lacking, notes))
+        files = {name: [versions_of(p, self._then) for p in device if vendors_chip(p) in ("", name)] for name in chips}
+        reviews = [
+            Review(Versions(self._then, self._tree, chips[name], files[name], self._sources), runner)
+            for name, runner in shares([name for name in chips if files[name]], self._runner, COMPILING)
+        ]
+        searched = shares(reviews, self._runner, SEARCHING)
+        routines = [result for review, runner in searched for result in self._routines(review, runner, notes)]
+        is_refuted = any(result.verdict == "refuted" for result in routines)
+        kernels = [(review, t, entries(review, t)) for review in reviews for t in self._to_run(review, notes)]
+        outcome = run_entries([own for *_, own in kernels], self._then, self._runner, is_refuted=is_refuted)
         for review, target, own in kernels:
             if any(entry.old for entry in own) and not any(entry in outcome.refuted for entry in own):
                 results += self._only_sampled(review, target)
         self.refuted = outcome.refuted
         errors: list[str] = []
-        routines = [result for review, _ in reviews for result in self._routines(review, notes)]
-        is_refuted = outcome.refuted or any(result.verdict == "refuted" for result in routines)
         results += routines
-        for review, files in reviews:
+        for review, runner in shares(reviews, self._runner, COVERING):
             results += [*self._same_code(review), *self._compiled(review), *self._undecided(review, errors)]
+            results += self._late(review)
             notes += self._comings_and_goings(review)
-            if not is_refuted and not self._wanted.patterns:  # Else code is left out on purpose.
-                results += [*self._unreached(review, files, outcome), *self._sampled_templates(review)]
+            # Else the verdict is in, or code is left out on purpose.
+            if not (is_refuted or outcome.refuted or review.late or self._wanted.patterns):
+                results += self._unreached(review, files[review.versions.chip.name], outcome, runner)
+                results += self._sampled_templates(review)
         results = [structs.replace(result, reason=self._named(result.reason)) for result in results + outcome.results]
         notes += [] if results or errors or notes else [f"No kernel code has changed since {self._revision}."]
         return Report(FORMAT, results, list(dict.fromkeys(notes)), self._named("\n".join(dict.fromkeys(errors))))
@@ -101,10 +109,10 @@ class Checkout:
             else:
                 notes.append(f"not selected, so not compared: {target.latest.name}")
 
-    def _routines(self, review: Review, notes: list[str]) -> Iterator[Result]:
+    def _routines(self, review: Review, runner: Runner, notes: list[str]) -> Iterator[Result]:
         selected = [target for target in review.stranded if self._wanted.kernel(target.latest.name)]
         notes += [f"not selected, so not compared: {t.latest.name}" for t in review.stranded if t not in selected]
-        judgements = list(judge(review, selected, self._runner))
+        judgements = list(judge(review, selected, runner))
         for target, is_refuted, reason in [each for each in judgements if each.is_refuted] or judgements:
             job = self._job(review, target.latest.path)
             if is_refuted:
@@ -192,6 +200,10 @@ class Checkout:
                 if found.only["old"] or is_needed or _is_new_and_plain(target):
                     yield job.result("equivalent", "unsupported", reason=reason)
 
+    def _late(self, review: Review) -> Iterator[Result]:
+        reason = f"it was not compiled in time. {_TIME_ADVICE}"
+        return (self._job(review, path).result("equivalent", "unknown", reason=reason) for path in review.late)
+
     def _comings_and_goings(self, review: Review) -> Iterator[str]:
         for target, own in review.sorted.items():
             if own.same and own.signatures and (added := own.signatures.new_parameters):
@@ -205,12 +217,12 @@ class Checkout:
             if names := dict.fromkeys(unit.name for unit in side.whole if unit.name):
                 yield f"{what} since {self._revision}, so compared only through callers: {', '.join(names)}"
 
-    def _unreached(self, review: Review, files: list[TwoFiles], outcome: Outcome) -> list[Result]:
+    def _unreached(self, review: Review, files: list[TwoFiles], outcome: Outcome, runner: Runner) -> list[Result]:
         versions = review.versions
-        by_age = grouped(review.open_pieces(), lambda piece: versions.age_of(piece.path))
+        by_age = grouped(open_pieces(review, runner), lambda piece: versions.age_of(piece.path))
         missed: dict[str, Missed] = {}
         for side, age in enumerate(AGES):
-            reach = Reach(self._sources, replace(self._runner, use_cache=age == "new" and self._runner.use_cache))
+            reach = Reach(self._sources, replace(runner, use_cache=age == "new" and runner.use_cache))
             subjects = [pair[side] for pair in outcome.compared if pair[side].chip.name == versions.chip.name]
             missed[age] = [
                 (piece, _wish(piece, reach, subjects)) for piece in reach.missed(by_age.get(age, ()), subjects)
@@ -219,6 +231,10 @@ class Checkout:
             missed[age] += [
                 (piece, f"nothing that we compile uses `{piece.place.declares[0].name}`") for piece in unused
             ]
+        if is_late(runner):  # A build that was given up shows neither what is reached nor what is in doubt.
+            reason = f"there was no time to find out whether all of the change was reached. {_TIME_ADVICE}"
+            paths = dict.fromkeys(new or old for old, new in files)
+            return [self._job(review, path).result(PROPERTY, "unknown", reason=reason) for path in paths if path]
         return uncovered(files, missed["old"], missed["new"], lambda path: self._named(str(path)), _ADVICE)
 
     def _job(self, review: Review, path: Path) -> Job:

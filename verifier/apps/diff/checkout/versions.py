@@ -75,6 +75,10 @@ class Versions:
     def age_of(self, path: Path) -> Age:
         return "old" if path.is_relative_to(self.then.copy) else "new"
 
+    def today(self, path: Path) -> Path:
+        """The same for both versions of a file."""
+        return self.then.now(path) if self.age_of(path) == "old" else path
+
     def partner(self, unit: Unit) -> Unit | None:
         if unit not in self._partners and unit.path not in self.changed_paths:
             twin = self.then.now(unit.path) if self.age_of(unit.path) == "old" else self.then.then(unit.path)
