@@ -5,9 +5,11 @@ import itertools
 import pytest
 
 from verifier.apps.diff.checkout.routines.lockstep import Divergence, Lockstep
+from verifier.apps.diff.checkout.routines.waits import Waits
 from verifier.base.errors import UnsupportedError
 from verifier.chip.loading import load_chip
 from verifier.frontend import Build
+from verifier.frontend.instrument import INSTRUCTION_BUFFER
 from verifier.frontend.survey.compiling import Wrapper
 from verifier.frontend.survey.linking import link
 from verifier.frontend.survey.stepping import Budget, Hart
@@ -29,6 +31,7 @@ SAME = {
     "polling": ("while (PORT(1) >= 2) {} PORT(0) = a;", "while (PORT(1) > 1) {} PORT(0) = (a ^ b) + (a & b) * 2 - b;"),
     "loop": (LOOP.format("PORT(0) = i ^ b;"), LOOP.format("PORT(0) = (i + b) - 2 * (i & b);")),
     "nested loops": (LOOP.format("for (U j = 0; j < b; ++j) PORT(j & 1) = i; PORT(2) = 0;"),) * 2,
+    "idle rounds": (LOOP.format('if (b == 3) PORT(0) = i; asm volatile("");'),) * 2,
     "global": ("context = 1 - context;", "context = ~context + 2;"),
     "division": ("PORT(0) = (a & 0xFF) / 3;", "PORT(0) = (a & 0xFF) * 171 >> 9;"),
 }
@@ -53,6 +56,14 @@ WRONG = {
     "after a loop": (LOOP.format("PORT(0) = i;") + "PORT(1) = 0;", LOOP.format("PORT(0) = i;") + "PORT(1) = a > 99;"),
     "one round less": (LOOP.format("PORT(0) = 1;"), "for (U i = a > 99; i < a; ++i) PORT(0) = 1;"),
     "global in a loop": (LOOP.format("PORT(0) = 1; ++counted;"), LOOP.format("PORT(0) = 1; counted += i != 40;")),
+    "work after idle rounds": (
+        LOOP.format('if (i == 900) PORT(0) = 1; asm volatile("");'),
+        LOOP.format('if (i == 901) PORT(0) = 1; asm volatile("");'),
+    ),
+    "sum of idle rounds": (
+        "U x = 0;" + LOOP.format('x += 2; asm volatile("" : "+r"(x));') + "PORT(0) = x;",
+        "U x = 0;" + LOOP.format('x += 2 + (i == 70); asm volatile("" : "+r"(x));') + "PORT(0) = x;",
+    ),
     "lost global": ("context = a;", ""),
     "other global": ("counted = a;", "other = a;"),
     "global that was 0": ("PORT(0) = counted;", "PORT(0) = 0;"),
@@ -67,6 +78,37 @@ WRONG = {
     "unknown function": ("elsewhere();",) * 2,
     "endless": ("PORT(0) = a;", 'while (a == 77) asm volatile(""); PORT(0) = a;'),
 }
+
+
+def issuing(*words):
+    return "".join(f"*reinterpret_cast<volatile U*>({INSTRUCTION_BUFFER}u) = {word};" for word in words)
+
+
+WORK, SEMWAIT, RECORD_TWO = 0x28000000, 0xA6200009, 0x04000021
+FOR_PACKER, FOR_UNPACKER, FOR_BANK, FOR_ALL = 0xA2400008, 0xA2400002, 0xA2400400, 0xA2400000
+HARMLESS_WAITS = {
+    "added wait": (issuing(WORK), issuing(FOR_PACKER, WORK)),
+    "wait in a loop": (LOOP.format(issuing(WORK)), LOOP.format(issuing(WORK, FOR_PACKER))),
+    "wait after a recording": (issuing(RECORD_TWO, WORK, WORK), issuing(RECORD_TWO, WORK, WORK, FOR_PACKER)),
+}
+WRONG |= {
+    "lost wait": (issuing(FOR_PACKER, WORK), issuing(WORK)),
+    "moved wait": (issuing(FOR_PACKER, WORK), issuing(WORK, FOR_PACKER)),
+    "other wait": (issuing(FOR_PACKER, WORK), issuing(FOR_PACKER + 8, WORK)),
+    "wait in place of work": (issuing(WORK), issuing(FOR_PACKER)),
+    "wait for an unpacker": (issuing(WORK), issuing(FOR_UNPACKER, WORK)),
+    "wait for a bank": (issuing(WORK), issuing(FOR_BANK, WORK)),
+    "wait for the default": (issuing(WORK), issuing(FOR_ALL, WORK)),
+    "wait for anything": (issuing(WORK), issuing(f"{FOR_PACKER} | a & 0xFFF", WORK)),
+    "wait for a semaphore": (issuing(WORK), issuing(SEMWAIT, WORK)),
+    "wait behind a semaphore's": (issuing(SEMWAIT, WORK), issuing(SEMWAIT, FOR_PACKER, WORK)),
+    "recorded wait": (issuing(RECORD_TWO, WORK, WORK), issuing(RECORD_TWO, WORK, FOR_PACKER, WORK)),
+    "wait in a recording of any length": (
+        issuing("0x04000001 + (a << 4)", WORK),
+        issuing("0x04000001 + (a << 4)", WORK, FOR_PACKER),
+    ),
+    "a wait's bits elsewhere": ("", f"PORT(0) = {FOR_PACKER};"),
+}
 OPERATIONS = {
     "a / b": lambda a, b: a // b,
     "a % b": lambda a, b: a % b,
@@ -80,7 +122,7 @@ OPERATIONS = {
         signed(a << 24) >> 24
     ),
 }
-BODIES = SAME | WRONG | {text: (f"return {text};",) * 2 for text in OPERATIONS}
+BODIES = SAME | HARMLESS_WAITS | WRONG | {text: (f"return {text};",) * 2 for text in OPERATIONS}
 
 
 def signed(number):
@@ -115,7 +157,14 @@ def test_the_same_effects_are_proved(programs, name):
 @pytest.mark.parametrize("name", WRONG)
 def test_other_effects_are_never_proved(programs, name):
     with pytest.raises((Divergence, UnsupportedError)):
-        Lockstep(Budget(200_000)).prove(programs, entries(programs, name))
+        Lockstep(Budget(200_000), Waits(load_chip("wormhole"))).prove(programs, entries(programs, name))
+
+
+@pytest.mark.parametrize("name", HARMLESS_WAITS)
+def test_a_wait_that_only_delays_may_be_added(programs, name):
+    lockstep = Lockstep(Budget(200_000), Waits(load_chip("wormhole")))
+    lockstep.prove(programs, entries(programs, name))
+    assert lockstep.has_added_waits
 
 
 @pytest.mark.parametrize("text", OPERATIONS)

@@ -54,11 +54,13 @@ def test_other_code_with_the_same_effects_is_proved(change):
         (("_RMW>(5)", "_RMW>(6)"), "llk_math_mine.h:20: with `_llk_math_set_mine_`, STACC_RELU_ReluThreshold is 0x6"),
         ((RELU, f"if (enable) {RELU}"), "in the next kernel"),
         (("TTI_ELWADD", "TTI_ELWSUB"), "of Dst is"),
+        ((".set(ADDR_MOD_1)", ".set(ADDR_MOD_2)"), "ADDR_MOD_DST_SEC1_DestIncr is 0x0, and was 0x2"),
+        ((STALL, STALL + "if (enable) reg_write(0xFFB12068, 1 << 11);"), "debug features is 0x800, and was 0x0"),
         (("{.incr = 8}", "{.incr = 16}"), "of Dst is"),
         (("TTI_SETRWC(3,", "TTI_SETRWC(1,"), "banks of SrcB"),
         (("TTI_SETRWC(3, 0, 0, 0, 0, 15)", "TTI_SETRWC(3, 0, 0, 0, 0, 4)"), "of Dst is"),
     ],
-    ids=["field", "leak", "instruction", "modifier", "bank kept", "counter left"],
+    ids=["field", "leak", "instruction", "other modifier", "debug feature", "modifier", "bank kept", "counter left"],
 )
 def test_a_difference_in_data_or_state_is_refuted(change, edit, said):
     run = change(edit)
@@ -74,7 +76,7 @@ def test_a_difference_in_data_or_state_is_refuted(change, edit, said):
         ("turn < ct_dim;", "turn < ct_dim + (ct_dim == 2);"),
         ("turn < ct_dim;", "turn < ct_dim + (dst_index == 5);"),
     ],
-    ids=["order", "lost wait", "unused modifier", "against an assertion", "beyond the samples"],
+    ids=["order", "lost wait", "unused modifier", "against an assertion that calls", "beyond the samples"],
 )
 def test_other_effects_that_show_no_difference_are_undecided(change, edit):
     assert change(edit).status == 3
@@ -102,6 +104,20 @@ def test_an_init_with_no_routine_is_judged_by_the_state_that_it_leaves(change):
     )
     run = change(("{.incr = 2}", "{.incr = 4}"), text=text)
     assert (run.status, "ADDR_MOD_DST_SEC1_DestIncr is 0x4, and was 0x2" in run.out) == (1, True)
+
+
+@pytest.mark.parametrize(("new", "status"), [((0, 8), 1), ((4, 0), 3)], ids=["operand", "order"])
+def test_a_routine_whose_data_does_not_show_is_judged_by_its_operands(change, new, status):
+    moves = "TTI_MOVD2A(0, {0}, ADDR_MOD_0, 2, {0}); TTI_MOVD2A(0, {1}, ADDR_MOD_0, 2, {1});"
+    text = f'#include "llk_math_common.h"\ninline void _llk_math_mine_() {{ {moves.format(0, 4)} }}'
+    run = change((moves.format(0, 4), moves.format(*new)), text=text)
+    assert (run.status, "cannot follow is `MOVD2A" in run.out) == (status, status == 1)
+
+
+def test_a_routine_is_run_in_the_upper_half_of_dst_too(change):
+    text = HEADER.replace("(dst_index | ct_dim) + (dst_index & ct_dim) << 6", "get_dest_buffer_base()")
+    run = change(("get_dest_buffer_base()", "0"), text=text)
+    assert (run.status, "dest_section_flip()" in run.out) == (1, True)
 
 
 def test_swapped_parameters_of_a_public_routine_do_not_pass(change):

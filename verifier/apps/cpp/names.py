@@ -23,7 +23,7 @@ class Names:
 def _users(declared: Declared, sources: list[Source]) -> Iterator[Piece]:
     namesakes = [other for source in sources for other in source.declared.get(declared.name, ())]
     for source in sources:
-        for piece in (*source.pieces, *source.conditions):
+        for piece in source.pieces_by_word.get(declared.name, ()):
             if declared in (*piece.place.declares, piece.place.function) or piece.is_assertion:
                 continue
             words = [token.text for token in piece.tokens]

@@ -60,6 +60,15 @@ class Source:
         return (piece for unit in self.units for piece in unit.pieces)
 
     @cached_property
+    def pieces_by_word(self) -> dict[str, list[Piece]]:
+        """Those that hold each token, the conditional directives among them."""
+        found: dict[str, list[Piece]] = {}
+        for piece in (*self.pieces, *self.conditions):
+            for word in {token.text for token in piece.tokens}:
+                found.setdefault(word, []).append(piece)
+        return found
+
+    @cached_property
     def declared(self) -> dict[str, list[Declared]]:
         macros = [declared for piece in self.pieces for declared in piece.place.declares if declared.scope == MACROS]
         functions = [piece.place.function for piece in self.pieces if piece.place.function]

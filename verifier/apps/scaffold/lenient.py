@@ -16,6 +16,8 @@ from verifier.frontend import Build
 from verifier.frontend.stacks import KERNEL_HEADER
 from verifier.frontend.survey.compiling import LENIENT
 
+_METAL_HEADERS = ("llk_operands.h", "llk_outputs.h")
+
 
 def lenient_build(header: Path, library: Library, defines: Mapping[str, str], more: Iterable[Insertion] = ()) -> Build:
     insertions = [
@@ -25,8 +27,13 @@ def lenient_build(header: Path, library: Library, defines: Mapping[str, str], mo
         for piece in source.pieces
         if piece.place.function and piece.tokens[0].text == "static_assert"
     ]
-    texts = overlay([*insertions, *more], library.sources)
+    texts = overlay([*insertions, *_without_metal(header, library), *library.mends, *more], library.sources)
     return replace(library.build, source=str(header), defines=dict(defines), overlay=texts)
+
+
+def _without_metal(header: Path, library: Library) -> Iterator[Insertion]:
+    """Some headers of tt-llk include one of tt-metal's. Only a function that needs it fails without it."""
+    return (cut for name, cut in library.missing_includes(header) if name in _METAL_HEADERS)
 
 
 def _with_kernel_headers(header: Path, library: Library) -> Iterator[Source]:

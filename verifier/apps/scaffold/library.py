@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from verifier.apps.cpp.calls import Call, calls_of
+from verifier.apps.cpp.editing import Insertion
 from verifier.apps.cpp.functions import Function, enumerators, functions
 from verifier.apps.cpp.source import Source, Sources
-from verifier.apps.cpp.tokens import Token, lex
+from verifier.apps.cpp.tokens import Token, lex, verb
 from verifier.base.paths import ARCH, KERNELS
 from verifier.chip.description import Chip
 from verifier.frontend import Build
@@ -32,6 +33,8 @@ class Library:
         """Of the build, only what chooses the include path counts. `more` are headers that may lie off it."""
         self.build, self.chip, self.sources, self._more = build, chip, sources, more
         self.headers = find_headers(build, chip)
+        self.mends: list[Insertion] = []  # What every survey of this tree needs in order to compile.
+        self._mentioning: dict[str, list[Source]] = {}
         self._functions: dict[Path, list[Function]] = {}
         self._enumerators: dict[str, list[str]] = {}
         self._callers: dict[str, list[Function]] = {}
@@ -47,7 +50,9 @@ class Library:
         return list(dict.fromkeys(path.resolve() for path in found if path.is_file()))
 
     def mentioning(self, name: str) -> list[Source]:
-        return [self.sources[path] for path in self.paths if name in self.sources[path].text]
+        if name not in self._mentioning:
+            self._mentioning[name] = [self.sources[path] for path in self.paths if name in self.sources[path].text]
+        return self._mentioning[name]
 
     def functions(self, path: Path) -> list[Function]:
         if path not in self._functions:
@@ -62,6 +67,14 @@ class Library:
 
     def includers(self, header: Path) -> list[Path]:
         return [source.path for source in self.mentioning(f'{header.name}"') if source.path != header]
+
+    def missing_includes(self, header: Path) -> Iterator[tuple[str, Insertion]]:
+        """The files that it names in quotes and that do not exist, each with what comments its line out."""
+        for line in self.sources[header].lexed.directives:
+            if verb(line) == "include" and line[-1].text.startswith('"'):
+                name = line[-1].text.strip('"')
+                if not ((header.parent / name).is_file() or self.headers.find(name)):
+                    yield name, Insertion(header, line[0].start, 0, "// ")
 
     def enumerators(self, kind: str, home: Path) -> list[str]:
         """Of the enumeration of that name: the one in `home`, if that has one."""

@@ -9,6 +9,7 @@ from verifier.apps.cpp.calls import Argument, Call, calls_of
 from verifier.apps.cpp.functions import TYPENAME, Function, Parameter
 from verifier.apps.cpp.tokens import Token, spelled
 from verifier.apps.scaffold.library import Library
+from verifier.frontend.survey.compiling import ANY_KERNEL, ANY_NUMBER
 
 BLANK = "FILL_IN_"
 WIDE = "DST_32BIT"
@@ -16,6 +17,7 @@ _INTEGER = re.compile(r"(std::)?(u?int(\d+_t)?|size_t|unsigned( int)?)")
 _NUMBER = re.compile(r"-?(0x[\da-f]+|\d+)u?", re.I)
 _WIDTH_SWITCH = re.compile(r"fp32_(dest|dst)|(dest|dst)_acc|32_?bit|wide", re.I)
 _ITERATIONS = re.compile(r"(num_)?iter(ation)?s", re.I)
+_LAUNCHER = re.compile(r"_?llk_math_\w*sfpu_params_?")
 _PLAINEST = ("DEFAULT", "Float16_b")
 _FEW_ENUMERATORS = 8
 _FILLERS = ("1", "7", "2", "8", "32")  # Some of which a `static_assert` may allow.
@@ -61,6 +63,8 @@ def template_choice(function: Function, position: int, library: Library) -> Choi
     default = [spelled(parameter.default)] if parameter.default else []
     if parameter.type == "bool":
         return Choice(["true", "false"] if default == ["true"] else ["false", "true"], 2)
+    if _LAUNCHER.fullmatch(function.name) and parameter.type.startswith(TYPENAME):
+        return Choice([ANY_NUMBER if "..." in parameter.type else ANY_KERNEL], 1)
     passed = [*_passed(function, parameter, library, position)]
     if parameter.type == TYPENAME:
         usual = ["sfpi::vFloat", "sfpi::vInt"] if "vec" in parameter.name.lower() else ["std::uint32_t", "float"]

@@ -69,10 +69,7 @@ class Variant:
         function = self.function
         parameters = {key_of(parameter, at): parameter for at, parameter in enumerate(function.parameters)}
         declared = (
-            f"unsigned {key}"
-            if key in as_words
-            else spelled(parameters[key].declaration, self.named) + f" {key}" * (not parameters[key].name)
-            for key in unknown
+            f"unsigned {key}" if key in as_words else _declaration(parameters[key], key, self.named) for key in unknown
         )
         given = [key if key in unknown else spelled(p.default, self.named) for key, p in parameters.items()]
         body = f"return {function.name}{_angled(self.values)}({', '.join(given)});"
@@ -133,6 +130,12 @@ def _of_modes(sizes: list[int]) -> list[tuple[int, ...]]:
     steps = [(*first[:at], pick, *first[at + 1 :]) for at, size in enumerate(sizes) for pick in range(1, size)]
     drawn = [tuple(map(chance.randrange, sizes)) for _ in range(2 * MOST_COMBINATIONS)]
     return list(dict.fromkeys([first, *steps, *drawn]))[:MOST_COMBINATIONS]
+
+
+def _declaration(parameter: Parameter, key: str, types: Mapping[str, str]) -> str:
+    """A pack gets one member."""
+    tokens = [token for token in parameter.declaration if token.text != "..."]
+    return spelled(tokens, types) + f" {key}" * (not parameter.name)
 
 
 def _without_defaults(values: Sequence[str], parameters: Sequence[Parameter]) -> list[str]:

@@ -23,7 +23,15 @@ from verifier.frontend.zig import Zig
 MARK = "tensix_verify_mark"  # A template of undefined functions, whose calls stay wherever code does.
 LENIENT = "tensix_verify_"  # In front of a `static_assert` in a function, it turns a failure into an objection.
 REFUSAL = "tensix_verify_refusal"
+# Types for a launcher's kernel, and for what it passes on to that. Each call of the kernel shows, with its arguments.
+ANY_KERNEL, ANY_NUMBER = "tensix_verify_any_kernel", "tensix_verify_any_number"
 _PREAMBLE = f"""
+struct tensix_verify_kernel {{
+    static void show(unsigned value) {{ *reinterpret_cast<volatile unsigned*>(0x767B0000) = value; }}
+    template <class... T> void operator()(const T&... given) const {{ show(sizeof...(T)); (show(given), ...); }}
+}};
+using {ANY_KERNEL} = const tensix_verify_kernel&;
+using {ANY_NUMBER} = const unsigned&;
 template <int> void {MARK}();
 extern "C" void {REFUSAL}();
 template <class T> constexpr bool tensix_verify_holds(T condition, const char* = "") {{ return bool(condition); }}

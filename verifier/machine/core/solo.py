@@ -85,7 +85,7 @@ class Solo:
         self._checked = 0  # So many settings are known to be modelled.
         self.settings, self.values = backend.settings, backend.values
         self.is_blind = not with_data  # Once the model has refused to move some data, it follows only the settings.
-        self.worked = 0  # The instructions that move data, so far.
+        self.work: list[Expanded] = []  # The instructions that move data, so far.
         self.handed: list[list[list[list[Term]]]] = [[] for _ in NAMES]  # The rows of each bank that was given.
         self.signals = Counter[str]()  # What the other threads would be told.
         for source in range(len(NAMES)):
@@ -119,6 +119,14 @@ class Solo:
             bits: Bits = self._cores[thread].thread.scalars[number].value
             return bits.value
         return self._registers.get(address, 0)
+
+    @property
+    def worked(self) -> int:
+        return len(self.work)
+
+    @property
+    def debug_features(self) -> int:
+        return self._registers.get(DEBUG_FEATURES, 0)
 
     def counters(self, thread: int) -> dict[str, object]:
         names = [name for user in counters.ADDRESS_COUNTERS for channel in user for name in channel]
@@ -155,7 +163,7 @@ class Solo:
         name, unit, operands = expanded.instruction
         is_work = name not in _COUNTING and (unit or self._backend.description.unit_of.get(name) in _WORKING_UNITS)
         if is_work:
-            self._begin_work()
+            self._begin_work(expanded)
         elif name in waits.STEPS:
             for semaphore in waits.named(self._backend.semaphores, operands["semaphores"]):
                 self._signal(semaphore, waits.STEPS[name])
@@ -180,8 +188,8 @@ class Solo:
         for source, both in enumerate(self._backend.sources):
             yield from ((source, number, bank) for number, bank in enumerate(both.banks))
 
-    def _begin_work(self) -> None:
-        self.worked += 1
+    def _begin_work(self, expanded: Expanded) -> None:
+        self.work.append(expanded)
         if self._checked < len(self.settings):
             self.is_blind |= not self._backend.is_modelled()
             self._checked = len(self.settings)

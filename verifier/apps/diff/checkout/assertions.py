@@ -1,12 +1,33 @@
 """Code that takes effect only in a build with assertions."""
 
+import re
+from collections.abc import Iterable
 from itertools import pairwise
 
+from verifier.apps.cpp.editing import LAST, Insertion
 from verifier.apps.cpp.pieces import Piece
+from verifier.apps.cpp.source import Source
 
 _SWITCH = "ENABLE_LLK_ASSERT"
 ASSERTING = (_SWITCH, "ENV_LLK_INFRA")  # With these macros, a failed assertion traps.
 _CONDITIONS = (f"#ifdef {_SWITCH}", f"#if defined ( {_SWITCH} )")
+REFUSED = 0x767A0000  # A precondition that fails stores to this address.
+_PREFIX = "tensix_verify_"
+AS_PRECONDITIONS = {
+    f"{_PREFIX}LLK_ASSERT(holds, ...)": f"((holds) ? void() : void(*reinterpret_cast<volatile int*>({REFUSED}) = 0))"
+}
+# An assignment, a look into memory, or a call of what may be more than a test of a format.
+_MAY_ACT = re.compile(r" (\S*[^=!<> ]=|=|\+\+|--|\[|->|(?!to_underlying )[a-z_]\w* \() ")
+
+
+def preconditions(sources: Iterable[Source]) -> list[Insertion]:
+    """With AS_PRECONDITIONS, these turn on the assertions that only look at values."""
+    found = []
+    for piece in (piece for source in sources if "LLK_ASSERT" in source.text for piece in source.pieces):
+        words = [token.text for token in piece.tokens if not token.text.startswith('"')]
+        if words[:1] == ["LLK_ASSERT"] and words[-1] == ";" and not _MAY_ACT.search(" ".join(words)):
+            found.append(Insertion(piece.path, piece.tokens[0].start, LAST, _PREFIX))
+    return found
 
 
 def only_asserts(piece: Piece) -> bool:

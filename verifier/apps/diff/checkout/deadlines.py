@@ -9,7 +9,7 @@ from verifier.run.runner import Runner
 
 Item = TypeVar("Item")
 # In multiples of the limit for one proof. The kernels' limit is in running.py.
-COMPILING, SEARCHING, COVERING = 2, 1, 2
+COMPILING, SEARCHING, COVERING = 3, 1, 2
 _LEAST_SECONDS = 30  # A short limit for proofs should not leave a small change uncompiled.
 
 

@@ -43,7 +43,10 @@ class Review:
 
     @property
     def broken(self) -> dict[tuple[str, Path], str]:
-        return {(age, path): error for (age, path), error in self._surveyor.broken.items()}
+        """The headers that do not compile, but for those that the change can reach only through assertions."""
+        needed = {own.path for t in self.sorted if t not in self._optional for own in (t.old, t.new) if own}
+        needed |= self.versions.changed_paths
+        return {(age, path): error for (age, path), error in self._surveyor.broken.items() if path in needed}
 
     @property
     def late(self) -> list[Path]:
@@ -72,7 +75,7 @@ class Review:
                 continue
             if piece.place.declares and not piece.place.function:
                 users = self.versions.users(piece)
-                self.unused += [piece] if piece in pieces and not self._leads_to_code(piece) else []
+                self.unused += [piece] if piece in pieces and self._is_for_outsiders(piece) else []
                 found += [user for user in users if user not in seen]
                 seen.update(users)
             elif piece.place.declares:  # Equal code says nothing of a reader that no configuration compiles.
@@ -82,6 +85,24 @@ class Review:
                 found += hidden
                 seen.update(hidden)
         return found
+
+    def _is_for_outsiders(self, declaration: Piece) -> bool:
+        """Whether code outside the tree may get another meaning from it, while none inside shows that."""
+        if declaration.place.declares[0].name == "LLK_ASSERT" or _words([declaration]) in ([";"], [","]):
+            return False
+        return not (self._is_new_member(declaration) or self._leads_to_code(declaration))
+
+    def _is_new_member(self, declaration: Piece) -> bool:
+        """A constant of a class, or an enumerator, under a new name. Enumerators that it moves count as edited."""
+        versions = self.versions
+        (unit, *_) = versions.units_of([declaration])
+        partner = versions.partner(unit)
+        if versions.age_of(unit.path) == "old" or not partner:
+            return False
+        head = next(piece for piece in unit.pieces if piece.place.declares == declaration.place.declares)
+        takes_no_room = "static" in _words([head]) or _words(unit.pieces)[0] == "enum"
+        names = {declared.name for declared in declaration.place.declares}
+        return takes_no_room and names.isdisjoint(_words(partner.pieces))
 
     def _leads_to_code(self, declaration: Piece) -> bool:
         """A macro or constant that only other declarations use is for callers outside the tree."""
@@ -111,8 +132,13 @@ class Review:
             self.sorted |= found
             self.unfinished += [target for target in targets if target not in found]
             affected = [unit for target in found for unit in self._affected_by(target)]
+            self._optional -= set(self._targets(affected)).intersection(self._uncompiled())
             done = {*self.sorted, *self.unfinished}
             targets, headers = [target for target in self._targets(affected) if target not in done], []
+
+    def _uncompiled(self) -> Iterator[Target]:
+        broken = {path for _, path in self._surveyor.broken}
+        return (t for t in self.sorted if any(own and own.path in broken for own in (t.old, t.new)))
 
     def _targets(self, units: Iterable[Unit]) -> Iterator[Target]:
         """What cannot be called by itself, such as a method or a new constant, leads on to its users."""
@@ -128,9 +154,9 @@ class Review:
     def _affected_by(self, target: Target) -> Iterator[Unit]:
         found, versions = self.sorted[target], self.versions
         is_settled = found.same and not found.different and found.signatures and found.signatures.are_alike
-        if (is_settled and not found.lopsided) or (
-            target in self._optional and not (found.different or found.lopsided)
-        ):
+        # What a proof allows a routine may not hold where it is called.
+        concerns_callers = found.different or found.lopsided or found.allowances
+        if (is_settled or target in self._optional) and not concerns_callers:
             return
         if target.old and self._is_for_assertions(target):
             self.for_assertions.append(target)
@@ -138,7 +164,7 @@ class Review:
         functions = [function for age in AGES if (function := target.of(age))]
         callers = list(versions.units_of(user for f in functions for user in versions.users(f.unit.pieces[0])))
         prepared = [kernel for function in functions for kernel in self._kernels_prepared_by(function)]
-        if found.different:
+        if found.different or found.allowances:
             self.exposed |= set(self._targets(callers))
         if found.different and versions.has_model:
             self.prepared_anew |= set(self._targets(prepared))
@@ -154,7 +180,7 @@ class Review:
         elif found.different and not is_in_sfpu and (not versions.has_model or self.outsiders.may_call(target.latest)):
             self.stranded.append(target)
             self.callable |= {target} if self.outsiders.do_call(target.latest) else set()
-        yield from (*callers, *prepared) if found.different or not is_settled or found.lopsided else ()
+        yield from (*callers, *prepared)
 
     def _is_for_assertions(self, target: Target) -> bool:
         """The callers that used the old version for more than that have changed, and are compared."""
@@ -180,6 +206,9 @@ def _heads(unit: Unit) -> Iterator[Piece]:
     return (pieces[0] for pieces in grouped(unit.pieces, lambda p: p.place.function or p.place.declares).values())
 
 
+def _words(pieces: Iterable[Piece]) -> list[str]:
+    return [token.text for piece in pieces for token in piece.tokens]
+
+
 def can_matter(piece: Piece) -> bool:
-    words = [token.text for token in piece.tokens]
-    return bool(piece.place.function) and not _PUNCTUATION.issuperset(words) and not only_asserts(piece)
+    return bool(piece.place.function) and not _PUNCTUATION.issuperset(_words([piece])) and not only_asserts(piece)

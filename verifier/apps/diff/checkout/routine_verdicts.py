@@ -13,7 +13,7 @@ from verifier.apps.diff.checkout.routines.differences import Context
 from verifier.apps.diff.checkout.routines.fields import Fields
 from verifier.apps.diff.checkout.routines.proving import builds_of
 from verifier.apps.diff.checkout.routines.refuting import Finding, Search, search
-from verifier.apps.diff.checkout.routines.scenarios import Scenarios, thread_of
+from verifier.apps.diff.checkout.routines.scenarios import Scenarios, can_be_called_alike, thread_of
 from verifier.apps.diff.checkout.versions import Target
 from verifier.base.errors import InputError
 from verifier.frontend.stacks import KERNEL_HEADER
@@ -50,13 +50,13 @@ def judge(review: Review, targets: list[Target], runner: Runner) -> Iterator[Jud
 def _can_be_searched(review: Review, target: Target) -> bool:
     signatures = review.sorted[target].signatures
     is_routine = not KERNEL_HEADER.fullmatch(target.latest.path.name)
-    return bool(is_routine and signatures and signatures.take_the_same)
+    return bool(is_routine and signatures and can_be_called_alike(signatures))
 
 
 def _search(review: Review, target: Target, scenarios: Scenarios, runner: Runner) -> Search | InputError:
     versions, found = review.versions, review.sorted[target]
     old, new = found.different[0]
-    if not (planned := scenarios.of(target, found, new.defines)):
+    if not (planned := found.signatures and scenarios.of(found.signatures, found, new.defines)):
         return InputError("there is no sample of its arguments, or no init that goes with them")
     builds = builds_of((old, new), (*new.defines, *ASSERTING), versions)
     return each(search, [(builds, versions.chip, planned, _context(review, target))], runner)[0]

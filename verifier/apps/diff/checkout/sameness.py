@@ -44,6 +44,7 @@ class Sorted:
     lopsided: set[Age] = field(default_factory=set)  # The versions that have a mode which the other refuses.
     objections: dict[Age, str] = field(default_factory=dict)
     same_effects: int = 0  # So many of `same` have other code, which was proved to do the same.
+    allowances: set[str] = field(default_factory=set)  # What that proof has assumed.
     doubt: str = ""  # Why that was not proved of `different`.
 
     @property

@@ -58,6 +58,14 @@ class Signatures:
         return not any((*templates, *self.needs_more))
 
     @property
+    def lone_parameters(self) -> Iterator[tuple[Function, Parameter]]:
+        """Those of either kind that only one version has."""
+        for side, function in enumerate((self._old, self._new)):
+            for parameters, aligned in ((function.template, self._template), (function.parameters, self._run_time)):
+                shared = {pair[side] for pair in aligned.items()}
+                yield from ((function, parameter) for at, parameter in enumerate(parameters) if at not in shared)
+
+    @property
     def new_parameters(self) -> list[str]:
         return [p.name for at, p in enumerate(self._new.parameters) if at not in self._run_time.values()]
 
@@ -103,6 +111,11 @@ class Signatures:
             if not (old.default and given[key_of(new, after)] == spelled(new.default)):
                 found[key_of(old, before)] = given[key_of(new, after)]
         return found
+
+    def under_old_names(self, given: dict[str, str]) -> dict[str, str]:
+        """Those arguments of the new version that the old one takes too."""
+        olds, news = self._old.parameters, self._new.parameters
+        return {key_of(olds[a], a): given[key_of(news[b], b)] for a, b in self._run_time.items()}
 
     def _wrappers(self, old: Variant, new: Variant, *, by_default: bool) -> tuple[Wrapper, Wrapper]:
         """Both take the shared parameters in one order, and then those of their own that have no default."""

@@ -126,8 +126,8 @@ class Checkout:
             yield self._sampled(review, target, names)
 
     def _sampled_templates(self, review: Review) -> Iterator[Result]:
-        for target in review.sorted:
-            if target.old and target.new and (names := reworked_numbers(target.old, target.new)):
+        for target, found in review.sorted.items():
+            if target.old and target.new and (names := reworked_numbers(target.old, target.new, found)):
                 yield self._sampled(review, target, names)
 
     def _sampled(self, review: Review, target: Target, names: list[str]) -> Result:
@@ -156,12 +156,15 @@ class Checkout:
             method = SAME_EFFECTS if is_traced else SAME_CODE
             count = sum(len(review.sorted[target].same) for target in targets)
             names = ", ".join(t.latest.name + " (in part)" * bool(review.sorted[t].different) for t in targets)
+            allowances = {
+                text for t in targets if review.sorted[t].same_effects for text in review.sorted[t].allowances
+            }
             yield self._job(review, path).result(
                 "equivalent",
                 "proved",
                 method=method,
                 against=self._revision,
-                assumptions=[*_ASSUMPTIONS, *[_UNTIMED] * is_traced],
+                assumptions=[*_ASSUMPTIONS, *[_UNTIMED] * is_traced, *sorted(allowances)],
                 notes=[f"{method} for all run-time arguments, in {count} instantiations of {names}"],
             )
 

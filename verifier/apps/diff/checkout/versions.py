@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from verifier.apps.cpp.editing import Insertion
 from verifier.apps.cpp.functions import Function
 from verifier.apps.cpp.names import Names
 from verifier.apps.cpp.pieces import Piece, Unit
@@ -24,6 +26,7 @@ AGES: tuple[Age, Age] = ("old", "new")
 _DEVICE_CODE = re.compile(r"(^|/)(tt_llk_\w+|hw/ckernels|hw/inc|kernels)/|^(tt_metal/tt-llk/)?common/")
 
 
+@cache
 def is_device_code(path: Path, tree: Path) -> bool:
     """Whether the file is of the tree and may run on a Tensix core, unlike a host program or a test's driver."""
     return path.is_relative_to(tree) and bool(_DEVICE_CODE.search(path.relative_to(tree).as_posix()))
@@ -61,6 +64,9 @@ class Versions:
             same_build=lambda *_: True,
         )
         self.changed_paths = {*paths["old"], *paths["new"]}
+        self.libraries["old"].mends = [
+            cut for old, new in files if old and new for cut in self._dead_includes(old, new)
+        ]
         pairs = [*self.changes.kept, *self.changes.pairs]
         self._partners = dict(pairs) | {new: old for old, new in pairs}
 
@@ -71,6 +77,11 @@ class Versions:
     def _build(self, root: Path) -> Build:
         includes = () if self.has_model else include_folders(self.chip.name, root)
         return Build(origin="", folder=str(root), source="", call="", tree=".", includes=includes)
+
+    def _dead_includes(self, old: Path, new: Path) -> Iterator[Insertion]:
+        """A change may drop an include of a file that was gone already. Without it, the old version can be compared."""
+        missing = self.libraries["old"].missing_includes(old)
+        return (cut for name, cut in missing if f'"{name}"' not in self.sources[new].text)
 
     def age_of(self, path: Path) -> Age:
         return "old" if path.is_relative_to(self.then.copy) else "new"

@@ -11,6 +11,7 @@ from verifier.apps.diff.checkout.routines.playing import Play
 from verifier.apps.diff.checkout.routines.scenarios import MATH
 from verifier.base.program import Location
 from verifier.machine.core.solo import Setting
+from verifier.machine.replay import Expanded
 from verifier.machine.units.shapes import COLUMNS, LINE, NAMES, ROWS
 from verifier.terms import Origin, Term, evaluate, variables, walk
 
@@ -44,8 +45,11 @@ def differences(old: Play, new: Play, context: Context, setting_up: int) -> Iter
     is_blind = old.core.is_blind or new.core.is_blind
     has_skipped = is_blind and bool(old.core.worked or new.core.worked)
     # Where the routine has run on the model, its data shows whether the thread's own state matters.
-    judges_thread = context.is_alone_in_header and (is_blind or not has_worked)
+    is_followed = not is_blind and (old.shows_data or new.shows_data)
+    judges_thread = context.is_alone_in_header and not (is_followed and has_worked)
     yield from _in_configuration(old, new, context, setting_up if has_worked else None, with_thread=judges_thread)
+    if (before := old.core.debug_features) != (after := new.core.debug_features):
+        yield Difference("the register of debug features", hex(before), hex(after), _parting(old, new))
     if judges_thread:
         yield from _in_macro_op(old, new, context.thread)
     if judges_thread and not (has_worked or has_skipped):
@@ -58,10 +62,15 @@ def differences(old: Play, new: Play, context: Context, setting_up: int) -> Iter
             if signals[0][name] != signals[1][name]:
                 yield Difference(name, f"{signals[0][name]:+}", f"{signals[1][name]:+}", _parting(old, new))
         yield from _in_data(old, new, context.thread)
+    if context.is_alone_in_header and not is_followed:
+        yield from _in_operands(old, new)
+    # Other routines count on finding an address modifier as they left it, or as this one sets it.
+    lone = _in_configuration(old, new, context, None, with_thread=True, only_lone=True)
+    yield from (found for found in lone if found.what.startswith("ADDR_MOD"))
 
 
 def _in_configuration(
-    old: Play, new: Play, context: Context, setting_up: int | None, *, with_thread: bool
+    old: Play, new: Play, context: Context, setting_up: int | None, *, with_thread: bool, only_lone: bool = False
 ) -> Iterator[Difference]:
     """A field that both versions of a routine set for themselves, such as an address, is no one else's to read."""
     values = old.core.values, new.core.values
@@ -69,6 +78,8 @@ def _in_configuration(
     for thread, register in dict.fromkeys([*values[0], *values[1]]):
         before, after = (each.get((thread, register), 0) for each in values)
         if before == after or (thread is not None and not with_thread):
+            continue
+        if only_lone and all((thread, register) in each for each in values):
             continue
         for name, mask in context.fields.within(register % context.bank_registers, of_thread=thread is not None):
             if (before ^ after) & mask and not all(_writers(each, thread, register, mask) for each in own):
@@ -89,6 +100,24 @@ def _in_macro_op(old: Play, new: Play, thread: int) -> Iterator[Difference]:
         if counts[0][text] != counts[1][text]:
             what = f"the number of times that the macro-op issues `{text}`"
             yield Difference(what, str(counts[0][text]), str(counts[1][text]), _parting(old, new))
+
+
+def _in_operands(old: Play, new: Play) -> Iterator[Difference]:
+    """One kind of instruction has other operands, and nothing else differs that could make up for that."""
+    if len(old.effects) != len(new.effects) or len(old.core.work) != len(new.core.work):
+        return
+    stores = [(a, b) for a, b in zip(old.effects, new.effects, strict=True) if a[:2] != b[:2]]
+    work = [(a, b) for a, b in zip(old.core.work, new.core.work, strict=True) if a.word.bits != b.word.bits]
+    words = {each.word.bits for pair in work for each in pair}
+    is_all = all(store[1] in words for pair in stores for store in pair)
+    if is_all and len({each.instruction.name for pair in work for each in pair}) == 1:
+        was, now = (f"`{each.instruction.text}`" for each in work[0])
+        if was != now and not _is_reordered(work):
+            yield Difference("an instruction whose data the model cannot follow", was, now, work[0][1].word.stack)
+
+
+def _is_reordered(work: list[tuple[Expanded, Expanded]]) -> bool:
+    return Counter(old.word.bits for old, _ in work) == Counter(new.word.bits for _, new in work)
 
 
 def _in_data(old: Play, new: Play, thread: int) -> Iterator[Difference]:

@@ -6,6 +6,8 @@ from functools import cache, partial
 from itertools import count
 from typing import NamedTuple
 
+from verifier.apps.diff.checkout.assertions import REFUSED
+from verifier.apps.diff.checkout.routines.waits import Gate, Waits
 from verifier.base.errors import UnsupportedError
 from verifier.frontend.survey.linking import Linked
 from verifier.frontend.survey.stepping import Budget, Effect, Hart
@@ -18,6 +20,7 @@ _QUERY_SECONDS = 5
 _QUERY_STEPS = 1000  # A query takes about as long as so many instructions.
 _MOST_FORKS = 200  # On one path.
 _UNROLLED = 2  # A loop is summed up once it has turned on unknown values in so many rounds.
+_IDLE_ROUND = Effect("pause", -1)  # Stands for a round of a loop that has had no effect.
 _Place = tuple[int, int]  # A side; and a register's number, or an address.
 _fresh = (var(f"unknown {number}", 32) for number in count())
 
@@ -53,16 +56,23 @@ class _Path:
     harts: tuple[Hart, Hart]
     conditions: tuple[Term, ...] = ()
     visits: dict[object, _Visit] = field(default_factory=dict)
+    gate: Gate = field(default_factory=Gate)
+    # For each side, the branches on unknown values that it has met since both were last in step.
+    met: list[frozenset[object]] = field(default_factory=lambda: [frozenset(), frozenset()])
 
     def fork(self) -> "_Path":
-        return _Path(_copies(self.harts), self.conditions, dict(self.visits))
+        return _Path(_copies(self.harts), self.conditions, dict(self.visits), self.gate, list(self.met))
 
 
 class Lockstep:
     """Follows every path. Queries and the budget are shared by all the pairs that it is given."""
 
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
+    def __init__(self, budget: Budget, waits: Waits | None = None) -> None:
+        """With `waits`, the new version may add some."""
+        self._budget, self._waits = budget, waits
+        self.has_added_waits = False
+        self.has_refusals = False  # Whether some path was left out, since an assertion of the old version fails on it.
+        self.has_returned = False
         self._answers: dict[frozenset[Term], bool] = {}
 
     def prove(self, programs: tuple[Linked, Linked], entries: tuple[int, int]) -> None:
@@ -77,23 +87,47 @@ class Lockstep:
 
     def _follow(self, path: _Path, others: list[_Path]) -> None:
         while True:
-            old, new = (self._next_effect(path, side, others) for side in range(2))
+            old = self._next_effect(path, 0, others)
+            if (old.kind, old.address.value) == ("store", REFUSED):
+                self.has_refusals = True
+                return
+            while self._is_added(new := self._next_effect(path, 1, others), old, path):
+                self.has_added_waits = True
+                path.harts[1].finish(new)
+            if old is _IDLE_ROUND or new is _IDLE_ROUND:
+                path.met = [
+                    frozenset() if own is _IDLE_ROUND else met for own, met in zip((old, new), path.met, strict=True)
+                ]
+                if old is new and _closes_loop(path):
+                    return
+                continue
+            path.met = [frozenset(), frozenset()]
             if (old.kind, old.size) != (new.kind, new.size):
                 raise Divergence(path.harts)
             self._require_equal(path, [(old.address, new.address), (old.value, new.value)])
             if old.kind == "return":
                 self._require_equal(path, list(_final_variables(path.harts)))
+                self.has_returned = True
             if old.kind in ("return", "trap"):
                 return
             loaded = next(_fresh)
             for hart, effect in zip(path.harts, (old, new), strict=True):
                 hart.finish(effect, loaded)
+            if self._waits:
+                path.gate = self._waits.after(old, path.gate)
             if _closes_loop(path):
                 return
+
+    def _is_added(self, new: Effect, old: Effect, path: _Path) -> bool:
+        is_in_both = old.address is new.address and old.value is new.value
+        return bool(self._waits and not is_in_both and self._waits.may_be_added(new, path.gate))
 
     def _next_effect(self, path: _Path, side: int, others: list[_Path]) -> Effect:
         hart = path.harts[side]
         while isinstance(stop := hart.run(self._budget), Term):
+            if (point := (hart.pc, hart.calls)) in path.met[side]:
+                return _IDLE_ROUND
+            path.met[side] |= {point}
             can_jump = self._is_possible(path, stop)
             if can_jump and self._is_possible(path, ~stop):
                 if len(path.conditions) > _MOST_FORKS:
@@ -161,7 +195,7 @@ def _closes_loop(path: _Path) -> bool:
     Places that moved alike since the last visit share one unknown. The path goes on from there, and so covers every
     state in which those places keep their distances: that is an induction over the rounds.
     """
-    point = tuple((hart.pc, hart.calls) for hart in path.harts)
+    point = path.gate, *((hart.pc, hart.calls) for hart in path.harts)
     forks, last = len(path.conditions), path.visits.get(point)
     visit = _Visit(path.harts, forks, last.rounds + (forks > last.forks) if last else 0)
     if last and visit.rounds >= _UNROLLED:

@@ -1,7 +1,7 @@
 """Runs the calls of a scenario, in one version, on a core whose threads do not wait."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 from verifier.apps.diff.checkout.routines.scenarios import Call
 from verifier.base.errors import UnsupportedError
@@ -41,9 +41,16 @@ class Play:
     def run(self, calls: Sequence[Call]) -> "Play":
         for call in calls:
             self._marks.append((len(self.core.settings), self.core.worked))
-            arguments = [self._call(call.thread, evaluating(argument), []) for argument in call.arguments]
+            given = call.arguments[self._program.side]
+            arguments = [self._call(call.thread, evaluating(argument), []) for argument in given]
             self.results += self._call(call.thread, call.wrappers[self._program.side], arguments)
         return self
+
+    @cached_property
+    def shows_data(self) -> bool:
+        """Whether data has arrived anywhere that is compared. A cell of Dst that is still an input has got none."""
+        lines, rows = self.core.written()
+        return bool(lines or any(self.core.handed) or any(not cell.name for row in rows for cell in self.core.row(row)))
 
     def settings_from(self, call: int) -> list[Setting]:
         return self.core.settings[self._marks[call][0] :] if call < len(self._marks) else []

@@ -1,9 +1,14 @@
 """Tries to prove, of instantiations whose machine code differs, that their effects do not."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from verifier.apps.building import each
+from verifier.apps.diff.checkout.assertions import AS_PRECONDITIONS, preconditions
 from verifier.apps.diff.checkout.routines.lockstep import Divergence, Lockstep
+from verifier.apps.diff.checkout.routines.waits import Waits
 from verifier.apps.diff.checkout.sameness import Defines, Instance, Sorted
 from verifier.apps.diff.checkout.versions import AGES, Target, Versions
 from verifier.apps.scaffold.lenient import lenient_build
@@ -20,20 +25,32 @@ from verifier.run.runner import Runner
 _STEPS = 3_000_000  # For all instantiations of one function.
 _Pair = tuple[Instance, Instance]
 _Calls = list[tuple[Wrapper, Wrapper]]
+_VALID_CALLS = "no call fails an LLK_ASSERT of the old version"
+_ADDED_WAITS = (
+    "waits were added for units that finish by themselves; no caller needs to slip past an earlier wait there"
+)
+
+
+class _Proof(NamedTuple):
+    doubt: str  # Why there is none.
+    allowances: frozenset[str] = frozenset()
 
 
 def prove_same_effects(found: dict[Target, Sorted], versions: Versions, runner: Runner) -> None:
     """Moves the instantiations of a function to `same` if that succeeds for all of them, and else notes why not."""
     wanted = {target: own for target, own in found.items() if _can_be_tried(target, own)}
     groups = grouped(_work(wanted), lambda item: (item[0].latest.path, item[0].old and item[0].old.path, item[1]))
-    tasks = []
+    tasks, waits = [], Waits(versions.chip) if versions.has_model else None
     for group in groups.values():
         _, defines, pairs = group[0]
-        builds = builds_of(pairs[0], defines, versions)
-        tasks.append((builds, versions.chip, [[(a.wrapper, b.wrapper) for a, b in own] for *_, own in group]))
-    for group, doubts in zip(groups.values(), each(_doubts, tasks, runner), strict=True):
+        builds, guarded = builds_of(pairs[0], defines, versions), _with_preconditions(pairs[0], defines, versions)
+        calls = [[(old.wrapper, new.wrapper) for old, new in own] for *_, own in group]
+        tasks.append((builds, guarded, versions.chip, waits, calls))
+    for group, proofs in zip(groups.values(), each(_proofs, tasks, runner), strict=True):
         for number, (target, *_) in enumerate(group):
-            wanted[target].doubt = wanted[target].doubt or (doubts[number] if isinstance(doubts, list) else str(doubts))
+            proof = proofs[number] if isinstance(proofs, list) else _Proof(str(proofs))
+            wanted[target].doubt = wanted[target].doubt or proof.doubt
+            wanted[target].allowances |= proof.allowances
     for own in wanted.values():
         if not own.doubt:
             own.same_effects = len(own.different)
@@ -69,32 +86,58 @@ def builds_of(pair: _Pair, defines: Defines, versions: Versions) -> list[Build]:
     return [lenient_build(header, versions.libraries[age], macros) for age, header in zip(AGES, headers, strict=True)]
 
 
-def _doubts(builds: Sequence[Build], chip: Chip, functions: Sequence[_Calls]) -> list[str]:
-    """For each function, why there is no proof."""
+def _with_preconditions(pair: _Pair, defines: Defines, versions: Versions) -> Build | None:
+    """The old version's, with those of its own header and of the changed ones."""
+    header, library = pair[0].variant.function.path, versions.libraries["old"]
+    paths = {header, *(path for path in versions.changed_paths if versions.age_of(path) == "old")}
+    insertions = preconditions(versions.sources[path] for path in paths)
+    macros = dict.fromkeys(defines, "1") | AS_PRECONDITIONS
+    return lenient_build(header, library, macros, insertions) if insertions else None
+
+
+def _proofs(
+    builds: Sequence[Build], guarded: Build | None, chip: Chip, waits: Waits | None, functions: Sequence[_Calls]
+) -> list[_Proof]:
+    """One for each function. `guarded` takes the old build's place for those that have no proof without it."""
     calls = [call for own in functions for call in own]
+    starts = list(accumulate(map(len, functions), initial=0))
+    numbers = [range(start, stop) for start, stop in pairwise(starts)]
     try:
         olds, news = (link(build, chip, [call[side] for call in calls], side) for side, build in enumerate(builds))
     except UnsupportedError as error:
         raise InputError(str(error)) from None
-    doubts = [""] * len(functions)
+    proofs = [_proof(olds, news, own, waits) for own in numbers]
+    if guarded and any(proof.doubt for proof in proofs):
+        with suppress(InputError, UnsupportedError):
+            olds = link(guarded, chip, [old for old, _ in calls], 0)
+            for at, own in enumerate(numbers):
+                if proofs[at].doubt and not (second := _proof(olds, news, own, waits)).doubt:
+                    proofs[at] = second
+    return proofs
+
+
+def _proof(olds: Sequence[Linked], news: Sequence[Linked], numbers: range, waits: Waits | None) -> _Proof:
+    allowances: set[str] = set()
     for programs in dict.fromkeys(zip(olds, news, strict=True)):  # With ones in unset variables, and with zeros.
-        entries = iter(zip(programs[0].entries, programs[1].entries, strict=True))
-        for number, own in enumerate([[next(entries) for _ in own] for own in functions]):
-            doubts[number] = doubts[number] or _doubt(programs, own)
-    return doubts
+        lockstep = Lockstep(Budget(_STEPS), waits)
+        if doubt := next(filter(None, (_doubt(lockstep, programs, number) for number in numbers)), ""):
+            return _Proof(doubt)
+        if lockstep.has_refusals and not lockstep.has_returned:
+            return _Proof("the old version's assertions refuse every call")
+        allowances.update([_VALID_CALLS] * lockstep.has_refusals, [_ADDED_WAITS] * lockstep.has_added_waits)
+    return _Proof("", frozenset(allowances))
 
 
-def _doubt(programs: tuple[Linked, Linked], entries: Sequence[tuple[int | str, int | str]]) -> str:
-    lockstep = Lockstep(Budget(_STEPS))
-    for old, new in entries:
-        if isinstance(old, str) or isinstance(new, str):
-            return str(old if isinstance(old, str) else new)
-        try:
-            lockstep.prove(programs, (old, new))
-        except UnsupportedError as error:
-            return str(error)
-        except Divergence as divergence:
-            stacks = [hart.program.stack_at([hart.pc, *hart.calls]) for hart in reversed(divergence.harts)]
-            places = [str(stack[0]) for stack in stacks if stack]
-            return f"the versions may part at {' and '.join(places) or 'their ends'}"
+def _doubt(lockstep: Lockstep, programs: tuple[Linked, Linked], number: int) -> str:
+    old, new = (program.entries[number] for program in programs)
+    if isinstance(old, str) or isinstance(new, str):
+        return str(old if isinstance(old, str) else new)
+    try:
+        lockstep.prove(programs, (old, new))
+    except UnsupportedError as error:
+        return str(error)
+    except Divergence as divergence:
+        stacks = [hart.program.stack_at([hart.pc, *hart.calls]) for hart in reversed(divergence.harts)]
+        places = [str(stack[0]) for stack in stacks if stack]
+        return f"the versions may part at {' and '.join(places) or 'their ends'}"
     return ""

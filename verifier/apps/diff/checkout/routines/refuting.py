@@ -12,6 +12,7 @@ from verifier.base.errors import InputError, UnsupportedError
 from verifier.chip.description import Chip
 from verifier.frontend import Build
 from verifier.frontend.survey.linking import link
+from verifier.machine.core.riscv import DEBUG_FEATURES
 
 _SECONDS = 10  # Of CPU time, for one routine. After half of it, the data is left out.
 _MOST_SEQUELS = 16
@@ -40,7 +41,7 @@ class _Searcher:
     def __init__(self, builds: Sequence[Build], chip: Chip, scenarios: Sequence[Scenario], context: Context) -> None:
         self._chip, self._scenarios, self._context = chip, scenarios, context
         calls = [call for scenario in scenarios for call in scenario.calls]
-        values = [evaluating(argument) for call in calls for argument in call.arguments]
+        values = [evaluating(argument) for call in calls for own in call.arguments for argument in own]
         self._numbers, self._programs = [], []
         self._modelled: set[object] = set()  # The routines whose data the model has followed.
         for side, build in enumerate(builds):
@@ -60,17 +61,31 @@ class _Searcher:
             with_data = scenario.has_ordinary_data and spent < _SECONDS / 2
             try:
                 plays = self._play(scenario.calls, with_data=with_data)
-                if finding := self._finding((), scenario, plays, with_data=with_data):
+                if finding := self._finding((), scenario, plays, self._context, with_data=with_data):
                     return Search(finding, len(played) + 1, "")
                 played.append((scenario, plays))
             except UnsupportedError as error:
                 obstacle = obstacle or str(error)
+                if finding := self._in_set_up(scenario):
+                    return Search(finding, len(played) + 1, "")
         for earlier, scenario in list(dict.fromkeys(_sequels(played)))[:_MOST_SEQUELS]:
             with suppress(UnsupportedError):
                 plays = self._play((*earlier.calls, *scenario.calls), with_data=False)
-                if finding := self._finding(earlier.calls, scenario, plays, with_data=False):
+                if finding := self._finding(earlier.calls, scenario, plays, self._context, with_data=False):
                     return Search(finding, len(played), "")
         return Search(None, len(played), obstacle)
+
+    def _in_set_up(self, scenario: Scenario) -> Finding | None:
+        """The old routine may refuse arguments that the new one takes, while both inits take them."""
+        calls = scenario.calls[: scenario.setting_up]
+        if not scenario.is_for_init or calls == scenario.calls:
+            return None
+        with suppress(UnsupportedError):
+            Play(self._programs[1][1], self._numbers[1], self._chip, with_data=False).run(scenario.calls)
+            plays = self._play(calls, with_data=False)
+            context = self._context._replace(is_alone_in_header=False)
+            return self._finding((), scenario._replace(calls=calls), plays, context, with_data=False)
+        return None
 
     def _play(self, calls: Sequence[Call], *, with_data: bool, again: bool = False) -> list[Play]:
         """`again` takes the programs that have ones in their unset variables, and notes the source lines."""
@@ -80,12 +95,12 @@ class _Searcher:
         ]
 
     def _finding(
-        self, earlier: Sequence[Call], scenario: Scenario, plays: list[Play], *, with_data: bool
+        self, earlier: Sequence[Call], scenario: Scenario, plays: list[Play], context: Context, *, with_data: bool
     ) -> Finding | None:
         """A difference counts only if it does not come from a variable that is not set."""
         calls, setting_up = (*earlier, *scenario.calls), len(earlier) + scenario.setting_up
-        context, routine = self._context, scenario.calls[-1].wrappers
-        if all(play.works_from(setting_up) and not play.core.is_blind for play in plays):
+        routine = scenario.calls[-1].wrappers
+        if all(play.works_from(setting_up) and not play.core.is_blind and play.shows_data for play in plays):
             self._modelled.add(routine)
         if routine in self._modelled or (
             scenario.has_ordinary_data and not with_data and plays[1].works_from(setting_up)
@@ -101,6 +116,10 @@ class _Searcher:
 def _sequels(played: list[tuple[Scenario, list[Play]]]) -> Iterator[tuple[Scenario, Scenario]]:
     """Bits that only one version sets keep, in the other, what an earlier kernel has left there."""
     for scenario, plays in played:
+        for side, play in enumerate(plays):
+            if _sets_debug_features(play) and not _sets_debug_features(plays[1 - side]):
+                unlike = (s for s, others in played if others[1 - side].core.debug_features != play.core.debug_features)
+                yield from [(earlier, scenario) for earlier in unlike][:1]
         masks = [_masks(play) for play in plays]
         for side, own in enumerate(masks):
             for register, mask in own.items():
@@ -108,6 +127,10 @@ def _sequels(played: list[tuple[Scenario, list[Play]]]) -> Iterator[tuple[Scenar
                     value = plays[side].core.values[register]
                     left = ((s, others[1 - side].core.values.get(register, 0)) for s, others in played)
                     yield from [(earlier, scenario) for earlier, bits in left if (bits ^ value) & lone][:1]
+
+
+def _sets_debug_features(play: Play) -> bool:
+    return any(address == DEBUG_FEATURES for address, *_ in play.effects)
 
 
 def _masks(play: Play) -> dict[tuple[int | None, int], int]:

@@ -41,6 +41,30 @@ _INDEX = re.compile(r"index|idx|idst|offset")
 _SWITCH = re.compile(r"transpose|enable|acc_to_dest|^use_")
 
 
+def is_shape(parameter: Parameter) -> bool:
+    return "TensorShape" in parameter.type or parameter.name.endswith(tuple(_by_ending(*_SHAPES[0])))
+
+
+def is_given(parameter: Parameter) -> bool:
+    """Whether a sample's formats and shape decide it."""
+    return is_shape(parameter) or _is_format(parameter) or "tile_size" in parameter.name
+
+
+def _is_format(parameter: Parameter) -> bool:
+    return (is_integer(parameter) and parameter.name.endswith("format")) or parameter.type.endswith(_FORMAT)
+
+
+def _by_ending(rows: int, down: int, across: int) -> dict[str, int]:
+    return {
+        "face_r_dim": rows,
+        "num_faces": down * across,
+        "tile_r_dim": rows * down,
+        "tile_c_dim": _FACE * across,
+        "partial_face": int(rows < _FACE),
+        "narrow_tile": int(across < down),
+    }
+
+
 class Operand(NamedTuple):
     memory: str
     register: str
@@ -65,6 +89,10 @@ class Sample:
     def has_ordinary_data(self) -> bool:
         return all(_WITH_ORDINARY_DATA.issuperset(operand) for operand in self._operands)
 
+    @property
+    def has_whole_tiles(self) -> bool:
+        return self._shape == _SHAPES[0]
+
     def arguments(self, variant: Variant) -> dict[str, str] | None:
         """As C++, by name. None if some parameter has a type for which there is no sample."""
         found = {}
@@ -78,7 +106,7 @@ class Sample:
             rows, down, across = self._shape
             return f"ckernel::TensorShape{{{rows}, {_FACE}, {down}, {across}}}"
         is_number = is_integer(parameter) or parameter.type == "bool"
-        if (is_integer(parameter) and name.endswith("format")) or parameter.type.endswith(_FORMAT):
+        if _is_format(parameter):
             operand = self._operands[bool(_SECOND_OPERAND.search(name))]
             return f"{_FORMAT}::{operand.memory if _IN_MEMORY.search(name) else operand.register}"
         if not is_number:
@@ -96,20 +124,11 @@ class Sample:
 
     def _fixed(self, name: str) -> int | None:
         """Those that must agree with each other."""
-        rows, down, across = self._shape
-        by_ending = {
-            "face_r_dim": rows,
-            "num_faces": down * across,
-            "tile_r_dim": rows * down,
-            "tile_c_dim": _FACE * across,
-            "partial_face": int(rows < _FACE),
-            "narrow_tile": int(across < down),
-        }
         if "address" in name:
             return _ADDRESSES[bool(_SECOND_OPERAND.search(name))]
         if "tile_size" in name:
             return _TILE_WORDS
-        return next((number for ending, number in by_ending.items() if name.endswith(ending)), None)
+        return next((number for ending, number in _by_ending(*self._shape).items() if name.endswith(ending)), None)
 
     def _pick(self, name: str, options: list[Option]) -> Option:
         return random.Random(f"{self._number} {name}").choice(options) if self._number else options[0]
