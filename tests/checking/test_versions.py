@@ -71,7 +71,9 @@ WAIT = "TTI_STALLWAIT(ckernel::p_stall::STALL_SFPU, ckernel::p_stall::%s);"
     [
         (WAIT % "PACK" + COPY, COPY, 3),
         (WAIT % "PACK" + COPY, COPY + WAIT % "PACK", 3),
-        (WAIT % "PACK" + COPY, LOAD.format(0) + WAIT % "PACK" + STORE.format(0), 0),
+        (WAIT % "PACK" + COPY, LOAD.format(0) + WAIT % "PACK" + STORE.format(0), 3),
+        (LOAD.format(0) + WAIT % "PACK" + STORE.format(0), WAIT % "PACK" + COPY, 0),
+        (WAIT % "PACK" + COPY, (WAIT % "PACK").replace("STALL_SFPU", "STALL_MATH") + COPY, 3),
         (WAIT % "MATH" + COPY, COPY, 0),
     ],
 )
@@ -86,11 +88,47 @@ inline void f() {
 """
 
 
-@pytest.mark.parametrize(("steps", "format", "status"), [(8, "int32", 3), (16, "bf16", 1)], ids=["face", "16-bit Dst"])
+@pytest.mark.parametrize(("steps", "format", "status"), [(8, "int32", 1), (16, "bf16", 1)], ids=["face", "16-bit Dst"])
 def test_a_loop_that_is_cut_short_is_not_excused_by_the_launch(project, cli, steps, format, status):
     project({"old.h": LOOP % 32, "new.h": LOOP % steps})
     run = cli("diff", "old.h", "new.h", "--chip=wormhole", "--call=f();", "--output=y=2", f"--format={format}")
     assert run.status == status
+
+
+FACE = '#include "sfpi.h"\ninline void f() { %s for (int i = 0; i < 8; i++) { %s sfpi::dst_reg++; } %s }'
+REWIND = "TTI_SETRWC(0, 0, 0, 0, 0, 4);"
+FLIP = "sfpi::vInt a = sfpi::dst_reg[0]; sfpi::dst_reg[0] = %sa;"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "format"),
+    [
+        ((REWIND, FLIP % "~", ""), (REWIND, FLIP % "", ""), "int32"),
+        (("", FLIP % "~", ""), ("", FLIP % "~", REWIND), "bf16"),
+    ],
+    ids=["four calls undo each other", "a 32-bit face in a 16-bit Dst"],
+)
+def test_a_guess_at_the_faces_hides_no_difference(project, cli, old, new, format):
+    project({"old.h": FACE % old, "new.h": FACE % new})
+    assert cli("diff", "old.h", "new.h", "--chip=wormhole", "--call=f();", f"--format={format}").status == 1
+
+
+@pytest.mark.parametrize(("options", "status"), [((), 3), (("--faces=1",), 0)])
+def test_part_of_a_face_may_reset_the_counter_only_if_it_runs_once(project, cli, options, status):
+    text = '#include "ckernel.h"\ninline void f() { %s }'
+    project({"old.h": text % COPY, "new.h": text % (COPY + REWIND)})
+    assert cli("diff", "old.h", "new.h", "--chip=wormhole", "--call=f();", *options).status == status
+
+
+def test_an_error_bound_does_not_excuse_a_lost_wait(project, cli):
+    project({"old.h": FACE % (WAIT % "PACK", COPY, ""), "new.h": FACE % ("", COPY, "")})
+    spec = '--spec={ name = "function", of = "a", ulp = 1, rows = 16, channels = 16 }'
+    run = cli("diff", "old.h", "new.h", "--chip=wormhole", "--call=f();", spec, "--assume=1 < a < 2")
+    assert (run.status, "this wait" in run.result("equivalent")["reason"]) == (3, True)
+
+
+def test_a_lone_math_thread_cannot_release_a_bank(diff):
+    assert diff(COPY, COPY + "TTI_SETRWC(3, 0, 0, 0, 0, 0);").verdicts()["hazard-free"] == "unsupported"
 
 
 def test_an_old_unfinished_recording_does_not_excuse_a_longer_one(project, cli):

@@ -54,6 +54,7 @@ class Calls:
         self._cell_sets: dict[Cells, Cells] = {}  # So that many states hold one copy.
         self._subjects, self._first = subjects, dict[str, Execution]()
         self._faces_disagree = False
+        self._single_call: Runs = {}  # Four faces are only a guess, and four calls may undo what one does.
         if unsettled := [role for role, subject in subjects.items() if subject.faces is None]:
             self._settle_faces(unsettled)
         self._asks_for_half = any(program_of(subject).other_half for subject in subjects.values())
@@ -67,6 +68,8 @@ class Calls:
         if set(_COMPARED) <= set(roles) and not any(self._first[role].unsupported for role in _COMPARED):
             self._faces_disagree = len(by_face.intersection(_COMPARED)) == 1
         if by_face:
+            if "equivalent" in self._subjects and not self._subjects["kernel"].spec:
+                self._single_call = self._first
             self._first = {}
             self._subjects = self._subjects | {role: replace(self._subjects[role], faces=FACES) for role in roles}
 
@@ -89,6 +92,8 @@ class Calls:
             yield "the math thread has all of Dst"
 
     def __iter__(self) -> Iterator[Runs]:
+        if self._single_call:
+            yield self._single_call
         for subjects in self._halves():
             for runs in self._distinct(subjects):
                 self.made += 1

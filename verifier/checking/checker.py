@@ -10,7 +10,7 @@ from verifier.base.errors import InputError, blaming, require_known
 from verifier.base.options import Options
 from verifier.base.results import Result
 from verifier.checking.calls import Calls, Runs
-from verifier.checking.comparison import Comparison, same_words
+from verifier.checking.comparison import BESIDE_RESULTS, Comparison, same_words
 from verifier.checking.execution import Execution
 from verifier.checking.job import Job
 from verifier.checking.old_hazards import has_only_old_hazards
@@ -63,6 +63,7 @@ class _Check:
         for property, comparison in self._comparisons.items():
             if doubt := comparison.doubt():
                 self._evidence.leave_open(doubt, [property])
+                self._evidence[property][BESIDE_RESULTS].leave_open(doubt)  # For where the outputs' bits do not count.
         hidden = {SCRATCH, *map(_otherwise, self._job.known)}
         properties = [name for name in self._evidence if name not in hidden]
         require_known(

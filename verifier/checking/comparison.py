@@ -10,7 +10,7 @@ from verifier.base.results import Cost
 from verifier.checking.breakdown import Writers, breakdown
 from verifier.checking.execution import Execution
 from verifier.checking.job import Subject
-from verifier.checking.lasting_state import lost_wait, same_lasting_state
+from verifier.checking.lasting_state import lost_wait, same_lasting_state, way_to_next_face
 from verifier.checking.launcher import program_of
 from verifier.decide.decider import Decider
 from verifier.decide.evidence import SCRATCH
@@ -18,6 +18,8 @@ from verifier.machine.dst import Position
 from verifier.spec.claims import Claim, Problem
 from verifier.spec.layouts import TILE_ROWS
 from verifier.terms import TRUE
+
+BESIDE_RESULTS = "what the results do not show"  # The part of a comparison that holds its doubts.
 
 
 def equalities(
@@ -61,13 +63,14 @@ class Comparison:
         self._writers: Writers = {}
         self._stores_a_result = False
         self._lost_wait: Word | None = None
+        self._leaves_another_face = False
         self._costs: list[Cost | None] = []
 
     def problem(self, own: Execution, other: Execution) -> Problem:
         """For one call."""
 
         def rest(cell: Position) -> str:
-            if self._of_kernels and not own.subject.spec and (_widens_dst(own) or _widens_dst(other)):
+            if self._of_kernels and not own.subject.spec and (own.widens_dst or other.widens_dst):
                 return self.property  # An output's rows are counted in a view that the kernel does not use.
             if not self._is_diff:
                 return ""
@@ -78,6 +81,8 @@ class Comparison:
         if self._is_diff and not (own.unsupported or other.unsupported):
             problem.claims += same_lasting_state(self.property, own, other)
             self._lost_wait = self._lost_wait or lost_wait(own.machine, other.machine)
+        if self._of_kernels and own.subject.faces is None and own.keeps_to_first_faces:
+            self._leaves_another_face |= way_to_next_face(own.machine) != way_to_next_face(other.machine)
         for side, run in zip(self._sides, (other, own), strict=True):
             for row, _ in run.written - own.kernel.output_cells:
                 self._writers.setdefault(str(row), set()).add(side)
@@ -94,12 +99,16 @@ class Comparison:
         if self._of_kernels and program_of(self._own).seeds != program_of(self._other).seeds:
             return "the two kernels seed the random numbers differently, and the model cannot tell what they then draw"
         if self._lost_wait:
-            return f"{self._lost_wait.where}: this wait for another thread's unit is gone, or comes after more stores"
+            return f"{self._lost_wait.where}: this wait for another thread's unit is gone, later or weaker"
+        if self._leaves_another_face:
+            return "the kernels set the saved Dst counter differently; if they run once for a tile, set `faces = 1`"
         return ""
 
     def details(self, decider: Decider) -> dict[str, Any]:
         """As arguments for `Job.result`."""
-        details = {"against": self._sides[0]} | breakdown(decider, self.property, self._writers)
+        details: dict[str, Any] = {"against": self._sides[0]} | breakdown(decider, self.property, self._writers)
+        for part in details["parts"]:
+            part.note = self.doubt() if part.name == BESIDE_RESULTS else part.note
         if self._of_kernels:
             details |= {"cost": self._costs[0], "reference_cost": self._costs[1], "notes": self._own.chip.latency_notes}
         return details
@@ -113,7 +122,3 @@ def _stores_a_result(run: Execution) -> bool:
     """Whether the kernel writes anything that a comparison counts."""
     declared = run.kernel.output_cells
     return bool(run.written & declared if declared else run.written)
-
-
-def _widens_dst(run: Execution) -> bool:
-    return run.machine.dst.bits == 16 and "dst32" in run.machine.features_used

@@ -41,7 +41,8 @@ def judged_by_error(job: Job, options: Options, results: list[Result]) -> list[R
     if failing := [part for part in others if not part.scratch and part.verdict not in ("proved", "tested")]:
         example = next((part.counterexample for part in failing if part.counterexample), None)
         verdict = worst(part.verdict for part in failing)
-        kept.append(replace(compared, verdict=verdict, parts=others, counterexample=example))
+        reason = "" if example else compared.reason or failing[0].note
+        kept.append(replace(compared, verdict=verdict, parts=others, counterexample=example, reason=reason))
     elif not compared.parts:  # Nothing says that the doubt is about the bounded outputs.
         kept.append(compared)
     no_worse = job.result(

@@ -13,7 +13,7 @@ from verifier.checking.job import Output, Subject
 from verifier.checking.launcher import Launcher, entry_machine, program_of
 from verifier.checking.specs import apply_spec, conditions
 from verifier.checking.watchdog import cpu_limit
-from verifier.machine.dst import Position
+from verifier.machine.dst import Position, whole_row
 from verifier.machine.machine import Machine
 from verifier.spec import Kernel
 from verifier.spec.assumptions import assumption_from
@@ -124,10 +124,19 @@ class Execution:
         return self.kernel.output_tiles
 
     @property
+    def widens_dst(self) -> bool:
+        """Whether it uses a 16-bit Dst as a 32-bit one, in which each row takes two."""
+        return self.machine.dst.bits == 16 and "dst32" in self.machine.features_used
+
+    @property
+    def _written_in_own_view(self) -> set[Position]:
+        return {(whole_row(row), column) for row, column in self.written} if self.widens_dst else set(self.written)
+
+    @property
     def keeps_to_first_faces(self) -> bool:
         if self.subject.spec and not self.kernel.declares_first_faces:
             return False
-        return all(row % TILE_ROWS < FACE_ROWS for row, _ in self.written)
+        return all(row % TILE_ROWS < FACE_ROWS for row, _ in self._written_in_own_view)
 
     @property
     def handles_one_face(self) -> bool:
@@ -136,7 +145,9 @@ class Execution:
         A spec of one face says so even if the kernel runs over, which is then the fault to be found.
         """
         if not self.subject.spec:
-            return (self.keeps_to_first_faces and self._fills_a_face(self.written)) or self._has_a_face_for_result()
+            return (
+                self.keeps_to_first_faces and self._fills_a_face(self._written_in_own_view)
+            ) or self._has_a_face_for_result()
         outputs = self.kernel.output_cells
         whole_tiles = {(row + face * FACE_ROWS, column) for row, column in outputs for face in range(FACES)}
         return self.kernel.declares_first_faces and self._fills_a_face(outputs) and not whole_tiles <= self.written

@@ -6,11 +6,11 @@ The lower replay slots, load macros, the last two address modifiers and the othe
 from collections.abc import Iterator, Mapping
 from functools import reduce
 from operator import or_
+from typing import NamedTuple
 
 from verifier.base.program import Word
 from verifier.checking.execution import Execution
 from verifier.machine import addressing, replay
-from verifier.machine.dst import Position
 from verifier.machine.machine import Machine
 from verifier.machine.records import Step
 from verifier.machine.schedule import MACRO_OPTIONS, units_counting_instructions
@@ -19,7 +19,9 @@ from verifier.machine.units import lone
 from verifier.spec.claims import Claim
 from verifier.terms import FALSE, Term, all_of
 
+_ACCESSING = ("SFPLOAD", "SFPLOADMACRO", "MOVD2A", "WRCFG")  # Beside those that write cells.
 _DST_COUNTER = 4  # In SETRWC's mask.
+_FROM_A_DST_COUNTER = 12  # In its operand `saved`.
 _MATRIX_MODIFIERS = range(6)  # The copy that fills Dst sets them once, for all the tiles that follow.
 
 
@@ -53,25 +55,48 @@ def same_lasting_state(property: str, new: Execution, old: Execution) -> Iterato
         yield claim(slot, FALSE)
 
 
+def way_to_next_face(machine: Machine) -> object:
+    """The saved Dst counter, and whether it was set outright, before any access or after one. Face 0 hides that."""
+    has_accessed = False
+    for step in machine.steps:
+        has_accessed |= _is_access(step)
+        fields = _fields(machine, step) if step.mnemonic == "SETRWC" else {}
+        if fields and fields["mask"] & _DST_COUNTER and not fields["saved"] & _FROM_A_DST_COUNTER:
+            return machine.state.settings[addressing.SAVED], has_accessed
+    return machine.state.settings[addressing.SAVED], None
+
+
+def _is_access(step: Step) -> bool:
+    return bool(step.cells) or step.mnemonic in _ACCESSING
+
+
 def lost_wait(new: Machine, old: Machine) -> Word | None:
     """A wait of the old version for a unit that other threads drive, and that the model therefore finds idle."""
     chip = new.chip
     modelled = chip.config.wait_for_sfpu | chip.timing.wait_for_matrix  # The launcher waits for the matrix unit.
     ours = list(_waits(new))
-    for conditions, stores, word in _waits(old):
-        in_time = (mine for mine, my_stores, _ in ours if my_stores <= stores)
-        if conditions & ~reduce(or_, in_time, modelled):
-            return word
+    for wait in _waits(old):
+        as_good = (own for own in ours if own.accesses <= wait.accesses and not wait.blocks & ~own.blocks)
+        if wait.conditions & ~reduce(or_, (own.conditions for own in as_good), modelled):
+            return wait.word
     return None
 
 
-def _waits(machine: Machine) -> Iterator[tuple[int, int, Word]]:
-    """The conditions of each STALLWAIT, and how many cells of Dst have been written by then."""
-    written: set[Position] = set()
+class _Wait(NamedTuple):
+    word: Word
+    blocks: int
+    conditions: int
+    accesses: int  # The instructions before it that use Dst or the configuration.
+
+
+def _waits(machine: Machine) -> Iterator[_Wait]:
+    timing, accesses = machine.chip.timing, 0
     for step in machine.steps:
-        written.update(step.cells)
+        accesses += _is_access(step)
         if step.mnemonic == "STALLWAIT":
-            yield _fields(machine, step)["wait"] or machine.chip.timing.default_wait, len(written), step.word
+            fields = _fields(machine, step)
+            blocks, conditions = fields["block"] or timing.default_block, fields["wait"] or timing.default_wait
+            yield _Wait(step.word, blocks, conditions, accesses)
 
 
 def _newly_recorded(new: Machine, old: Machine) -> str:

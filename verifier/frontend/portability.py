@@ -14,12 +14,17 @@ from verifier.frontend.vectors.release import Release
 AnyBuild = TypeVar("AnyBuild", bound=Build)
 VENDOR_TYPES, _AS_THE_VENDOR = "TENSIX_VERIFY_VENDOR_TYPES", "TENSIX_VERIFY_AS_THE_VENDOR"
 _NOT_PORTABLE = (
-    "the vendor's GCC would give other instructions than clang, by `__clang__`, its `int32_t` being `long`, or its"
-    " -ffast-math: set `compiler` to that compiler's folder, or `elf` to a program built with it"
+    "the vendor's GCC would give other instructions than clang, by a macro such as `__clang__`, its `int32_t` being"
+    " `long`, or its -ffast-math: set `compiler` to that compiler's folder, or `elf` to a program built with it"
 )
 _NO_ASSERTIONS = "TENSIX_VERIFY_NO_ASSERTIONS"
 _ASSERTION_MATTERS = "the condition of an LLK_ASSERT has an effect, but the vendor's default build does not evaluate it"
-_CLANG = re.compile(r"\b__(clang|llvm)\w*")
+# What tells the two compilers apart, and what it is with the vendor's.
+_TELLING = {
+    r"\b__(clang|llvm)\w*": "TENSIX_VERIFY_UNSET",
+    r"\b__GNU[CG]__\b": "15",
+    r"\b__has_builtin\s*\(\s*__builtin_rvtt\w+\s*\)": "1",
+}
 _TELLS_TYPES_APART = re.compile(r"is_same|same_as|template\s*<\s*>")
 _CLASSIFIES = re.compile(r"\b(__builtin_)?is(nan|inf|finite)\s*\(")
 _FOLDED = {"isnan": "false", "isinf": "false", "isfinite": "true"}
@@ -51,8 +56,10 @@ def _as_the_vendor_builds(build: AnyBuild, texts: dict[str, str], everything: st
     for name, text in texts.items():
         if _ASSEMBLER_INCLUDE.search(text):
             raise UnsupportedError(f"{name} has the assembler read a file, whose changes would go unnoticed")
-    overlay = {name: _CLANG.sub("TENSIX_VERIFY_UNSET", text) for name, text in texts.items() if _CLANG.search(text)}
+    overlay = {name: theirs for name, text in texts.items() if (theirs := _as_gcc_reads(text)) != text}
     defines = {}
+    if "__FAST_MATH__" in everything and release.math_options == ("-ffast-math",):
+        defines["__FAST_MATH__"] = "1"
     if "int32_t" in everything and _TELLS_TYPES_APART.search(everything):  # The vendor's is `long`.
         defines[VENDOR_TYPES] = "1"
     if "-fno-finite-math-only" not in release.math_options and _CLASSIFIES.search(everything):
@@ -60,3 +67,10 @@ def _as_the_vendor_builds(build: AnyBuild, texts: dict[str, str], everything: st
     if not (overlay or defines):
         return None
     return replace(build, defines=build.defines | defines | {_AS_THE_VENDOR: "1"}, overlay=overlay)
+
+
+def _as_gcc_reads(text: str) -> str:
+    text = re.sub(r"(defined\s*\(?|#\s*ifn?def)\s*__GNU[CG]__", r"\1 __cplusplus", text)  # Both compilers define it.
+    for pattern, meaning in _TELLING.items():
+        text = re.sub(pattern, meaning, text)
+    return text

@@ -104,7 +104,7 @@ class Dst:
             return concat(self.read(_upper_row(row), column), raw(self.read(_upper_row(row) + 8, column)))
         if self.debug_bit_11:
             return self.read(row, column).bits(31, 16)
-        whole = self.read(_whole_row(row), column)
+        whole = self.read(whole_row(row), column)
         return unraw(whole.bits(15, 0)) if row & 8 else whole.bits(31, 16)
 
     def stored(self, row: int, column: int, cell: Term) -> dict[Position, Term]:
@@ -118,14 +118,14 @@ class Dst:
             self.garbled[row, column] += 1
             garbage = var(f"garbage {self.garbled[row, column]} in {cell_name(row, column)}", 16)
             return {(row, column): concat(cell, garbage)}
-        whole = self.read(_whole_row(row), column)
+        whole = self.read(whole_row(row), column)
         halves = (whole.bits(31, 16), raw(cell)) if row & 8 else (cell, whole.bits(15, 0))
-        return {(_whole_row(row), column): concat(*halves)}
+        return {(whole_row(row), column): concat(*halves)}
 
 
 def _upper_row(row: int) -> int:
     return row // 8 * 16 + row % 8
 
 
-def _whole_row(row: int) -> int:
+def whole_row(row: int) -> int:
     return row // 16 * 8 + row % 8

@@ -12,7 +12,8 @@ from verifier.base.saved import Run
 from verifier.run.runner import Runner
 from verifier.ui.commands import common
 
-_PAIR_OPTIONS = ("call", "init", "tree", "format", "define", "spec", "output", "assume", "compiler", "include", "waive")
+_KEYS = ("call", "init", "tree", "assume", "compiler", "faces")  # The manifest has these under the same names.
+_PAIR_OPTIONS = (*_KEYS, "format", "define", "spec", "output", "include", "waive")
 _OLD_OPTIONS = ("call", "init", "tree")
 
 
@@ -31,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--compiler", metavar="DIR", help="the vendor's compiler, in place of ours")
     add("--spec", metavar="TABLE", help="compare this spec's outputs: '{ name = \"max_with_index\", rows = 9 }'")
     add("--output", action="append", metavar="NAME=TILE[:ROWS[:LAYOUT]]", help="compare this; the rest is scratch")
+    add("--faces", type=int, choices=(1, 4), help="the launcher's calls for one tile; guessed by default")
     add("--assume", action="append", metavar="CONDITION", help="such as 'finite(dst)'")
     for name in _OLD_OPTIONS:
         add(f"--old-{name}", metavar=name.upper(), help=f"for OLD.h, where it differs from --{name}")
@@ -67,7 +69,7 @@ def _pair(args: Namespace) -> FilePair:
         if not path.is_file():
             raise InputError(f"{path}: no such file")
     old, new = args.paths
-    keys = {name: getattr(args, name) for name in ("call", "init", "tree", "assume", "compiler")}
+    keys = {name: getattr(args, name) for name in _KEYS}
     keys |= {"chips": args.chip, "formats": args.format, "defines": args.define}
     keys |= {"includes": args.include, "waive": args.waive}
     keys |= {"spec": args.spec and _table(args.spec), "outputs": dict(map(_output, args.output or ()))}
