@@ -60,7 +60,11 @@ class _Searcher:
                 break
             with_data = scenario.has_ordinary_data and spent < _SECONDS / 2
             try:
-                plays = self._play(scenario.calls, with_data=with_data)
+                plays = self._play(scenario.calls, with_data=False)
+                # Data takes most of the time. With equal stores, it can only show that the model follows the routine.
+                is_known = plays[0].effects == plays[1].effects and scenario.calls[-1].wrappers in self._modelled
+                if with_data := with_data and not is_known:
+                    plays = self._play(scenario.calls, with_data=True)
                 if finding := self._finding((), scenario, plays, self._context, with_data=with_data):
                     return Search(finding, len(played) + 1, "")
                 played.append((scenario, plays))

@@ -19,7 +19,7 @@ from verifier.frontend.survey.compiling import Wrapper
 
 UNPACK, MATH, PACK = range(len(THREADS))
 _MOST_VARIANTS, _FEW_VARIANTS = 24, 4
-_SAMPLES = 96
+_SAMPLES, _FORMATS = 96, 28
 _FOR_32_BITS = re.compile(r"32_?bit|unpack_to_dest")
 _INIT = re.compile(r"(?<=_)(un)?init_")
 
@@ -56,7 +56,10 @@ class Scenarios:
         # Each round shifts by one, lest a variant meet only every other sample.
         turns = (pair for turn in range(_SAMPLES) for pair in islice(cycle(pairs), turn, turn + len(pairs)))
         numbers = [0] * len(pairs) + list(range(1, _SAMPLES))
-        scenarios = (self._scenario(signatures, pair, number) for number, pair in zip(numbers, turns, strict=False))
+        plan = list(zip(numbers, turns, strict=False))
+        # A change may be for one format alone. The odd samples go through them all.
+        plan += [(number, pair) for number in range(1, 2 * _FORMATS, 2) for pair in pairs[:_FEW_VARIANTS]]
+        scenarios = (self._scenario(signatures, pair, number) for number, pair in plan)
         return list(dict.fromkeys(filter(None, scenarios)))
 
     def _scenario(self, signatures: Signatures, pair: tuple[Instance, Instance], number: int) -> Scenario | None:
