@@ -129,6 +129,20 @@ inline void _llk_math_mine_sfpu_params_(Callable&& kernel, unsigned tile, Args&&
     assert (run.status, "proved: equivalent" in run.out) == (status, not status)
 
 
+@pytest.mark.parametrize(("body", "status"), [("((void)sizeof(holds))", 0), ("(TTI_NOP, (void)(holds))", 3)])
+def test_the_macro_of_assertions_may_change_while_it_does_nothing(change_checkout, body, status):
+    text = "#define LLK_ASSERT(holds, why) ((void)(holds))\n"
+    assert change_checkout(("((void)(holds))", body), file=FILE, text=text).status == status
+
+
+@pytest.mark.parametrize(("first", "limit", "status"), [('#include "gone.h"', 9, 0), ("", 2, 2)], ids=["always", "now"])
+def test_a_broken_header_is_excused_only_if_it_never_compiled(change, project, first, limit, status):
+    user = f'{first}\n#include "llk_pack_mine.h"\ninline unsigned _llk_user_() {{ return Mine<4>::girth(); }}'
+    project({FILE.replace("mine", "user"): user})
+    text = "template <int N> struct Mine { static unsigned girth() { static_assert(N < 8); return N; } };"
+    assert change(text, ("N < 8", f"N < {limit}")).status == status
+
+
 def test_a_header_that_gets_no_time_is_undecided(change, monkeypatch):
     monkeypatch.setattr(deadlines, "_LEAST_LATERS", 0)
     run = change(GUARDED, ("n & 7", "7 & n"), options=("--chip", "wormhole", "--timeout", "0.001"))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from verifier.apps.cpp.editing import LAST, Insertion
-from verifier.apps.cpp.pieces import Piece
+from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.cpp.source import Source
 
 _SWITCH = "ENABLE_LLK_ASSERT"
@@ -28,6 +28,15 @@ def preconditions(sources: Iterable[Source]) -> list[Insertion]:
         if words[:1] == ["LLK_ASSERT"] and words[-1] == ";" and not _MAY_ACT.search(" ".join(words)):
             found.append(Insertion(piece.path, piece.tokens[0].start, LAST, _PREFIX))
     return found
+
+
+def is_idle_assertion_macro(unit: Unit) -> bool:
+    """A definition of LLK_ASSERT that does nothing but name its parameters."""
+    words = [token.text for piece in unit.pieces for token in piece.tokens]
+    if words[:4] != ["#", "define", "LLK_ASSERT", "("] or ")" not in words:
+        return False
+    end = words.index(")")
+    return set(words[end:]) <= {*words[4:end], "(", ")", ",", "void", "sizeof", "0"}
 
 
 def only_asserts(piece: Piece) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from verifier.apps.cpp.functions import Function
 from verifier.apps.cpp.names import Names
 from verifier.apps.cpp.pieces import Piece, Unit
-from verifier.apps.diff.checkout.assertions import only_asserts
+from verifier.apps.diff.checkout.assertions import is_idle_assertion_macro, only_asserts
 from verifier.apps.diff.checkout.outsiders import Outsiders
 from verifier.apps.diff.checkout.routines.proving import prove_same_effects
 from verifier.apps.diff.checkout.sameness import Sorted, Surveyor
@@ -43,10 +43,12 @@ class Review:
 
     @property
     def broken(self) -> dict[tuple[str, Path], str]:
-        """The headers that do not compile, but for those that the change can reach only through assertions."""
+        """The headers that do not compile, but for those that never did and that only changed assertions reach."""
+        versions, errors = self.versions, self._surveyor.broken
         needed = {own.path for t in self.sorted if t not in self._optional for own in (t.old, t.new) if own}
-        needed |= self.versions.changed_paths
-        return {(age, path): error for (age, path), error in self._surveyor.broken.items() if path in needed}
+        always = {path for age, path in errors if age == "new" and ("old", versions.then.then(path)) in errors}
+        excused = always - set(map(versions.today, needed | versions.changed_paths))
+        return {(age, path): error for (age, path), error in errors.items() if versions.today(path) not in excused}
 
     @property
     def late(self) -> list[Path]:
@@ -88,19 +90,18 @@ class Review:
 
     def _is_for_outsiders(self, declaration: Piece) -> bool:
         """Whether code outside the tree may get another meaning from it, while none inside shows that."""
-        if declaration.place.declares[0].name == "LLK_ASSERT" or _words([declaration]) in ([";"], [","]):
+        (unit, *_) = self.versions.units_of([declaration])
+        if is_idle_assertion_macro(unit) or _words([declaration]) in ([";"], [","]):
             return False
-        return not (self._is_new_member(declaration) or self._leads_to_code(declaration))
+        return not (self._is_new_member(declaration, unit) or self._leads_to_code(declaration))
 
-    def _is_new_member(self, declaration: Piece) -> bool:
+    def _is_new_member(self, declaration: Piece, unit: Unit) -> bool:
         """A constant of a class, or an enumerator, under a new name. Enumerators that it moves count as edited."""
-        versions = self.versions
-        (unit, *_) = versions.units_of([declaration])
-        partner = versions.partner(unit)
-        if versions.age_of(unit.path) == "old" or not partner:
+        partner = self.versions.partner(unit)
+        if self.versions.age_of(unit.path) == "old" or not partner:
             return False
         head = next(piece for piece in unit.pieces if piece.place.declares == declaration.place.declares)
-        takes_no_room = "static" in _words([head]) or _words(unit.pieces)[0] == "enum"
+        takes_no_room = {"static", "constexpr"} <= set(_words([head])) or _words(unit.pieces)[0] == "enum"
         names = {declared.name for declared in declaration.place.declares}
         return takes_no_room and names.isdisjoint(_words(partner.pieces))
 
