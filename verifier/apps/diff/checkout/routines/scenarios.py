@@ -52,6 +52,8 @@ class Scenarios:
     def of(self, signatures: Signatures, found: Sorted, defines: tuple[str, ...]) -> list[Scenario]:
         """Variants whose code is the same come too: one of them may have run before."""
         different, same = ([p for p in pairs if p[1].defines == defines] for pairs in (found.different, found.same))
+        # Of variants with one code, the first is run: it should be one whose Dst can hold its data.
+        different.sort(key=lambda pair: _needs_32_bits(pair[1].variant) and "false" in _widths(pair[1].variant))
         pairs = _spread(different, _MOST_VARIANTS) + _spread(same, _FEW_VARIANTS)
         # Each round shifts by one, lest a variant meet only every other sample.
         turns = (pair for turn in range(_SAMPLES) for pair in islice(cycle(pairs), turn, turn + len(pairs)))
@@ -68,7 +70,7 @@ class Scenarios:
         switches = [*_widths(variant), *([] if signatures.take_the_same else _widths(pair[0].variant))]
         if len(set(switches)) > 1:
             return None
-        needs_32_bits = any(_FOR_32_BITS.search(name) and value == "true" for name, value in variant.named.items())
+        needs_32_bits = _needs_32_bits(variant)
         is_wide = switches[0] == "true" if switches else needs_32_bits or number % 4 == 3
         sample = Sample(number, self._library, is_wide=is_wide, only_wide=needs_32_bits)
         own = _call(
@@ -131,6 +133,10 @@ def _spread(pairs: list[tuple[Instance, Instance]], most: int) -> list[tuple[Ins
     distinct = list({(old.digest, new.digest): (old, new) for old, new in reversed(pairs)}.values())
     distinct.sort(key=pairs.index)
     return distinct[:: -(-len(distinct) // most) or 1]
+
+
+def _needs_32_bits(variant: Variant) -> bool:
+    return any(_FOR_32_BITS.search(name) and value == "true" for name, value in variant.named.items())
 
 
 def _widths(variant: Variant) -> list[str]:
