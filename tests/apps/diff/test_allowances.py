@@ -144,13 +144,13 @@ def test_a_broken_header_is_excused_only_if_it_never_compiled(change, project, f
 
 
 def test_a_header_that_gets_no_time_is_undecided(change, monkeypatch):
-    monkeypatch.setattr(deadlines, "_LEAST_LATERS", 0)
+    monkeypatch.setattr(deadlines, "_LEAST_SECONDS", 0)
     run = change(GUARDED, ("n & 7", "7 & n"), options=("--chip", "wormhole", "--timeout", "0.001"))
     assert (run.status, "llk_pack_mine.h" in run.out, "not compiled in time" in run.out) == (3, True, True)
 
 
 def test_a_change_whose_coverage_gets_no_time_is_undecided(change, monkeypatch):
-    monkeypatch.setattr(deadlines, "_LEAST_LATERS", 0)
+    monkeypatch.setattr(deadlines, "_LEAST_SECONDS", 0)
     monkeypatch.setattr("verifier.apps.diff.checkout.verdicts.COVERING", 0)
     run = change(GUARDED, ("n & 7", "7 & n"))
     assert (run.status, "no time to find out" in run.out) == (3, True)
