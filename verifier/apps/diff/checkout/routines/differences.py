@@ -62,7 +62,8 @@ def differences(old: Play, new: Play, context: Context, setting_up: int) -> Iter
             if signals[0][name] != signals[1][name]:
                 yield Difference(name, f"{signals[0][name]:+}", f"{signals[1][name]:+}", _parting(old, new))
         yield from _in_data(old, new, context.thread)
-    if context.is_alone_in_header and not is_followed:
+    # A path that shows no data on the model is not vouched for by another path that does.
+    if not is_followed and (context.is_alone_in_header or (context.is_alone_in_thread and not is_blind)):
         yield from _in_operands(old, new)
     # Other routines count on finding an address modifier as they left it, or as this one sets it.
     lone = _in_configuration(old, new, context, None, with_thread=True, only_lone=True)
