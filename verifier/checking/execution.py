@@ -145,9 +145,8 @@ class Execution:
         A spec of one face says so even if the kernel runs over, which is then the fault to be found.
         """
         if not self.subject.spec:
-            return (
-                self.keeps_to_first_faces and self._fills_a_face(self._written_in_own_view)
-            ) or self._has_a_face_for_result()
+            is_just_a_face = self.keeps_to_first_faces and self._fills_a_face(self._written_in_own_view)
+            return is_just_a_face or self._has_a_face_for_result()
         outputs = self.kernel.output_cells
         whole_tiles = {(row + face * FACE_ROWS, column) for row, column in outputs for face in range(FACES)}
         return self.kernel.declares_first_faces and self._fills_a_face(outputs) and not whole_tiles <= self.written
