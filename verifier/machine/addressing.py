@@ -110,11 +110,15 @@ def _note_other_steps(op: Context, operands: int) -> None:
 
 
 @INSTRUCTIONS("SETRWC")
+def set_counter_alone(op: Context) -> None:
+    if op["release"]:
+        raise op.unsupported("SETRWC hands a bank of SrcA or SrcB to the unpacker, which needs a [compute] table")
+    set_counter(op)
+
+
 def set_counter(op: Context) -> None:
     if op["mask"] & 0x30 and op.has("dst_stack"):
         raise op.unsupported("SETRWC sets the Dst stack pointer, which is not modelled")
-    if op["release"]:
-        raise op.unsupported("SETRWC hands a bank of SrcA or SrcB to the unpacker, which needs a [compute] table")
     _note_other_steps(op, op["a"] | op["b"])
     if op["saved"] & 8:
         _move(op, op.setting(COUNTER) + op["d"], save=True)
