@@ -138,6 +138,14 @@ def test_an_old_unfinished_recording_does_not_excuse_a_longer_one(project, cli):
     assert (run.status, run.result("hazard-free").get("known")) == (1, None)
 
 
+def test_seeding_once_is_not_seeding_in_every_call(project, cli):
+    text = "inline void f() { %s bool done = false; if (!done) ckernel::init_prng_seed(7); done = true; %s }"
+    draw = "TTI_SFPMOV(0, 9, 0, 8);" + STORE.format(0)
+    project({"old.h": text % ("static", draw), "new.h": text % ("", draw)})
+    run = cli("diff", "old.h", "new.h", "--chip=wormhole", "--call=f();", "--tree=ttnn==0.81.1")
+    assert "seed the random numbers differently" in run.result("equivalent")["reason"]
+
+
 @pytest.mark.parametrize(("seed", "status"), [("0x12345", 0), ("0x2345", 3)])
 def test_both_versions_must_seed_the_random_numbers_alike(project, cli, seed, status):
     text = "inline void set_up() { ckernel::init_prng_seed(%s); }\ninline void f() { TTI_SFPMOV(0, 9, 0, 8); %s }"

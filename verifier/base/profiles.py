@@ -4,7 +4,7 @@ import sys
 
 from msgspec import Struct
 
-ACCURACY, SPECIAL_VALUES = "accuracy", "special-values"
+ACCURACY, SPECIAL_VALUES, NO_WORSE = "accuracy", "special-values", "no-worse"
 INFINITE_ERROR = sys.float_info.max  # Of a NaN or an infinity where a number is due. JSON has no infinity.
 RESOLUTION = 2.0**-12  # ULPs. No input is worse than the reported worst by more than this.
 BUCKET_BITS = 11  # The inputs of one point of a curve share their sign, their exponent and two more bits.

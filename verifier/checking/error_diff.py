@@ -5,14 +5,12 @@ from collections import Counter
 from msgspec.structs import replace
 
 from verifier.base.options import Options
-from verifier.base.profiles import ACCURACY, RESOLUTION, Profile, show_error
+from verifier.base.profiles import ACCURACY, NO_WORSE, RESOLUTION, Profile, show_error
 from verifier.base.results import Counterexample, Result, Value, worst
 from verifier.checking.execution import Execution, with_faces
 from verifier.checking.job import Job, Subject
 from verifier.checking.launcher import entry_machine
 from verifier.spec import Grid
-
-NO_WORSE = "no-worse"
 
 
 def judged_by_error(job: Job, options: Options, results: list[Result]) -> list[Result]:

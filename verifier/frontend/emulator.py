@@ -48,6 +48,7 @@ class Log:
     records: bytes
     # For each operand that was too wide: the number of records before it, and what to say.
     overflows: tuple[tuple[int, str], ...]
+    seeds: tuple[tuple[int, int], ...] = ()  # Likewise for each seed that it gave the random numbers.
 
 
 class Fault(Exception):
@@ -91,8 +92,7 @@ class Emulator:
         core.reg_write(riscv_const.UC_RISCV_REG_GP, image.global_pointer)
         core.reg_write(riscv_const.UC_RISCV_REG_SP, _STACK + limits.STACK_BYTES)
         self.variables = self._read_variables()
-        self.seeds: dict[tuple[int, int], None] = {}  # Each function that has seeded the random numbers, and with what.
-        self._function = 0
+        self._seeds: list[tuple[int, int]] = []
         self.changes = 0  # The runs so far that have changed a variable.
         self.states: set[int] = set()  # A hash of each state that such a run has left.
 
@@ -103,15 +103,16 @@ class Emulator:
             return self._refuse(unicorn.UC_MEM_READ_UNMAPPED, _CONFIGURATION + offset)
 
         def on_write(_core: object, offset: int, size: int, value: int, _data: object) -> None:
-            self.seeds[self._function, value] = None
+            self._seeds.append((self._logged() // RECORD_BYTES, value))
             if (offset, size) != (4 * register, 4):
                 self._refuse(unicorn.UC_MEM_WRITE_UNMAPPED, _CONFIGURATION + offset)
 
         self._core.mmio_map(_CONFIGURATION, _PAGE, on_read, None, on_write, None)
 
     def run(self, function: int, argument: int = 0) -> Log:
-        core, self._function = self._core, function
+        core = self._core
         self._overflows.clear()
+        self._seeds.clear()
         first_record = self._first_records.setdefault(function, len(self._first_records) * limits.WORDS_PER_CALL)
         core.mem_write(_RECORD_COUNTER, first_record.to_bytes(4, "little"))
         core.reg_write(riscv_const.UC_RISCV_REG_A0, argument)
@@ -132,7 +133,7 @@ class Emulator:
             )
         if self._bank_variable and any(core.mem_read(self._bank_variable, 4)):
             self._stop(UnsupportedError("it leaves cfg_state_id changed, but the second bank is not modelled"))
-        log = Log(bytes(core.mem_read(_LOG, self._logged())), tuple(self._overflows))
+        log = Log(bytes(core.mem_read(_LOG, self._logged())), tuple(self._overflows), tuple(self._seeds))
         if self._error:
             raise Fault(*self._error, log)
         if (variables := self._read_variables()) != self.variables:

@@ -105,6 +105,7 @@ def _run(image: Image, locate: Locate, build: Build, other_half: bool, fill: int
     traces: dict[Trace, int] = {}
     seen: dict[Log, int] = {}
     schedule: list[int] = []
+    seeded: list[tuple[tuple[int, int], ...]] = []  # By each call.
     chunks = build.chunks if build.chunks > 1 else build.repeats
     try:
         init = tuple(item for entry in image.constructors for item in tracer.trace(emulator.run(entry)))
@@ -124,6 +125,7 @@ def _run(image: Image, locate: Locate, build: Build, other_half: bool, fill: int
                 seen[log] = traces.setdefault(trace, len(traces))
                 total += len(trace)
             schedule.append(seen[log])
+            seeded.append(log.seeds)
             if total > limits.DISTINCT_WORDS:
                 raise InputError(f"the chunks differ in more than {limits.DISTINCT_WORDS:,} instructions: use fewer")
             if time.thread_time() > deadline:
@@ -142,6 +144,14 @@ def _run(image: Image, locate: Locate, build: Build, other_half: bool, fill: int
         if build.init_each_call:
             raise UnsupportedError("with a static variable, `chunks = 1` cannot be compared with a chunked kernel")
         windows_differ = later_windows_differ(emulator, image, build, other_half, initial)
-    seeds = tuple([("call" if function == image.call else "init", seed) for function, seed in emulator.seeds])
+    seeds = (*(("init", seed) for _, seed in (init_log.seeds if init_log else ())), *_seeds_of_calls(seeded))
     states = len(emulator.states) if has_variables else 0
     return _Traced(init, tuple(traces), (0,) if alike else tuple(schedule), states, windows_differ, seeds)
+
+
+def _seeds_of_calls(seeded: list[tuple[tuple[int, int], ...]]) -> Iterator[tuple[str, int]]:
+    """Which calls seed, and where, decides what is drawn. The last call repeats, so it stands for all later ones."""
+    while len(seeded) > 1 and seeded[-1] == seeded[-2]:
+        seeded.pop()
+    for number, seeds in enumerate(seeded):
+        yield from ((f"call {number} of {len(seeded)}, at {position}", seed) for position, seed in seeds)

@@ -52,3 +52,47 @@ def test_a_kernel_that_joins_a_sequence_is_checked_in_it(project, commit, cli):
     project({"verify.toml": manifest + '[sequence.s]\nkernels = ["a", "leak", "b"]'})
     run = cli("diff", "--base", "HEAD")
     assert (run.status, run.result("isolated")["verdict"]) == (1, "refuted")
+
+
+def test_a_call_that_the_table_gives_up_is_still_compared(project, commit, cli):
+    project({"k.h": HEADER % ("", RIGHT), "verify.toml": tables(a="low_bits<12>();")})
+    commit()
+    edited = "BITS == 16 ? 0xfff : uint8_t((1 << BITS) - 1)"
+    project({"k.h": HEADER % ("", edited), "verify.toml": tables(a="low_bits<16>();")})
+    run = cli("diff", "--base", "HEAD")
+    assert (run.status, run.verdicts(kernel="a")["equivalent"]) == (1, "proved")
+
+
+MOVE = """#include "ckernel.h"
+inline void move(%s) { TT_SFPLOAD(0, 4, 3, from); TT_SFPSTORE(0, 4, 3, to); }
+%s
+inline void listed() { move(%s); }
+inline void forgotten() { move(4u, 0u); }
+"""
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [("int to, int from", "", "4, 0"), ("int from, int to", "inline void move(unsigned, unsigned) {}", "0, 4")],
+    ids=["parameters change places", "a new overload"],
+)
+def test_every_call_that_may_mean_something_else_must_be_reached(project, commit, cli, edit):
+    project({"k.h": MOVE % ("int from, int to", "", "0, 4"), "verify.toml": tables(a="listed();")})
+    commit()
+    project({"k.h": MOVE % edit})
+    run = cli("diff", "--base", "HEAD")
+    assert (run.status, "forgotten" in run.result("change-covered")["reason"]) == (3, True)
+
+
+def test_an_error_bound_does_not_release_a_kernel_from_its_reference(project, commit, cli):
+    square = (
+        "for (int i = 0; i < 8; i++) { sfpi::vFloat a = sfpi::dst_reg[0]; sfpi::dst_reg[0] = %s; sfpi::dst_reg++; }"
+    )
+    header = '#include "sfpi.h"\ninline void plain() { %s }\ninline void fast() { %s }'
+    manifest = tables(plain="plain();", fast="fast();").replace("uint32", "bf16") + 'equivalent_to = "plain"\n'
+    manifest += 'spec = { name = "function", of = "a * a", ulp = 1, rows = 16, channels = 16 }\nassume = ["1 < a < 2"]'
+    project({"k.h": header % (square % "a * a", square % "a * a"), "verify.toml": manifest})
+    commit()
+    project({"k.h": header % (square % "a * a", square % "a * a * 1.002f")})
+    run = cli("diff", "--base", "HEAD")
+    assert (run.status, run.verdicts(kernel="fast (against its reference)")) == (1, {"equivalent": "refuted"})

@@ -94,3 +94,12 @@ def test_a_dropped_init_is_undecided_while_a_branch_may_need_it(project, commit,
     project({"copy.cpp": SOURCE})
     run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
     assert (run.status, "copy.cpp:11" in run.result("change-covered")["reason"]) == (3, True)
+
+
+@pytest.mark.evidence
+@pytest.mark.parametrize(("keys", "verdict"), [("", "unknown"), (", scratch = true", "proved")])
+def test_a_buffer_that_is_read_back_and_keeps_pages_may_be_an_output(project, cli, keys, verdict):
+    second = "cb_reserve_back(17, 1); pack_tile(0, 17); cb_push_back(17, 1); cb_wait_front(17, 1); tile_regs_release();"
+    manifest = MANIFEST + f'buffers.17 = {{ format = "bf16", pages = 1{keys} }}'
+    project({"copy.cpp": SOURCE.replace("tile_regs_release();", second), "verify.toml": manifest})
+    assert cli("check", "--cases", "16").verdicts()["race-free"] == verdict

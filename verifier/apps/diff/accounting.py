@@ -17,6 +17,7 @@ from verifier.apps.diff.changes import Changes, changes
 from verifier.apps.diff.leftovers import sets_up_otherwise
 from verifier.apps.diff.probes import words_in
 from verifier.apps.diff.reach import Reach, files_of
+from verifier.apps.diff.rebinding import rebound
 from verifier.apps.diff.revisions import Snapshot
 from verifier.base.grouping import grouped
 from verifier.base.results import Result
@@ -94,6 +95,8 @@ class Accounts:
         yield from readers
         entered = {piece: None for _, new in entries.compared for piece in self._entered(new)}
         yield from dependents([*found.new.edited, *readers], names, receivers, self._sources, entered)
+        for unit in rebound(found, self._sources):
+            yield from names.users(declared, unit.pieces[0]) if (declared := unit.pieces[0].place.function) else ()
         for old, new in entries.compared:
             branches = [piece for piece in self._entered(new) if piece.guards and not piece.is_assertion]
             if isinstance(new.program, ComputeProgram):  # The library's routines set up what they need themselves.

@@ -1,6 +1,6 @@
 """Each kernel of some manifests against itself at a git revision."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
@@ -21,10 +21,12 @@ from verifier.apps.diff.reach import files_of
 from verifier.apps.diff.revisions import Snapshot, commit_of, repository, snapshot
 from verifier.apps.planning import plan
 from verifier.base.errors import InputError
+from verifier.base.profiles import NO_WORSE
 from verifier.base.results import FORMAT, Report, Result
 from verifier.base.saved import Run
 from verifier.base.text import shorten
-from verifier.checking.job import Job
+from verifier.checking.compute.subject import ComputeSubject
+from verifier.checking.job import Job, Subject
 from verifier.run.compute_jobs import ComputeJob
 from verifier.run.compute_sequences import ComputeSequenceJob
 from verifier.run.discovery import find_manifests, manifests_below
@@ -60,13 +62,35 @@ def diff_base(base: str, paths: Sequence[Path], wanted: Wanted, runner: Runner) 
     if errors and not pairing.jobs:
         raise InputError(errors)
     results = runner.run([*pairing.jobs, *sequences])
+    results += _against_references(versions.jobs.values(), results, runner)
     report = Report(FORMAT, results + pairing.doubts + uncovered, [*pairing.notes, *notes], errors)
     return Run(report, "diff", to_builtins(pinned))
 
 
+def _against_references(todays: Iterable[Job], results: list[Result], runner: Runner) -> list[Result]:
+    """An error bound lets a kernel change its bits, but an `equivalent_to` on either side does not."""
+    changed = {(each.manifest, each.kernel, each.chip, each.format) for each in results if each.property == NO_WORSE}
+    jobs = [
+        _with_reference(job)
+        for job in todays
+        if "equivalent" in job.subjects
+        and any((job.manifest, each.kernel, job.chip, job.format) in changed for each in job.subjects.values())
+    ]
+    return [result for result in runner.run(jobs) if result.property == "equivalent"]
+
+
+def _with_reference(job: Job) -> Job:
+    return replace(job, kernel=f"{job.kernel} (against its reference)")
+
+
 def _touched_sequences(paths: Sequence[Path], wanted: Wanted, pairing: Pairing, then: Snapshot) -> list[Job]:
     """Equal results say nothing of what a kernel leaves for the next one, or takes from the last."""
-    altered = (new for old, new in pairing.entries.compared if differ(old, new))
+
+    def is_edited(subject: Subject) -> bool:
+        """Kernels that are joined in one program share their static variables."""
+        return isinstance(subject, ComputeSubject) and any(map(then.has_changed, files_of(subject)))
+
+    altered = (new for old, new in pairing.entries.compared if differ(old, new) or is_edited(new))
     changed = {(new.build.folder, new.kernel, new.chip.name) for new in (*altered, *pairing.entries.added)}
     manifests = [Manifest(path) for path in find_manifests(paths)]
     edited = {str(manifest.path) for manifest in manifests if then.has_changed(manifest.path)}
@@ -95,7 +119,12 @@ def base_jobs(pinned: Base, kernel: str, runner: Runner) -> list[Job]:
         pairing = Pairing(versions, lambda _: True, runner)
         if pairing.errors:
             raise InputError(pairing.errors[0])
-        return [*pairing.jobs, *_touched_sequences(list(map(Path, pinned.paths)), Wanted(), pairing, versions.then)]
+        references = [_with_reference(job) for job in versions.jobs.values() if "equivalent" in job.subjects]
+        return [
+            *pairing.jobs,
+            *references,
+            *_touched_sequences(list(map(Path, pinned.paths)), Wanted(), pairing, versions.then),
+        ]
 
 
 def _top(paths: Sequence[Path]) -> Path:

@@ -22,6 +22,7 @@ from verifier.run.runner import Runner
 
 _Subjects = dict[Key, Subject]
 _LAUNCH = ("chunks", "repeats", "init_each_call", "whole_dst", "buffers")
+_ARGUMENTS = ("startup", "compile_args", "runtime_args", "common_args", "fidelity", "approximate", "precise_bfp")
 
 
 @dataclass
@@ -105,6 +106,16 @@ class Pairing:
                     job = replace(job, known={name: why for name, why in job.known.items() if name not in newly_known})
                     self._compare_if_different(job, f"with its table of {versions.revision}", old, wider)
 
+            if _calls(old) != _calls(new) or _arguments(old) != _arguments(new):
+                self._try_old_call(job, old)
+
+    def _try_old_call(self, job: Job, old: Subject) -> None:
+        """Other code may still make the call that the table has given up."""
+        then, revision = self._versions.then, self._versions.revision
+        [new] = built([earlier.on_todays_sources(old, then, revision)], self._runner)
+        if isinstance(new, Subject) and old.program:
+            self._compare_if_different(replace(job, known={}), f"with its call of {revision}", old, new)
+
     def _try_old_sources(self, come: _Subjects) -> None:
         """A new table may be for a kernel that is not."""
         then, revision = self._versions.then, self._versions.revision
@@ -174,6 +185,10 @@ def _source(subject: Subject) -> str:
 
 def _calls(subject: Subject) -> Sequence[object]:
     return subject.build.init, subject.build.call, tuple(subject.build.defines.items())
+
+
+def _arguments(subject: Subject) -> object:
+    return [getattr(subject.build, key, None) for key in _ARGUMENTS]
 
 
 def _spec_name(subject: Subject) -> str:

@@ -88,6 +88,8 @@ class _Check:
             self._evidence.leave_open(f"the run stops short: {stuck}", ["race-free", "frame", "hazard-free"])
         elif reason := conduct.unwritten(own) or conduct.unjudged(own, is_compared="equivalent" in self._subjects):
             self._evidence.leave_open(reason, ["frame"])
+        if reason := conduct.unclaimed(own):
+            self._evidence.leave_open(reason, ["race-free"])
 
     def _decide_data(self, properties: list[str]) -> None:
         own, problem = self._own, self._own.kernel.problem

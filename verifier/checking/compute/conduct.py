@@ -88,6 +88,15 @@ def unwritten(run: ComputeExecution) -> str:
     return ""
 
 
+def unclaimed(run: ComputeExecution) -> str:
+    """Names a buffer that may be the kernel's own, or an output that it must not read back."""
+    for number in run.results:
+        is_left = run.pages_left(number) > 0 and number not in run.delivered
+        if is_left and not run.subject.build.buffers[number].resident:
+            return f"buffer {number} is read back and keeps pages; if no writer takes them, give it `scratch = true`"
+    return ""
+
+
 def unjudged(run: ComputeExecution, *, is_compared: bool) -> str:
     """Names a result of which the spec says nothing, if there is one."""
     written = [number for number in run.results if run.subject.build.buffers[number].resident and run.written(number)]

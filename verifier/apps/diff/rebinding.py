@@ -1,0 +1,25 @@
+"""Functions whose calls may mean something else than they did, though their text is the same."""
+
+from collections.abc import Iterator
+
+from verifier.apps.cpp.functions import Function, functions
+from verifier.apps.cpp.pieces import Unit
+from verifier.apps.cpp.source import Sources
+from verifier.apps.diff.changes import Changes
+
+
+def rebound(found: Changes, sources: Sources) -> Iterator[Unit]:
+    """In the new version: those whose parameters have changed places, and those that gained or lost a namesake."""
+    for before, after in found.pairs:
+        old, new = _places(before, sources), _places(after, sources)
+        if any(old[name] != new[name] for name in old.keys() & new.keys()):
+            yield after
+    names = {unit.name for unit in (*found.old.whole, *found.new.whole) if unit.is_function}
+    yield from (after for _, after in (*found.pairs, *found.kept) if after.is_function and after.name in names)
+
+
+def _places(unit: Unit, sources: Sources) -> dict[tuple[int, str], int]:
+    """Of its template's parameters and its own, by their names."""
+    function: Function | None = next((each for each in functions(sources[unit.path]) if each.unit is unit), None)
+    lists = (function.template, function.parameters) if function else ()
+    return {(kind, each.name): at for kind, own in enumerate(lists) for at, each in enumerate(own) if each.name}
