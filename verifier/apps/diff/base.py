@@ -120,11 +120,8 @@ def base_jobs(pinned: Base, kernel: str, runner: Runner) -> list[Job]:
         if pairing.errors:
             raise InputError(pairing.errors[0])
         references = [_with_reference(job) for job in versions.jobs.values() if "equivalent" in job.subjects]
-        return [
-            *pairing.jobs,
-            *references,
-            *_touched_sequences(list(map(Path, pinned.paths)), Wanted(), pairing, versions.then),
-        ]
+        sequences = _touched_sequences(list(map(Path, pinned.paths)), Wanted(), pairing, versions.then)
+        return [*pairing.jobs, *references, *sequences]
 
 
 def _top(paths: Sequence[Path]) -> Path:
