@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -205,7 +206,7 @@ def _overlay(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
     return base | layer
 
 
-def defines_of(defines: dict[str, str | int | bool] | list[str]) -> dict[str, str]:
-    if isinstance(defines, list):
+def defines_of(defines: dict[str, str | int | bool] | Sequence[str]) -> dict[str, str]:
+    if not isinstance(defines, dict):
         return {name: value if equals else "1" for name, equals, value in (text.partition("=") for text in defines)}
     return {name: str(int(value) if isinstance(value, bool) else value) for name, value in defines.items()}

@@ -41,6 +41,7 @@ WRONG = {
     "order": ("PORT(0) = a; PORT(1) = b;", "PORT(1) = b; PORT(0) = a;"),
     "lost store": ("PORT(0) = a; PORT(0) = a;", "PORT(0) = a;"),
     "lost read": ("PORT(0) = a; (void)PORT(0);", "PORT(0) = a;"),
+    "read that is not waited for": ("[[maybe_unused]] volatile U seen = PORT(0);", "(void)PORT(0);"),
     "width": ("PORT(0) = a & 1;", "*reinterpret_cast<volatile std::uint8_t*>(&PORT(0)) = a & 1;"),
     "stale read": ("U x = PORT(1); (void)PORT(1); PORT(0) = x;", "(void)PORT(1); PORT(0) = PORT(1);"),
     "polled bound": ("while (PORT(1) >= 2) {}", "while (PORT(1) >= 3) {}"),

@@ -37,6 +37,10 @@ class Syntax:
         span = self.span(node) if node else range(0)
         return self.tokens[span.start : span.stop]
 
+    def node_of(self, token: Token) -> Node:
+        start = self._offsets[bisect_left(self.tokens, token.start, key=lambda each: each.start)]
+        return self.root.descendant_for_byte_range(start, start + 1) or self.root
+
     def text(self, node: Node | None) -> str:
         return spelled(self.tokens_of(node))
 

@@ -1,7 +1,7 @@
 """The values to try for a parameter."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import count, cycle
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ _LAUNCHER = re.compile(r"_?llk_math_\w*sfpu_params_?")
 _PLAINEST = ("DEFAULT", "Float16_b")
 _FEW_ENUMERATORS = 8
 _FILLERS = ("1", "7", "2", "8", "32")  # Some of which a `static_assert` may allow.
+_MORE_ITERATIONS = ("3", "32", "1")
+_SCATTERED_TILES = (3, 0, 2, 1)  # In no order, and within half of a 32-bit Dst.
 _TILE = re.compile(r"(dst|dest|src|tile)_?(index|idx|in|out|\d)|tile_idx|^(in|out|dst|dest)\d?$|_tile$|^idst", re.I)
 _COUNTS = {
     r"(num_)?iter(ation)?s$": "8",
@@ -58,7 +60,7 @@ def is_width_switch(parameter: Parameter) -> bool:
     return parameter.type == "bool" and bool(_WIDTH_SWITCH.search(parameter.name))
 
 
-def template_choice(function: Function, position: int, library: Library) -> Choice:
+def template_choice(function: Function, position: int, library: Library, *, is_thorough: bool = False) -> Choice:
     parameter = function.template[position]
     default = [spelled(parameter.default)] if parameter.default else []
     if parameter.type == "bool":
@@ -71,16 +73,22 @@ def template_choice(function: Function, position: int, library: Library) -> Choi
         return _choice([*default, *usual], [])
     if not is_integer(parameter):
         follows = default if default and not _fits(parameter.default, parameter) else []  # Such as another parameter.
-        return _choice([*follows, *_enumerators(function, parameter, [*default, *passed], library)] or default, [])
+        members = _enumerators(function, parameter, [*default, *passed], library, is_thorough=is_thorough)
+        return _choice([*follows, *members] or default, [])
     if _ITERATIONS.fullmatch(parameter.name):
-        return _choice(["8"], ["32"])
+        return _choice(["8"], [*_MORE_ITERATIONS] if is_thorough else ["32"])
     header = library.sources[function.path].lexed.code
     modes = _compared(function.body, parameter.name) or _compared(header, parameter.name)
     return _choice([*(default or passed[:1]), *modes], [*passed, *_FILLERS][: len(_FILLERS) - 2 * bool(default)])
 
 
-def arguments(function: Function, types: dict[str, str], library: Library) -> list[dict[str, str]]:
-    """Sets of run-time arguments by name: the likeliest, then one for each other value that the code asks about."""
+def arguments(
+    function: Function, types: dict[str, str], library: Library, thorough: Container[Parameter] = ()
+) -> list[dict[str, str]]:
+    """Sets of run-time arguments by name: the likeliest, then one for each other value that the code asks about.
+
+    The `thorough` parameters get more values.
+    """
     tiles, turns = count(), cycle(range(len(_FLOATS)))
     examples = [e.call.arguments for e in library.examples(function.name)]
     example = next((found for found in examples if len(found) == len(function.parameters)), None)
@@ -90,9 +98,13 @@ def arguments(function: Function, types: dict[str, str], library: Library) -> li
         known = [spelled(example[position])] if example and _fits(example[position], parameter) else []
         known += [_ZEROS] * (example is not None and spelled(example[position]).startswith("uintptr_t"))
         values = [*known, *_run_time(function, parameter, types, library, tiles, turns)]
+        values += _further(function, parameter, library) if parameter in thorough else []
         likeliest[name] = values[0]
         others += [(name, value) for value in dict.fromkeys(values[len(known) + 1 :]) if value != values[0]]
     further = [*_in_place(function, likeliest), *(likeliest | {name: value} for name, value in others)]
+    indices = [p for p in function.parameters if _TILE.search(p.name) and likeliest[p.name].isdecimal()]
+    if any(parameter in thorough for parameter in indices):
+        further.append(likeliest | {p.name: str(tile) for p, tile in zip(indices, _SCATTERED_TILES, strict=False)})
     return [likeliest, *(given for at, given in enumerate(further) if given not in (likeliest, *further[:at]))]
 
 
@@ -107,6 +119,14 @@ def sampled_parameters(function: Function, library: Library) -> list[str]:
         if name in function.words and not (is_covered or is_count or library.enumerators(kind, function.path)):
             found.append(name)
     return found
+
+
+def _further(function: Function, parameter: Parameter, library: Library) -> list[str]:
+    if _ITERATIONS.fullmatch(parameter.name):
+        return [*_MORE_ITERATIONS]
+    if is_integer(parameter):
+        return ["1", "3"] if _ANY_SMALL_NUMBER.search(parameter.name) else []
+    return _enumerators(function, parameter, [], library, is_thorough=True)
 
 
 def _in_place(function: Function, given: dict[str, str]) -> Iterator[dict[str, str]]:
@@ -171,8 +191,10 @@ def _scalar(function: Function, parameter: Parameter, turn: int) -> str:
     return _FLOAT_BITS[turn][:_BF16_DIGITS] if is_half else _FLOAT_BITS[turn]
 
 
-def _enumerators(function: Function, parameter: Parameter, given: list[str], library: Library) -> list[str]:
-    """All of a small enumeration. Of a large one, those that the function, its header or its callers name."""
+def _enumerators(
+    function: Function, parameter: Parameter, given: list[str], library: Library, *, is_thorough: bool = False
+) -> list[str]:
+    """All of a small enumeration. Of a large one, at first those that the function, its header or its callers name."""
     members = library.enumerators(parameter.type, function.path)
     if not members:
         return _compared(function.body, parameter.name)
@@ -188,6 +210,7 @@ def _enumerators(function: Function, parameter: Parameter, given: list[str], lib
         *own,
         *(member for member in near if member in rest),
         *rest,
+        *(members if is_thorough else ()),
     ]
     return [f"{parameter.type}::{member}" for member in dict.fromkeys(likely) if member in members]
 

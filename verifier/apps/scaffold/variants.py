@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -76,8 +76,10 @@ class Variant:
         return Wrapper(function.scope, ", ".join(declared), body, tuple(unknown))
 
 
-def choices(function: Function, library: Library) -> list[Choice]:
-    found = (template_choice(function, position, library) for position in range(len(function.template)))
+def choices(function: Function, library: Library, thorough: Container[Parameter] = ()) -> list[Choice]:
+    found = (
+        template_choice(function, at, library, is_thorough=p in thorough) for at, p in enumerate(function.template)
+    )
     return [
         choice if choice.values else Choice([BLANK + re.sub(r"\W", "_", parameter.name or parameter.type)], 1)
         for parameter, choice in zip(function.template, found, strict=True)
@@ -129,7 +131,7 @@ def _of_modes(sizes: list[int]) -> list[tuple[int, ...]]:
     first, chance = (0,) * len(sizes), random.Random(0)
     steps = [(*first[:at], pick, *first[at + 1 :]) for at, size in enumerate(sizes) for pick in range(1, size)]
     drawn = [tuple(map(chance.randrange, sizes)) for _ in range(2 * MOST_COMBINATIONS)]
-    return list(dict.fromkeys([first, *steps, *drawn]))[:MOST_COMBINATIONS]
+    return list(dict.fromkeys([first, *steps, *drawn]))[: max(MOST_COMBINATIONS, 1 + len(steps))]
 
 
 def _declaration(parameter: Parameter, key: str, types: Mapping[str, str]) -> str:

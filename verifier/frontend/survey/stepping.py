@@ -57,6 +57,8 @@ class Hart:
     ) -> None:
         self.program, self._argument, self._variable = program, argument, variable
         self.memory: dict[int, Term] = {}  # The words that it has written.
+        # The core goes on after a load, until an instruction reads its result. By value: the loads that none has read.
+        self.unawaited: dict[Term, Term] = {}
         self.call(entry)
 
     def call(self, entry: int) -> None:
@@ -69,6 +71,7 @@ class Hart:
     def fork(self) -> "Hart":
         twin = copy(self)
         twin.registers, twin.memory = list(self.registers), dict(self.memory)
+        twin.unawaited = dict(self.unawaited)
         return twin
 
     def run(self, budget: Budget) -> Effect | Term:
@@ -85,7 +88,8 @@ class Hart:
     def finish(self, effect: Effect, loaded: Term = _NONE) -> None:
         word, instruction = _fetch(self.program, self.pc)
         if effect.kind == "load":
-            self._set(instruction, _extended(loaded, instruction))
+            self._set(instruction, value := _extended(loaded, instruction))
+            self.unawaited[value] = loaded
         elif effect.kind == "pause" and instruction.opcode == Opcode.SYSTEM:
             self._set(instruction, loaded)
         elif effect.kind == "pause" and word & 0x7F != _FENCE:
@@ -110,6 +114,8 @@ class Hart:
 
     def _step(self, word: int, instruction: Instruction) -> Effect | Term | None:
         opcode, first = instruction.opcode, self.registers[instruction.rs1]
+        for register in _operands(instruction) if self.unawaited else ():
+            self.unawaited.pop(self.registers[register], None)
         if opcode in (Opcode.IMMEDIATE, Opcode.ARITHMETIC):
             if _only_takes_time(instruction):
                 return Effect("pause", opcode)
@@ -190,6 +196,12 @@ def _fetch(program: Linked, address: int) -> tuple[int, Instruction]:
         called = program.variable_at(address)
         raise UnsupportedError(f"it calls {called[0] if called else 'code'}, which the header does not define")
     return program.word(address), decode(program.word(address))
+
+
+def _operands(instruction: Instruction) -> tuple[int, ...]:
+    if instruction.opcode in (Opcode.ARITHMETIC, Opcode.STORE, Opcode.BRANCH):
+        return instruction.rs1, instruction.rs2
+    return (instruction.rs1,) if instruction.opcode in (Opcode.IMMEDIATE, Opcode.LOAD, Opcode.JALR) else ()
 
 
 def _only_takes_time(instruction: Instruction) -> bool:

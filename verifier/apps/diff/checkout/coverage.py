@@ -15,6 +15,7 @@ from verifier.apps.scaffold.lenient import lenient_build
 from verifier.base.grouping import grouped
 from verifier.frontend.survey.compiling import Wrapper, marks, survey
 from verifier.frontend.survey.objects import Code
+from verifier.run.manifest import defines_of
 from verifier.run.runner import Runner
 
 _Groups = Iterable[Iterable[Instance]]
@@ -76,7 +77,7 @@ class _Marks:
 
     def _task(self, header: Path, defines: Defines, instances: list[Instance]) -> tuple[object, ...]:
         probes, library = self._probes_for(header), self._versions.libraries[self._versions.age_of(header)]
-        build = lenient_build(header, library, dict.fromkeys(defines, "1") | AS_MARKS, probes.insertions)
+        build = lenient_build(header, library, defines_of(defines) | AS_MARKS, probes.insertions)
         wrappers = [*(instance.wrapper for instance in instances), Wrapper((), "", probes.roll_call)]
         return build, self._versions.chip, wrappers
 

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from verifier.apps.diff.checkout.review import Review
-from verifier.apps.diff.checkout.sameness import WIDTH_MACRO, Instance
+from verifier.apps.diff.checkout.sameness import WIDTH_MACRO, Instance, Sorted
 from verifier.apps.diff.checkout.versions import Age, Target
 from verifier.apps.diff.revisions import Snapshot
 from verifier.apps.scaffold.entries import MOST_TABLES
@@ -48,8 +48,8 @@ def entries(review: Review, target: Target) -> list[Entry]:
     pairs: dict[object, tuple[Instance, Instance]] = {}
     for old, new in (*found.different, *(found.same if target in review.prepared_anew else ())):
         inits = _init_code(review, "old", old), _init_code(review, "new", new)
-        if old.digest != new.digest or inits[0] != inits[1]:  # One sample of a number will do.
-            pairs.setdefault((old.variant.modes, new.variant.modes, new.defines), (old, new))
+        if old.digest != new.digest or inits[0] != inits[1]:
+            pairs.setdefault((_settings(old, found), _settings(new, found), new.defines, inits), (old, new))
     distinct = grouped(pairs.values(), lambda pair: (_code(review, "old", pair[0]), _code(review, "new", pair[1])))
     calls = [list(_comparisons(review, target, *own[0])) for own in distinct.values()]
     compared = [entry for turn in zip_longest(*calls, fillvalue=[]) for own in turn for entry in own]
@@ -58,6 +58,21 @@ def entries(review: Review, target: Target) -> list[Entry]:
     fresh = [own[0] for (modes, _), own in by_modes.items() if modes not in known]
     fresh = [own[0] for own in grouped(fresh, lambda instance: instance.digest).values()][:MOST_TABLES]
     return [*compared, *(entry for instance in fresh for entry in _checks(review, instance))]
+
+
+def unpaired_inits(review: Review, init: Target) -> Iterator[Instance]:
+    """Its new instantiations that differ, and that no kernel's entries start with."""
+    kernels = (review.sorted[target] for target in review.prepared_anew if target in review.sorted)
+    pairs = (pair for found in kernels for pair in (*found.same, *found.different))
+    run = {(_init_code(review, "old", old), _init_code(review, "new", new)) for old, new in pairs}
+    return (new for old, new in review.sorted[init].different if (old.digest, new.digest) not in run)
+
+
+def _settings(instance: Instance, found: Sorted) -> tuple[str, ...]:
+    """One sample will do of a number that both versions use alike."""
+    variant, reworked = instance.variant, found.signatures.reworked if found.signatures else ()
+    own = zip(variant.function.template, variant.values, variant.modes, strict=True)
+    return tuple(value if parameter in reworked else mode for parameter, value, mode in own)
 
 
 def _code(review: Review, age: Age, kernel: Instance) -> object:
@@ -83,7 +98,7 @@ def _comparisons(review: Review, target: Target, old: Instance, new: Instance) -
     formats = (
         new if has_switch or not any(map(is_width_switch, old.variant.function.template)) else old
     ).variant.formats
-    for given in arguments(new.variant.function, new.variant.named, libraries["new"]):
+    for given in arguments(new.variant.function, new.variant.named, libraries["new"], signatures.reworked):
         keys = _keys(review, "new", new, given), _keys(review, "old", old, signatures.old_arguments(own, given))
         yield [_entry(review, format, *keys) for format in formats]
 

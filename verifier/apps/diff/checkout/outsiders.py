@@ -8,16 +8,16 @@ from pathlib import Path
 from verifier.apps.cpp.functions import Function
 from verifier.apps.cpp.pieces import Piece
 from verifier.apps.diff.checkout.assertions import only_asserts
-from verifier.apps.diff.checkout.versions import Versions
+from verifier.apps.diff.checkout.versions import Versions, is_device_code
 from verifier.frontend.trees import LENDER
 from verifier.frontend.wheels import wheel_headers
 
-_PUBLIC = re.compile(r"_llk_\w+")  # The vendor's mark of a function that is there for tt-metal.
+_PUBLIC = re.compile(r"_llk_\w+|_(calculate|init)_\w+")  # The vendor's marks of a function that is there for tt-metal.
 
 
 class Outsiders:
     def __init__(self, versions: Versions) -> None:
-        self._versions = versions
+        self._versions, self._root = versions, versions.roots["new"]
 
     def may_call(self, function: Function) -> bool:
         """Then its callers in the tree do not show all that a change to it does."""
@@ -25,6 +25,11 @@ class Outsiders:
 
     def do_call(self, function: Function) -> bool:
         return not all(map(only_asserts, self._mentions(function.name, self._paths)))
+
+    def call_from_afar(self, function: Function) -> bool:
+        """Whether it has callers that are not followed."""
+        followed = {path for path in self._versions.libraries["new"].paths if is_device_code(path, self._root)}
+        return not all(map(only_asserts, self._mentions(function.name, [p for p in self._paths if p not in followed])))
 
     def is_for_assertions(self, function: Function) -> bool:
         """Whether it gives a truth value that some assertion asks for, and nothing else does."""
@@ -43,7 +48,7 @@ class Outsiders:
 
     @cached_property
     def _paths(self) -> list[Path]:
-        root, chip = self._versions.roots["new"], self._versions.chip.support
+        root, chip = self._root, self._versions.chip.support
         metal = (root if (root / "tt_metal").is_dir() else wheel_headers(LENDER) / "ttnn") / "tt_metal/hw"
         tests = [*root.glob("tests/sources/**/*.cpp"), *root.glob("tests/helpers/include/*.h")]
         return sorted([*tests, *metal.glob(f"ckernels/{chip}*/**/*.h"), *metal.glob("inc/api/**/*.h")])

@@ -11,6 +11,7 @@ from verifier.apps.diff.checkout.assertions import is_idle_assertion_macro, only
 from verifier.apps.diff.checkout.outsiders import Outsiders
 from verifier.apps.diff.checkout.routines.proving import prove_same_effects
 from verifier.apps.diff.checkout.sameness import Sorted, Surveyor
+from verifier.apps.diff.checkout.sampling import Sampling
 from verifier.apps.diff.checkout.versions import AGES, Target, Versions
 from verifier.apps.scaffold.kernels import init_for, is_elementwise, is_init, kernels
 from verifier.base.grouping import grouped
@@ -38,7 +39,8 @@ class Review:
         found = versions.changes
         self.whole = [piece for unit in (*found.old.whole, *found.new.whole) for piece in unit.pieces]
         self.edited = self._with_users(found.old.edited + found.new.edited)
-        self._surveyor = Surveyor(versions, self._configuring_pieces(), runner)
+        self.sampling = Sampling(versions, self.edited)
+        self._surveyor = Surveyor(versions, self._configuring_pieces(), self.sampling, runner)
         self._follow()
 
     @property
@@ -171,11 +173,13 @@ class Review:
             self.prepared_anew |= set(self._targets(prepared))
         is_in_sfpu = versions.has_model and bool(KERNEL_HEADER.fullmatch(target.latest.path.name))
         callers_in_sfpu = [unit for unit in callers if KERNEL_HEADER.fullmatch(unit.path.name)]
-        if is_in_sfpu and (self._is_kernel(target.latest) or (not callers_in_sfpu and is_elementwise(target.latest))):
+        is_lent = is_in_sfpu and bool(found.different) and self.outsiders.call_from_afar(target.latest)
+        stands_alone = (is_lent or not callers_in_sfpu) and is_elementwise(target.latest)
+        if is_in_sfpu and (self._is_kernel(target.latest) or stands_alone):
             self.runnable[target] = None
             yield from callers_in_sfpu
             return
-        if found.different and not (callers or prepared):
+        if found.different and not prepared and (is_lent or not callers):
             self.stranded.append(target)
             self.callable.add(target)
         elif found.different and not is_in_sfpu and (not versions.has_model or self.outsiders.may_call(target.latest)):

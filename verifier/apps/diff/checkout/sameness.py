@@ -1,5 +1,6 @@
 """Compiles both versions of some functions, and sorts their instantiations by whether the code is the same."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from verifier.apps.building import LateError, each
 from verifier.apps.cpp.pieces import Piece
 from verifier.apps.diff.checkout.assertions import ASSERTING
+from verifier.apps.diff.checkout.sampling import Sampling, Switches
 from verifier.apps.diff.checkout.signatures import Match, Signatures
 from verifier.apps.diff.checkout.versions import AGES, Age, Target, Versions
 from verifier.apps.scaffold.kernels import switches
@@ -18,11 +20,14 @@ from verifier.base.grouping import grouped
 from verifier.frontend import Build
 from verifier.frontend.survey.compiling import Wrapper, survey
 from verifier.frontend.survey.objects import Code
+from verifier.run.manifest import defines_of
 from verifier.run.runner import Runner
 
 Defines = tuple[str, ...]
 WIDTH_MACRO = "DST_ACCUM_MODE"
 _GLOBAL_SWITCHES = (WIDTH_MACRO, "APPROX")  # Constants that the vendor's build sets for each kernel.
+_OF_A_THREAD = re.compile(r"COMPILE_FOR_TRISC|TRISC_(UNPACK|MATH|PACK)")
+_UNPACK, _PACK = ("COMPILE_FOR_TRISC=0", "TRISC_UNPACK"), ("COMPILE_FOR_TRISC=2", "TRISC_PACK")
 _Unit = tuple[Age, Path, Defines]  # What one run of the compiler reads.
 
 
@@ -52,10 +57,16 @@ class Sorted:
         """A mode may have been renamed."""
         return len(self.lopsided) == len(AGES)
 
+    def switches(self, side: int) -> Switches:
+        """Of the instantiations that have a match. None, unless all combinations were tried."""
+        is_complete = self.signatures and self.signatures.are_all_combined
+        compared = [pair[side].variant for pair in (*self.same, *self.different) if is_complete]
+        return [{p.name: v.named[p.name] == "true" for p in v.function.template if p.type == "bool"} for v in compared]
+
 
 class Surveyor:
-    def __init__(self, versions: Versions, changed: Sequence[Piece], runner: Runner) -> None:
-        self._versions, self._changed, self._runner = versions, changed, runner
+    def __init__(self, versions: Versions, changed: Sequence[Piece], sampling: Sampling, runner: Runner) -> None:
+        self._versions, self._changed, self._sampling, self._runner = versions, changed, sampling, runner
         self._tokens = {token for piece in changed for token in piece.tokens}
         self._wanted: dict[_Unit, dict[Wrapper, None]] = {}
         self._found: dict[tuple[_Unit, Wrapper], Code | str] = {}
@@ -72,8 +83,9 @@ class Surveyor:
 
     def _plan(self, target: Target) -> tuple[Signatures | None, list[Match], list[Defines]]:
         libraries, configurations = self._versions.libraries, self._configurations(target)
-        signatures = Signatures(target.old, target.new, libraries, self._tokens) if target.old and target.new else None
-        if signatures:
+        signatures = None
+        if target.old and target.new:
+            signatures = Signatures(target.old, target.new, libraries, self._tokens, self._sampling.reworked(target))
             matches = list(signatures.matches())
         else:
             function = target.latest
@@ -92,6 +104,8 @@ class Surveyor:
         words = {token.text for piece in pieces if not piece.is_assertion for token in piece.tokens}
         alone = [(macro,) for macro in (*switches(pieces), *filter(words.__contains__, _GLOBAL_SWITCHES))]
         found = [(), *alone, *(switches([piece]) for piece in self._changed)]
+        if any(map(_OF_A_THREAD.search, words.union(*(piece.block.macros for piece in pieces)))):
+            found += _other_threads(target.latest.path)
         return list(dict.fromkeys(tuple(macro for macro in own if macro not in ASSERTING) for own in found))
 
     def _compile(self) -> None:
@@ -108,7 +122,7 @@ class Surveyor:
                 self._found |= {(unit, w): code for w, code in zip(self._wanted[unit], outcome, strict=True)}
 
     def _build(self, age: Age, header: Path, defines: Defines) -> Build:
-        return lenient_build(header, self._versions.libraries[age], dict.fromkeys(defines, "1"))
+        return lenient_build(header, self._versions.libraries[age], defines_of(defines))
 
     def _sorted(
         self, target: Target, signatures: Signatures | None, matches: list[Match], configurations: list[Defines]
@@ -147,3 +161,12 @@ class Surveyor:
                     result.objections.setdefault(age, found)
                 else:
                     yield age, Instance(match.variants[side], match.wrappers[side], defines, found.digest)
+
+
+def _other_threads(header: Path) -> list[Defines]:
+    """Those that may run it, besides the math thread. The pack thread can drive the SFPU too."""
+    if "unpack" in header.name:
+        return [_UNPACK]
+    if "pack" in header.name or "sfpu" in header.name:
+        return [_PACK]
+    return [] if "math" in header.name else [_UNPACK, _PACK]

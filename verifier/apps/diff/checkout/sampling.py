@@ -1,33 +1,99 @@
-"""Template parameters that are numbers, of which only samples are compiled."""
+"""Parameters of which only samples are tried: which of them need more samples, and which no samples settle."""
 
 import ast
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from verifier.apps.cpp.functions import Function
+from verifier.apps.cpp.flow import Flow, Use
+from verifier.apps.cpp.functions import Function, Parameter
 from verifier.apps.cpp.pieces import Piece
-from verifier.apps.diff.checkout.sameness import Sorted
+from verifier.apps.diff.checkout.alignment import aligned
+from verifier.apps.diff.checkout.versions import AGES, Age, Target, Versions
 from verifier.apps.scaffold.values import is_integer
+from verifier.base.grouping import grouped
 
-_ALTERS_A_NUMBER = re.compile(r"[-+*/%&|^~?]|<<|>>|[=!<>]=|\d.*|min|max|char|short|u?int(8|16)_t")
+Switches = Sequence[Mapping[str, bool]]  # The settings in which a version was compared. None stands for all.
 _GUARD = re.compile(r"(?P<other>not )?if (constexpr )?(?P<test>.*)|(?P<choice>.*) (consequence|(?P<last>alternative))")
 
 
-def reworked_numbers(old: Function, new: Function, found: Sorted) -> list[str]:
-    """Those that the versions compute with differently, so that agreeing on samples says nothing of other values."""
-    before, after = (_computations(own, _compared(own, side, found)) for side, own in enumerate((old, new)))
-    changed = before.keys() ^ after.keys()
-    return sorted({name for steps in changed for name in (before | after)[steps]})
+class Sampling:
+    def __init__(self, versions: Versions, edited: Sequence[Piece]) -> None:
+        self._versions = versions
+        self._known: dict[Age, dict[str, dict[Function, None]]] = {age: {} for age in AGES}
+        for path in versions.changed_paths:
+            self._know(versions.libraries[versions.age_of(path)].functions(path))
+        self._altered = _altered_names(edited, versions)
+
+    def reworked(self, target: Target) -> set[Parameter]:
+        """Those of either version that the two do not use in the very same statements.
+
+        Targets come callees first, so the functions between this one and the change are known by now.
+        """
+        found = set()
+        for own in filter(None, (target.old, target.new)):
+            self._know(self._versions.libraries[self._versions.age_of(own.path)].functions(own.path))
+        for parameters, (old, new) in self._uses(target, lambda own: own.type != "bool", ((), ())):
+            if Counter(old) != Counter(new) or any(self._is_altered(use.statement) for use in new):
+                found.update(parameters)
+        return found
+
+    def bent(self, target: Target, switches: tuple[Switches, Switches] = ((), ())) -> list[Parameter]:
+        """The numbers that only one version masks, divides or tests in some way. Samples say nothing of that."""
+        found = []
+        for parameters, both in self._uses(target, is_integer, switches):
+            old, new = (Counter(bend for use in uses for bend in use.bends) for uses in both)
+            before, after = ({part for use in uses for part in use.handed_on} for uses in both)
+            if old != new or (new and (before != after or any(map(self._is_altered, (*new, *after))))):
+                found.append(parameters[-1])
+        return found
+
+    def _know(self, functions: Iterable[Function]) -> None:
+        for function in functions:
+            self._known[self._versions.age_of(function.path)].setdefault(function.name, {})[function] = None
+
+    def _is_altered(self, words: Iterable[str]) -> bool:
+        return not self._altered.isdisjoint(words)
+
+    def _uses(
+        self, target: Target, is_wanted: Callable[[Parameter], bool], switches: tuple[Switches, Switches]
+    ) -> Iterator[tuple[list[Parameter], list[list[Use]]]]:
+        """For each parameter: what it is in the versions that have it, and its uses in both."""
+        if not (target.old and target.new):
+            return
+        both = target.old, target.new
+        flows = [self._flow(*each) for each in zip(AGES, both, switches, strict=True)]
+        for olds, news in ((both[0].template, both[1].template), (both[0].parameters, both[1].parameters)):
+            places = aligned(olds, news)
+            pairs = [(old, news[places[at]] if at in places else None) for at, old in enumerate(olds)]
+            for pair in (*pairs, *((None, new) for at, new in enumerate(news) if at not in places.values())):
+                if any(own and is_wanted(own) for own in pair):
+                    sides = zip(flows, both, pair, strict=True)
+                    uses = [list(flow.uses(function, own.name)) if own else [] for flow, function, own in sides]
+                    yield list(filter(None, pair)), uses
+
+    def _flow(self, age: Age, function: Function, switches: Switches) -> Flow:
+        """It leaves out the code behind a switch's value that the other version has no match for."""
+        pieces = function.unit.pieces if switches else ()
+        unmatched = {piece for piece in pieces if not any(_counts(piece, own) for own in switches)}
+        return Flow(self._versions.sources, lambda name: self._known[age].get(name, ()), lambda p: p not in unmatched)
 
 
-def _compared(function: Function, side: int, found: Sorted) -> list[Piece]:
-    """Without those behind a switch's value that the other version has no match for."""
-    settings = [pair[side].variant.named for pair in (*found.same, *found.different)]
-    if not (settings and found.signatures and found.signatures.are_all_combined):
-        return function.unit.pieces
-    switches = [parameter.name for parameter in function.template if parameter.type == "bool"]
-    truths = [{name: named[name] == "true" for name in switches} for named in settings]
-    return [piece for piece in function.unit.pieces if any(_counts(piece, own) for own in truths)]
+def _altered_names(edited: Sequence[Piece], versions: Versions) -> set[str]:
+    """The constants and variables that both versions have, and that may hold another value."""
+    named = grouped(((d, piece) for piece in edited for d in piece.place.declares), lambda item: item[0].name)
+    found = set()
+    for name, items in named.items():
+        old, new = ([_words(piece) for _, piece in items if versions.age_of(piece.path) == age] for age in AGES)
+        if old and new and (old != new or not items[0][0].local):
+            found.add(name)
+    return found
+
+
+def _words(piece: Piece) -> list[str]:
+    """From its name on, since another spelling of the type is no other value."""
+    words = [token.text for token in piece.tokens]
+    return words[words.index("=") :] if "=" in words else words
 
 
 def _counts(piece: Piece, switches: Mapping[str, bool]) -> bool:
@@ -58,15 +124,3 @@ def _truth(node: ast.expr, switches: Mapping[str, bool]) -> bool | None:
         values, deciding = [_truth(part, switches) for part in node.values], isinstance(node.op, ast.Or)
         return next((value for value in values if value in (None, deciding)), not deciding)
     return None
-
-
-def _computations(function: Function, pieces: list[Piece]) -> dict[tuple[str, ...], set[str]]:
-    """The operators and literals of each piece that uses such numbers, with the numbers' names."""
-    numbers = {parameter.name for parameter in function.template if is_integer(parameter)}
-    found: dict[tuple[str, ...], set[str]] = {}
-    for piece in pieces:
-        words = [token.text for token in piece.tokens if token.start > function.body[0].start]
-        steps = tuple(word for word in words if _ALTERS_A_NUMBER.fullmatch(word))
-        if steps and numbers.intersection(words) and not piece.is_assertion:
-            found.setdefault(steps, set()).update(numbers.intersection(words))
-    return found

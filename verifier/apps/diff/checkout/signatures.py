@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 from verifier.apps.cpp.functions import Function, Parameter
 from verifier.apps.cpp.tokens import Token, spelled
+from verifier.apps.diff.checkout.alignment import aligned
 from verifier.apps.diff.checkout.versions import Age
 from verifier.apps.scaffold.library import Library
 from verifier.apps.scaffold.values import Choice, is_integer, is_width_switch, key_of
@@ -13,6 +15,7 @@ from verifier.apps.scaffold.variants import Variant, are_all_combined, choices, 
 from verifier.frontend.stacks import KERNEL_HEADER
 from verifier.frontend.survey.compiling import Wrapper
 
+_Places = tuple[tuple[int, int], ...]  # Of some parameters, in the old version and in the new.
 _NARROW = re.compile(r"(std::)?u?int(8|16)_t|bool|(unsigned |signed )?(char|short)")
 
 
@@ -27,10 +30,17 @@ class Match:
 
 
 class Signatures:
-    def __init__(self, old: Function, new: Function, libraries: Mapping[Age, Library], changed: Set[Token]) -> None:
-        self._old, self._new, self._changed = old, new, changed
-        self._template, self._run_time = _aligned(old.template, new.template), _aligned(old.parameters, new.parameters)
-        olds, self._options = choices(old, libraries["old"]), choices(new, libraries["new"])
+    def __init__(
+        self,
+        old: Function,
+        new: Function,
+        libraries: Mapping[Age, Library],
+        changed: Set[Token] = frozenset(),
+        reworked: Set[Parameter] = frozenset(),
+    ) -> None:
+        self._old, self._new, self._changed, self.reworked = old, new, changed, reworked
+        self._template, self._run_time = aligned(old.template, new.template), aligned(old.parameters, new.parameters)
+        olds, self._options = choices(old, libraries["old"], reworked), choices(new, libraries["new"], reworked)
         self._slots = []  # For each of the old template's parameters, its place among the options.
         for position, choice in enumerate(olds):
             slot = self._template.get(position, len(self._options))
@@ -61,25 +71,13 @@ class Signatures:
     def lone_parameters(self) -> Iterator[tuple[Function, Parameter]]:
         """Those of either kind that only one version has."""
         for side, function in enumerate((self._old, self._new)):
-            for parameters, aligned in ((function.template, self._template), (function.parameters, self._run_time)):
-                shared = {pair[side] for pair in aligned.items()}
+            for parameters, places in ((function.template, self._template), (function.parameters, self._run_time)):
+                shared = {pair[side] for pair in places.items()}
                 yield from ((function, parameter) for at, parameter in enumerate(parameters) if at not in shared)
 
     @property
     def new_parameters(self) -> list[str]:
         return [p.name for at, p in enumerate(self._new.parameters) if at not in self._run_time.values()]
-
-    @property
-    def are_permuted(self) -> bool:
-        """Whether parameters of one type have changed places, so that an old call compiles and means something else."""
-        lists = (
-            (self._old.template, self._new.template, self._template),
-            (self._old.parameters, self._new.parameters, self._run_time),
-        )
-        return any(
-            [p.type for p in olds] == [p.type for p in news] and any(a != b for a, b in aligned.items())
-            for olds, news, aligned in lists
-        )
 
     def matches(self) -> Iterator[Match]:
         count = len(self._new.template)
@@ -92,16 +90,14 @@ class Signatures:
                 continue
             group = tuple(pick for slot, pick in enumerate(picks) if slot not in extras)
             is_natural = not any(picks[slot] and parameters[slot].default for slot in extras)
-            yield Match((old, new), self._wrappers(old, new, by_default=False), group, is_natural)
+            yield Match((old, new), self._wrappers(old, new), group, is_natural)
             if self.new_parameters and not KERNEL_HEADER.fullmatch(self._new.path.name):
                 # No old call gets to the code behind a new parameter, which is then compared with nothing.
-                wrappers = self._wrappers(old, new, by_default=False)[0], new.wrapper(new.parameter_names)
+                wrappers = self._wrappers(old, new)[0], new.wrapper(new.parameter_names)
                 yield Match((old, new), wrappers, group, False)
-            if self._changed_defaults(self._old.template, self._new.template, self._template) or (
-                self._changed_defaults(self._old.parameters, self._new.parameters, self._run_time)
-            ):
-                old = self._with_old_defaults(old, new)
-                yield Match((old, new), self._wrappers(old, new, by_default=True), ("defaults", group), is_natural)
+            for omitted in self._omissions():
+                short = _by_default(old, omitted[0], 0), _by_default(new, omitted[0], 1)
+                yield Match(short, self._wrappers(*short, omitted[1]), (omitted, group), is_natural)
 
     def old_arguments(self, own: dict[str, str], given: dict[str, str]) -> dict[str, str]:
         """The values of the new version's call, under the old names. A default stays each version's own."""
@@ -117,10 +113,26 @@ class Signatures:
         olds, news = self._old.parameters, self._new.parameters
         return {key_of(olds[a], a): given[key_of(news[b], b)] for a, b in self._run_time.items()}
 
-    def _wrappers(self, old: Variant, new: Variant, *, by_default: bool) -> tuple[Wrapper, Wrapper]:
+    def _omissions(self) -> list[tuple[_Places, _Places]]:
+        """For each call that leaves out a changed default: the template's parameters that it omits, and the others."""
+        lists = (
+            (self._old.template, self._new.template, self._template),
+            (self._old.parameters, self._new.parameters, self._run_time),
+        )
+        tails: list[list[_Places]] = []
+        for olds, news, places in lists:
+            optional = [(a, b) for a, b in places.items() if olds[a].default and news[b].default]
+            changed = [(a, b) for a, b in optional if self._is_changed(olds[a].default, news[b].default)]
+            tails.append([(), *(tuple(pair for pair in optional if pair >= first) for first in changed)])
+        return list(product(tails[0], tails[1]))[1:]
+
+    def _is_changed(self, old: Sequence[Token], new: Sequence[Token]) -> bool:
+        """In its text, or by a constant that it names."""
+        return spelled(old) != spelled(new) or not self._changed.isdisjoint(new)
+
+    def _wrappers(self, old: Variant, new: Variant, omitted: _Places = ()) -> tuple[Wrapper, Wrapper]:
         """Both take the shared parameters in one order, and then those of their own that have no default."""
-        changed = self._changed_defaults(self._old.parameters, self._new.parameters, self._run_time)
-        shared = [pair for pair in self._run_time.items() if not (by_default and pair in changed)]
+        shared = [pair for pair in self._run_time.items() if pair not in omitted]
         found = []
         for side, variant in enumerate((old, new)):
             known = {pair[side] for pair in self._run_time.items()}
@@ -137,36 +149,13 @@ class Signatures:
         differ = len({parameter.type.removeprefix("std::") for parameter in both}) > 1
         return differ and bool(narrow) and all(parameter in narrow or is_integer(parameter) for parameter in both)
 
-    def _with_old_defaults(self, old: Variant, new: Variant) -> Variant:
-        values = list(old.values)
-        for before, after in self._changed_defaults(self._old.template, self._new.template, self._template):
-            if new.values[after] == spelled(self._new.template[after].default, new.named):
-                values[before] = spelled(self._old.template[before].default, old.named)
-        return Variant(self._old, tuple(values), old.modes)
 
-    def _changed_defaults(
-        self, olds: Sequence[Parameter], news: Sequence[Parameter], aligned: dict[int, int]
-    ) -> list[tuple[int, int]]:
-        defaults = {(a, b): {spelled(olds[a].default), spelled(news[b].default)} for a, b in aligned.items()}
-        touched = {(a, b) for a, b in defaults if not self._changed.isdisjoint(news[b].default)}  # By a constant.
-        return [pair for pair, texts in defaults.items() if (len(texts) > 1 or pair in touched) and "" not in texts]
-
-
-def _aligned(olds: Sequence[Parameter], news: Sequence[Parameter]) -> dict[int, int]:
-    """By name. Those that are left keep their order, and were renamed if their types agree."""
-    places = {parameter.name: at for at, parameter in enumerate(news) if parameter.name}
-    aligned = {at: places[parameter.name] for at, parameter in enumerate(olds) if parameter.name in places}
-    left = (
-        [at for at in range(len(olds)) if at not in aligned],
-        [at for at in range(len(news)) if at not in aligned.values()],
-    )
-    for before, after in zip(*left, strict=False):
-        old, new = olds[before], news[after]
-        if old.type.rpartition("::")[2] == new.type.rpartition("::")[2] and is_width_switch(old) == is_width_switch(
-            new
-        ):
-            aligned[before] = after
-    return aligned
+def _by_default(variant: Variant, omitted: _Places, side: int) -> Variant:
+    """A default may name the parameters before it."""
+    for at in sorted(pair[side] for pair in omitted):
+        value = spelled(variant.function.template[at].default, variant.named)
+        variant = replace(variant, values=(*variant.values[:at], value, *variant.values[at + 1 :]))
+    return variant
 
 
 def _required(parameters: Sequence[Parameter], shared: Collection[int]) -> bool:

@@ -1,7 +1,7 @@
 """From the changed files of a vendor's checkout to a report."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,24 +9,25 @@ from msgspec import structs
 
 from verifier.apps.building import is_late
 from verifier.apps.cpp.functions import TYPENAME
-from verifier.apps.cpp.pieces import Piece
+from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.tokens import SUFFIXES
 from verifier.apps.diff.accounting import PROPERTY, Missed, TwoFiles, uncovered, versions_of
 from verifier.apps.diff.changes import changes
+from verifier.apps.diff.checkout.binding import Binding
+from verifier.apps.diff.checkout.compilers import compiler_doubts
 from verifier.apps.diff.checkout.coverage import open_pieces
 from verifier.apps.diff.checkout.deadlines import COMPILING, COVERING, SEARCHING, shares
 from verifier.apps.diff.checkout.entries import Entry, entries
+from verifier.apps.diff.checkout.gaps import kernel_gaps, template_gaps
 from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.routine_verdicts import judge
 from verifier.apps.diff.checkout.running import Outcome, run_entries
-from verifier.apps.diff.checkout.sampling import reworked_numbers
 from verifier.apps.diff.checkout.unmodelled import stand_in
 from verifier.apps.diff.checkout.versions import AGES, Target, Versions, is_device_code
 from verifier.apps.diff.reach import Reach
 from verifier.apps.diff.revisions import Snapshot
 from verifier.apps.scaffold.places import missing_chip, usual_chips, vendors_chip
-from verifier.apps.scaffold.values import sampled_parameters
 from verifier.base.errors import require_known
 from verifier.base.grouping import grouped
 from verifier.base.results import FORMAT, Report, Result
@@ -44,7 +45,6 @@ _UNTIMED = "the time between two accesses does not matter, and no pointer argume
 _ANY_FORMAT = "any format"
 _ADVICE = "Write a manifest whose entries reach it: `tensix-verify init` drafts one."
 _TIME_ADVICE = "Give a longer --timeout, more --jobs, or fewer paths."
-_SAMPLE_ADVICE = "Write a manifest with the values that matter: `tensix-verify init` drafts one."
 _ASSUMPTIONS = [
     "where the machine code is the same, it is our build's: clang, our sfpi.h, and no LLK_ASSERT",
     "templates are covered for the switches, enumerators and samples of numbers that were instantiated",
@@ -86,7 +86,7 @@ class Checkout:
         outcome = run_entries([own for *_, own in kernels], self._then, self._runner, is_refuted=is_refuted)
         for review, target, own in kernels:
             if any(entry.old for entry in own) and not any(entry in outcome.refuted for entry in own):
-                results += self._only_sampled(review, target)
+                results += self._unknown(review, kernel_gaps(review, target))
         self.refuted = outcome.refuted
         errors: list[str] = []
         results += routines
@@ -97,7 +97,9 @@ class Checkout:
             # Else the verdict is in, or code is left out on purpose.
             if not (is_refuted or outcome.refuted or review.late or self._wanted.patterns):
                 results += self._unreached(review, files[review.versions.chip.name], outcome, runner)
-                results += self._sampled_templates(review)
+                results += self._unknown(review, template_gaps(review))
+            if not (is_refuted or outcome.refuted):
+                results += self._unknown(review, self._out_of_sight(review))
         results = [structs.replace(result, reason=self._named(result.reason)) for result in results + outcome.results]
         notes += [] if results or errors or notes else [f"No kernel code has changed since {self._revision}."]
         return Report(FORMAT, results, list(dict.fromkeys(notes)), self._named("\n".join(dict.fromkeys(errors))))
@@ -120,20 +122,12 @@ class Checkout:
             else:
                 yield job.result("equivalent", "unknown", reason=reason)
 
-    def _only_sampled(self, review: Review, target: Target) -> Iterator[Result]:
-        """Equal results for a few values of an argument say nothing of its others."""
-        if names := sampled_parameters(target.latest, review.versions.libraries["new"]):
-            yield self._sampled(review, target, names)
+    def _out_of_sight(self, review: Review) -> Iterator[tuple[Unit, str]]:
+        doubts = (*Binding(review.versions, review.outsiders).doubts(), *compiler_doubts(review.versions.changes))
+        return ((unit, reason) for unit, reason in doubts if self._wanted.kernel(unit.name))
 
-    def _sampled_templates(self, review: Review) -> Iterator[Result]:
-        for target, found in review.sorted.items():
-            if target.old and target.new and (names := reworked_numbers(target.old, target.new, found)):
-                yield self._sampled(review, target, names)
-
-    def _sampled(self, review: Review, target: Target, names: list[str]) -> Result:
-        listed = ", ".join(f"`{name}`" for name in names)
-        reason = f"`{target.latest.name}` was compared only for sample values of {listed}. {_SAMPLE_ADVICE}"
-        return self._job(review, target.latest.path).result("equivalent", "unknown", reason=reason)
+    def _unknown(self, review: Review, doubts: Iterable[tuple[Unit, str]]) -> Iterator[Result]:
+        return (self._job(review, unit.path).result("equivalent", "unknown", reason=why) for unit, why in doubts)
 
     def _without_model(self, paths: list[Path], notes: list[str]) -> Iterator[Result]:
         for path in paths:
@@ -189,11 +183,6 @@ class Checkout:
             name, job = target.latest.name, self._job(review, target.latest.path)
             if found.unmatched:
                 reason = f"`{name}` has lost some modes and gained others, which cannot be matched. {_ADVICE}"
-                yield job.result("equivalent", "unknown", reason=reason)
-            elif found.signatures and found.signatures.are_permuted and review.outsiders.may_call(target.latest):
-                reason = (
-                    f"the parameters of `{name}` have changed places, and its callers outside the tree may not know"
-                )
                 yield job.result("equivalent", "unknown", reason=reason)
             elif (
                 target.new and found.objections.get("new") and not (found.same or found.different or found.only["new"])

@@ -107,6 +107,8 @@ class Lockstep:
             self._require_equal(path, [(old.address, new.address), (old.value, new.value)])
             if old.kind == "return":
                 self._require_equal(path, list(_final_variables(path.harts)))
+                if not set(path.harts[1].unawaited.values()) <= set(path.harts[0].unawaited.values()):
+                    raise Divergence(path.harts)
                 self.has_returned = True
             if old.kind in ("return", "trap"):
                 return

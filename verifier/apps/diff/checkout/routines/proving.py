@@ -20,6 +20,7 @@ from verifier.frontend.stacks import KERNEL_HEADER
 from verifier.frontend.survey.compiling import Wrapper
 from verifier.frontend.survey.linking import Linked, link
 from verifier.frontend.survey.stepping import Budget
+from verifier.run.manifest import defines_of
 from verifier.run.runner import Runner
 
 _STEPS = 3_000_000  # For all instantiations of one function.
@@ -82,7 +83,7 @@ def _work(wanted: dict[Target, Sorted]) -> Iterator[tuple[Target, Defines, list[
 
 
 def builds_of(pair: _Pair, defines: Defines, versions: Versions) -> list[Build]:
-    macros, headers = dict.fromkeys(defines, "1"), [own.variant.function.path for own in pair]
+    macros, headers = defines_of(defines), [own.variant.function.path for own in pair]
     return [lenient_build(header, versions.libraries[age], macros) for age, header in zip(AGES, headers, strict=True)]
 
 
@@ -91,7 +92,7 @@ def _with_preconditions(pair: _Pair, defines: Defines, versions: Versions) -> Bu
     header, library = pair[0].variant.function.path, versions.libraries["old"]
     paths = {header, *(path for path in versions.changed_paths if versions.age_of(path) == "old")}
     insertions = preconditions(versions.sources[path] for path in paths)
-    macros = dict.fromkeys(defines, "1") | AS_PRECONDITIONS
+    macros = defines_of(defines) | AS_PRECONDITIONS
     return lenient_build(header, library, macros, insertions) if insertions else None
 
 

@@ -123,7 +123,7 @@ class Scenarios:
         target = self._versions.target(function.unit)
         if not (target and target.old and target.new):
             return []
-        signatures = Signatures(target.old, target.new, self._versions.libraries, set())
+        signatures = Signatures(target.old, target.new, self._versions.libraries)
         matches = signatures.matches() if can_be_called_alike(signatures) else ()
         return [(signatures, match) for match in matches if match.is_natural]
 

@@ -1,0 +1,96 @@
+"""Wrong commits in a vendor's checkout that the likeliest calls do not show, and right ones that look like them."""
+
+import pytest
+
+pytestmark = pytest.mark.slow
+ROUTINES = "tt_llk_wormhole_b0/llk_lib/llk_pack_mine.h"
+KERNELS = "tt_llk_wormhole_b0/common/inc/sfpu/ckernel_sfpu_mine.h"
+PUBLIC = "inline void _llk_mine_(unsigned n, unsigned m = 1, bool on = false) { TT_SETADCXX(4, n, m + on); }\n"
+TEMPLATE = "template <bool A, int N = 3> void _llk_mine_() { TTI_SETADCXX(4, N, A); }\n"
+LOOP = """inline void _calculate_mine_(const int iterations) {
+    for (int d = 0; d < iterations; d++) { TTI_SFPSTORE(9, 0, 3, 0); TTI_INCRWC(0, 2, 0, 0); }
+}"""
+TILES = """inline void fetch(unsigned tile) { TT_SFPLOAD(0, 0, 3, tile * 64); }
+inline void _calculate_mine_(unsigned dst_index_in0, unsigned dst_index_in1, unsigned dst_index_out) {
+    fetch(dst_index_in0);
+    const unsigned offset = dst_index_in1 * 64;
+    TT_SFPLOAD(1, 0, 3, offset);
+    TTI_SFPXOR(0, 1, 0, 0);
+    TT_SFPSTORE(0, 0, 3, dst_index_out * 64);
+}"""
+PREPARED = """template <bool FAST> void _init_mine_(unsigned value) {
+    TT_SFPLOADI(0, 2, (value & 0xFFFF) + FAST); TTI_SFPCONFIG(0, 12, 0);
+}
+inline void _calculate_mine_() { TTI_SFPMOV(0, 12, 0, 0); TTI_SFPSTORE(0, 0, 3, 0); }"""
+WAITING = "inline void _llk_mine_() { volatile unsigned* cfg = (unsigned*)0xFFEF0000; cfg[3] = 1; }"
+
+
+@pytest.mark.parametrize(
+    ("text", "edit", "said"),
+    [
+        (PUBLIC, ("unsigned m = 1", "unsigned k = 0, unsigned m = 1"), "changed places"),
+        (PUBLIC, ("unsigned m = 1, bool on = false", "bool on = false, unsigned m = 1"), "changed places"),
+        (PUBLIC, ("bool on = false) { TT_SETADCXX(4, n, m + on)", "int k = 0) { TT_SETADCXX(4, n, m - k)"), "places"),
+        (TEMPLATE, ("bool A,", "bool A, int M = 0,"), "changed places"),
+        (PUBLIC, ("}\n", "}\ninline void _llk_mine_(int) {}\n"), "has a namesake"),
+        (PUBLIC + "inline void _llk_mine_(int) {}", ("inline void _llk_mine_(int) {}", ""), "has a namesake"),
+        (TEMPLATE, ("}\n", "}\ntemplate <> void _llk_mine_<true, 5>() {}\n"), "has a namesake"),
+        (PUBLIC, ("}\n", "}\nnamespace ckernel::sfpu { constexpr int FACE_HEIGHT = 8; }\n"), "has a namesake"),
+        (PUBLIC, ("}\n", "}\n#define DISABLE_SFPLOADMACRO\n"), "has a namesake"),
+        (WAITING, ("volatile ", ""), "lost a `volatile`"),
+        (PUBLIC, ("TT_SETADCXX(4, n, m + on);", "\n#ifdef __clang__\nTT_SETADCXX(4, n, m + on);\n#endif\n"), "GCC"),
+    ],
+)
+def test_a_change_that_no_call_of_ours_can_show_is_undecided(change_checkout, text, edit, said):
+    run = change_checkout(edit, file=ROUTINES, text=text)
+    assert (run.status, said in run.out) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "edit"),
+    [
+        ("template <int ITERATIONS = 8> void _llk_mine_() { TTI_SETADCXX(4, ITERATIONS, 0); }", ("= 8", "= 4")),
+        ("template <bool A, bool B = A> void _llk_mine_() { TTI_SETADCXX(4, B, 0); }", ("= A", "= !A")),
+        ("void _llk_mine_(int a = 1, int b = 2) { TT_SETADCXX(4, a + b, 0); }", ("1, int b = 2", "2, int b = 1")),
+        ("template <DataFormat F> void _llk_mine_() { TTI_SETADCXX(4, unsigned(F) & 63, 0); }", ("& 63", "& 15")),
+        (TEMPLATE.replace("TTI_SETADCXX(4, N,", "constexpr int n = N; TTI_SETADCXX(4, n,"), ("4, n,", "4, n & 63,")),
+        ("constexpr int MASK = 255;" + TEMPLATE.replace("4, N,", "4, N & MASK,"), ("255", "127")),
+        (PUBLIC, ("TT_SETADCXX(4, n, m + on);", "\n#ifdef TRISC_MATH\nTT_SETADCXX(4, n, m + on);\n#endif\n")),
+        (PUBLIC, ("m + on", "m + on * COMPILE_FOR_TRISC")),
+    ],
+    ids=["default", "computed default", "two defaults", "enumerator", "local", "mask", "thread", "thread's number"],
+)
+def test_other_arguments_and_threads_count_for_a_routine(change_checkout, text, edit):
+    assert change_checkout(edit, file=ROUTINES, text=text).status in (1, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "edit", "status"),
+    [
+        (LOOP, ("d < iterations", "d < 8"), 1),
+        (LOOP, ("d < iterations", "d < (iterations & 63)"), 3),
+        (TILES, ("dst_index_in1 * 64", "(dst_index_in0 + 1) * 64"), 1),
+        (TILES, ("3, offset)", "3, offset & 255)"), 3),
+        (TILES, ("tile * 64", "tile % 4 * 64"), 3),
+        (PREPARED, ("value & 0xFFFF", "(value + (value == 77 * 1)) & 0xFFFF"), 3),
+        (PREPARED.replace("unsigned value", "").replace("(value & 0xFFFF)", "5"), (" + FAST", " - FAST"), 3),
+        (LOOP, ("int d = 0; d < iterations; d++) {", "int d = 1; d <= iterations; d++) { TTI_SFPNOP;"), 0),
+        (TILES, ("TT_SFPLOAD(1, 0, 3, offset);", "TTI_SFPNOP; TT_SFPLOAD(1, 0, 3, dst_index_in1 << 6);"), 0),
+    ],
+    ids=["count", "masked count", "tile", "masked tile", "helper", "init's argument", "init's switch", "loop", "shift"],
+)
+def test_other_arguments_count_for_a_kernel(change_checkout, text, edit, status):
+    assert change_checkout(edit, file=KERNELS, text=text).status == status
+
+
+@pytest.mark.parametrize(
+    ("text", "edit"),
+    [
+        (PUBLIC, ("}\n", "}\ninline void _llk_mine_(DataFormat) {}\n")),
+        (PUBLIC, ("unsigned m = 1", "DataFormat k = DataFormat::Int8, unsigned m = 1")),
+        (TEMPLATE, ("4, N, A", "4, 2 * N - N, A")),
+    ],
+    ids=["overload", "parameter", "linear"],
+)
+def test_a_change_that_no_old_call_can_mistake_passes(change_checkout, text, edit):
+    assert change_checkout(edit, file=ROUTINES, text=text).status == 0

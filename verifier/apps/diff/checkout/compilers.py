@@ -1,0 +1,51 @@
+"""Changes that our compiler may ignore, and the vendor's not."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from verifier.apps.cpp.pieces import Piece, Unit
+from verifier.apps.diff.changes import Changes
+
+_TELLING = re.compile(r"__(clang|llvm|GNU[CG]|has_builtin|OPTIMIZE|FAST_MATH|riscv)\w*")
+_VOLATILE = ("volatile", "__volatile__")
+
+
+def compiler_doubts(found: Changes) -> Iterator[tuple[Unit, str]]:
+    for old, new in found.pairs:
+        if _has_lost_volatile(old, new) or _words(old).count('"memory"') > _words(new).count('"memory"'):
+            yield (
+                new,
+                f"`{new.name}` has lost a `volatile` or a barrier, so the vendor's GCC may drop or move an access",
+            )
+        elif macro := next(iter(_asked(new) - _asked(old)), None):
+            yield new, f"`{new.name}` now depends on `{macro}`, which is not the same for the vendor's GCC"
+
+
+def _has_lost_volatile(old: Unit, new: Unit) -> bool:
+    """Whether some statement is there as before, but for that word. Names do not count, since they may change too."""
+    before, after = (Counter(map(_outline, unit.pieces)) for unit in (old, new))
+    bare = {_without_volatile(outline): outline for outline in after - before}
+    twins = ((outline, bare.get(_without_volatile(outline), outline)) for outline in before - after)
+    return any(_volatiles(twin) < _volatiles(outline) for outline, twin in twins)
+
+
+def _volatiles(outline: tuple[str, ...]) -> int:
+    return sum(word in _VOLATILE for word in outline)
+
+
+def _outline(piece: Piece) -> tuple[str, ...]:
+    return tuple(token.text for token in piece.tokens if token.text in _VOLATILE or not token.text.isidentifier())
+
+
+def _without_volatile(outline: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(word for word in outline if word not in (*_VOLATILE, "::"))
+
+
+def _asked(unit: Unit) -> Counter[str]:
+    macros = (macro for piece in unit.pieces for macro in piece.block.macros)
+    return Counter(filter(_TELLING.fullmatch, (*_words(unit), *macros)))
+
+
+def _words(unit: Unit) -> list[str]:
+    return [token.text for piece in unit.pieces for token in piece.tokens]

@@ -1,0 +1,46 @@
+"""Where equal results for the values that were tried say nothing of the others."""
+
+from collections.abc import Iterable, Iterator
+
+from verifier.apps.cpp.functions import Function
+from verifier.apps.cpp.pieces import Unit
+from verifier.apps.diff.checkout.entries import unpaired_inits
+from verifier.apps.diff.checkout.review import Review
+from verifier.apps.diff.checkout.versions import Target
+from verifier.apps.scaffold.kernels import init_for
+from verifier.apps.scaffold.values import sampled_parameters
+
+_ADVICE = "Write a manifest with the values that matter: `tensix-verify init` drafts one."
+
+
+def kernel_gaps(review: Review, kernel: Target) -> Iterator[tuple[Unit, str]]:
+    """For one that was run on the model, where each run-time argument has one value at a time."""
+    function, library = kernel.latest, review.versions.libraries["new"]
+    yield from _sampled(function, _run_time(review, kernel))
+    init = init_for(function, library)
+    target = init and review.versions.target(init.unit)
+    if init and target in review.sorted and review.sorted[target].different:
+        shared = {parameter.name for parameter in function.parameters}
+        fixed = [p.name for p in init.parameters if p.name in init.words and p.name not in shared]
+        yield from _sampled(init, [*fixed, *_run_time(review, target)])
+        if missed := next(unpaired_inits(review, target), None):
+            call = f"{init.name}<{', '.join(missed.variant.values)}>"
+            yield init.unit, f"`{call}` differs, and no kernel that was tried starts with it. {_ADVICE}"
+
+
+def template_gaps(review: Review) -> Iterator[tuple[Unit, str]]:
+    for target, found in review.sorted.items():
+        if target.old and target.new:
+            bent = review.sampling.bent(target, (found.switches(0), found.switches(1)))
+            yield from _sampled(target.new, (p.name for p in bent if p in (*target.old.template, *target.new.template)))
+
+
+def _run_time(review: Review, target: Target) -> list[str]:
+    found, taken = review.sorted[target], [p for own in (target.old, target.new) if own for p in own.parameters]
+    bent = review.sampling.bent(target, (found.switches(0), found.switches(1)))
+    return [*sampled_parameters(target.latest, review.versions.libraries["new"]), *(p.name for p in bent if p in taken)]
+
+
+def _sampled(function: Function, names: Iterable[str]) -> Iterator[tuple[Unit, str]]:
+    if listed := ", ".join(f"`{name}`" for name in dict.fromkeys(names)):
+        yield function.unit, f"`{function.name}` was compared only for sample values of {listed}. {_ADVICE}"
