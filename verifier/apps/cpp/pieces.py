@@ -77,6 +77,10 @@ class Unit:
     def meaning(self) -> tuple[object, ...]:
         return tuple(piece.meaning for piece in self.pieces)
 
+    @cached_property
+    def words(self) -> list[str]:
+        return [token.text for piece in self.pieces for token in piece.tokens]
+
     @property
     def is_function(self) -> bool:
         return self.pieces[0].place.function is not None

@@ -32,7 +32,7 @@ def preconditions(sources: Iterable[Source]) -> list[Insertion]:
 
 def is_idle_assertion_macro(unit: Unit) -> bool:
     """A definition of LLK_ASSERT that does nothing but name its parameters."""
-    words = [token.text for piece in unit.pieces for token in piece.tokens]
+    words = unit.words
     if words[:4] != ["#", "define", "LLK_ASSERT", "("] or ")" not in words:
         return False
     end = words.index(")")

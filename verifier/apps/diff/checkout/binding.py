@@ -66,7 +66,9 @@ class Binding:
             kept = {_types(call) for call in _calls(twin)} if twin and twin.name == own.name else set()
             calls = [call for call in _calls(own) if _types(call) not in kept]
             for other in self._lasting_functions(own.unit) if calls else ():
-                is_redefined = own.scope == other.scope and _types(_calls(own)[-1]) == _types(_calls(other)[-1])
+                is_redefined = not _are_nested(own.scope, other.scope) and _types(_calls(own)[-1]) == _types(
+                    _calls(other)[-1]
+                )
                 overlaps = any(self._fit(a, b, own) or self._fit(b, a, own) for a in calls for b in _calls(other))
                 if overlaps and not is_redefined and self._is_out_of_sight(own.unit, other):
                     yield other.unit
@@ -82,9 +84,8 @@ class Binding:
             return
         for declared in _outermost(unit):
             for source in self._elsewhere(unit, declared.name):
-                yield from (
-                    other for other in source.units if _hides(declared, other) and self._versions.partner(other)
-                )
+                others = (other for other in source.units if _hides(declared, other) and other.words != unit.words)
+                yield from filter(self._versions.partner, others)
                 tests = source.conditions if declared.scope == MACROS else ()
                 asked = [test for test in tests if declared.name in (token.text for token in test.tokens)]
                 yield from [Unit(source.path, "", asked)] if asked and not self._is_changed(source) else ()
@@ -142,6 +143,11 @@ def _prefixes(parameters: tuple[Parameter, ...], deduced: Sequence[Parameter]) -
 
 def _types(call: _Call) -> tuple[tuple[str, ...], ...]:
     return tuple(tuple(plain_type(parameter).replace("uint32_t", "uint") for parameter in own) for own in call)
+
+
+def _are_nested(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Only then does a name hide its like. Else a call that sees both does not compile."""
+    return one != other and all(a == b for a, b in zip(one, other, strict=False))
 
 
 def _outermost(unit: Unit) -> Iterator[Declared]:

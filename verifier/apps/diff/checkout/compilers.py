@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.diff.changes import Changes
+from verifier.apps.diff.checkout.assertions import only_asserts
 
 _TELLING = re.compile(r"__(clang|llvm|GNU[CG]|has_builtin|OPTIMIZE|FAST_MATH|riscv)\w*")
 _VOLATILE = ("volatile", "__volatile__")
@@ -13,7 +14,7 @@ _VOLATILE = ("volatile", "__volatile__")
 
 def compiler_doubts(found: Changes) -> Iterator[tuple[Unit, str]]:
     for old, new in found.pairs:
-        if _has_lost_volatile(old, new) or _words(old).count('"memory"') > _words(new).count('"memory"'):
+        if _has_lost_volatile(old, new) or old.words.count('"memory"') > new.words.count('"memory"'):
             yield (
                 new,
                 f"`{new.name}` has lost a `volatile` or a barrier, so the vendor's GCC may drop or move an access",
@@ -24,7 +25,9 @@ def compiler_doubts(found: Changes) -> Iterator[tuple[Unit, str]]:
 
 def _has_lost_volatile(old: Unit, new: Unit) -> bool:
     """Whether some statement is there as before, but for that word. Names do not count, since they may change too."""
-    before, after = (Counter(map(_outline, unit.pieces)) for unit in (old, new))
+    before, after = (
+        Counter(_outline(piece) for piece in unit.pieces if not only_asserts(piece)) for unit in (old, new)
+    )
     bare = {_without_volatile(outline): outline for outline in after - before}
     twins = ((outline, bare.get(_without_volatile(outline), outline)) for outline in before - after)
     return any(_volatiles(twin) < _volatiles(outline) for outline, twin in twins)
@@ -44,8 +47,4 @@ def _without_volatile(outline: tuple[str, ...]) -> tuple[str, ...]:
 
 def _asked(unit: Unit) -> Counter[str]:
     macros = (macro for piece in unit.pieces for macro in piece.block.macros)
-    return Counter(filter(_TELLING.fullmatch, (*_words(unit), *macros)))
-
-
-def _words(unit: Unit) -> list[str]:
-    return [token.text for piece in unit.pieces for token in piece.tokens]
+    return Counter(filter(_TELLING.fullmatch, (*unit.words, *macros)))

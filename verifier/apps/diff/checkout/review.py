@@ -103,9 +103,9 @@ class Review:
         if self.versions.age_of(unit.path) == "old" or not partner:
             return False
         head = next(piece for piece in unit.pieces if piece.place.declares == declaration.place.declares)
-        takes_no_room = {"static", "constexpr"} <= set(_words([head])) or _words(unit.pieces)[0] == "enum"
+        takes_no_room = {"static", "constexpr"} <= set(_words([head])) or unit.words[0] == "enum"
         names = {declared.name for declared in declaration.place.declares}
-        return takes_no_room and names.isdisjoint(_words(partner.pieces))
+        return takes_no_room and names.isdisjoint(partner.words)
 
     def _leads_to_code(self, declaration: Piece) -> bool:
         """A macro or constant that only other declarations use is for callers outside the tree."""
