@@ -84,8 +84,8 @@ class Binding:
             return
         for declared in _outermost(unit):
             for source in self._elsewhere(unit, declared.name):
-                others = (other for other in source.units if _hides(declared, other) and other.words != unit.words)
-                yield from filter(self._versions.partner, others)
+                hidden = (other for other in source.units if _hides(declared, other) and other.words != unit.words)
+                yield from filter(self._versions.partner, hidden)
                 tests = source.conditions if declared.scope == MACROS else ()
                 asked = [test for test in tests if declared.name in (token.text for token in test.tokens)]
                 yield from [Unit(source.path, "", asked)] if asked and not self._is_changed(source) else ()
