@@ -149,7 +149,12 @@ class Execution:
             return is_just_a_face or self._has_a_face_for_result()
         outputs = self.kernel.output_cells
         whole_tiles = {(row + face * FACE_ROWS, column) for row, column in outputs for face in range(FACES)}
-        return self.kernel.declares_first_faces and self._fills_a_face(outputs) and not whole_tiles <= self.written
+        is_for_a_face = self.kernel.declares_first_faces and self._fills_a_face(outputs)
+        if is_for_a_face and whole_tiles <= self.written and not self.kernel.guarded(whole_tiles):
+            raise UnsupportedError(
+                "its spec is for one face, but it writes whole tiles: widen the spec, or set `faces`"
+            )
+        return is_for_a_face and not whole_tiles <= self.written
 
     def _has_a_face_for_result(self) -> bool:
         """Whether it fills just the first face of a compared tile, and no whole one, wherever it keeps scratch."""

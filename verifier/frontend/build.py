@@ -4,6 +4,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+FALSE = "0 /* false */"  # The value of a macro that a manifest sets to `false`.
+
 
 class Build(Struct, frozen=True, kw_only=True):
     origin: str  # Opens every message, e.g. "/x/verify.toml: [kernel.pool32]".

@@ -11,7 +11,7 @@ from verifier.chip.description import Chip
 from verifier.frontend import limits
 from verifier.frontend.build import Build
 from verifier.frontend.dialect import for_clang
-from verifier.frontend.harness import define_options, include, write_harness
+from verifier.frontend.harness import define_options, include, refuse_switches_left_on, write_harness
 from verifier.frontend.portability import VENDOR_TYPES
 from verifier.frontend.preludes import Prelude, shared_prelude
 from verifier.frontend.sfpi import Sfpi
@@ -93,6 +93,7 @@ def compile_kernel(
                 raise UnsupportedError(f"only the vendor's compiler has {builtin[1]}: {advice}\n{error}") from None
             hint = "" if build.tree or not _MISSING.search(str(error)) else _TREE_HINT
             raise InputError(f"cannot compile {source or 'the call'} for {chip.name}:\n{error}{hint}") from None
+        refuse_switches_left_on(build, attempts.included())
         return Compiled(elves[0], attempts.included(), elves[-1] if isinstance(compiler, Zig) else None)
 
 

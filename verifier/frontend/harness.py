@@ -1,12 +1,12 @@
 """The C++ that surrounds a kernel: its defines, the instruction macros and the two entry points."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from verifier.base.errors import InputError
 from verifier.chip.description import Chip
-from verifier.frontend.build import Build
+from verifier.frontend.build import FALSE, Build
 from verifier.frontend.macros import checked_macros, instruction_macros
 from verifier.frontend.trees import COMMON, Headers
 
@@ -17,6 +17,7 @@ PRELUDE = "tensix_verify_prelude.h"
 MACROS = "tensix_verify_macros.h"
 
 _DEFINES = ("TENSIX_FIRMWARE", "KERNEL_BUILD", "COMPILE_FOR_TRISC=1")
+_COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
 _FULL_SYNC = "DST_SYNC_MODE=::ckernel::DstSync::SyncFull"
 _LAUNCH_HEADERS = [f"llk_math_eltwise_{kind}_sfpu_params.h" for kind in ("unary", "binary", "ternary")]
 # Kernels include these from habit. Without a tree, what we have of them is in the prelude.
@@ -47,9 +48,23 @@ def define_options(build: Build, headers: Headers) -> list[str]:
     return [f"-D{define}" for define in (*headers.target.defines, *_DEFINES, headers.release.define, *sync, *own)]
 
 
+def refuse_switches_left_on(build: Build, files: Iterable[Path]) -> None:
+    """A macro that is 0 is still defined."""
+    names = [name for name, value in build.defines.items() if value == FALSE]
+    text = "\n".join(path.read_text("utf-8", "replace") for path in files if path.is_file()) if names else ""
+    for name in names:
+        asked = re.findall(rf"(#\s*(?:el)?ifn?def\s+|\bdefined[\s(]+)?\b{re.escape(name)}\b", _COMMENT.sub("", text))
+        if asked and all(asked):
+            raise InputError(
+                f"`{name} = false` defines it as 0, but the code only asks whether it is defined: leave it out"
+            )
+
+
 def _prelude(build: Build, headers: Headers) -> Iterator[str]:
     # Not `#pragma once`: a precompiled copy comes from another folder.
     yield "#ifndef TENSIX_VERIFY_PRELUDE\n#define TENSIX_VERIFY_PRELUDE"
+    # Some kernels are empty unless they are built for a thread that has the vector unit.
+    yield "#if !defined(TRISC_MATH) && !defined(TRISC_PACK) && !defined(TRISC_UNPACK)\n#define TRISC_MATH\n#endif"
     if headers.vendor:  # Ours do not read it, so both widths share one precompiled prelude.
         yield _dst_width(build)
     if re.search(r"uint(32_t)? short", _text(headers, "ckernel.h")):

@@ -16,7 +16,7 @@ from verifier.base.spellings import our_spelling
 from verifier.checking.job import Output, Subject
 from verifier.chip.description import Chip
 from verifier.chip.loading import load_chip
-from verifier.frontend import Build
+from verifier.frontend.build import FALSE, Build
 from verifier.spec.library import Spec, spec_named
 
 NAME = "verify.toml"
@@ -209,4 +209,6 @@ def _overlay(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
 def defines_of(defines: dict[str, str | int | bool] | Sequence[str]) -> dict[str, str]:
     if not isinstance(defines, dict):
         return {name: value if equals else "1" for name, equals, value in (text.partition("=") for text in defines)}
-    return {name: str(int(value) if isinstance(value, bool) else value) for name, value in defines.items()}
+    return {
+        name: ("1" if value else FALSE) if isinstance(value, bool) else str(value) for name, value in defines.items()
+    }

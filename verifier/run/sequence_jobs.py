@@ -54,7 +54,9 @@ def jobs(manifest: Manifest, name: str, _: Wanted) -> list[Job]:
             subjects=dict(_subjects(manifest, table.kernels, chip, format)),
         )
         for chip in _chips(manifest, table)
-        for format in dict.fromkeys(manifest.entry(table.kernels[-1], chip).formats)
+        for format in dict.fromkeys(
+            own for later in table.kernels[:0:-1] for own in manifest.entry(later, chip).formats
+        )
     ]
 
 
@@ -76,7 +78,7 @@ def _subjects(manifest: Manifest, kernels: Sequence[str], chip: str, format: str
 
 
 def _subject(manifest: Manifest, kernel: str, chip: str, format: str) -> Subject:
-    """A kernel that lacks the format of the last one runs in its own first."""
+    """A kernel that lacks the job's format runs in its own first."""
     with blaming(f"[kernel.{kernel}]"):
         formats = manifest.entry(kernel, chip).formats
         subject = manifest.subject(kernel, chip, format if format in formats else formats[0])

@@ -11,11 +11,6 @@
 #include <type_traits>
 #include <utility>
 
-// Some kernels are empty unless they are built for a thread that has the vector unit.
-#if !defined(TRISC_MATH) && !defined(TRISC_PACK) && !defined(TRISC_UNPACK)
-#define TRISC_MATH
-#endif
-
 #include "probes.h"
 #include "runtime.h"
 

@@ -1,8 +1,11 @@
 """A commit may change the manifests along with the code."""
 
+import shutil
 from pathlib import Path
 
 import pytest
+
+from verifier.base.paths import KERNELS
 
 pytestmark = pytest.mark.evidence
 DEFAULTS = '[defaults]\nsource = "k.h"\nchips = ["wormhole"]\nformats = ["uint32"]\n'
@@ -96,3 +99,58 @@ def test_an_error_bound_does_not_release_a_kernel_from_its_reference(project, co
     project({"k.h": header % (square % "a * a", square % "a * a * 1.002f")})
     run = cli("diff", "--base", "HEAD")
     assert (run.status, run.verdicts(kernel="fast (against its reference)")) == (1, {"equivalent": "refuted"})
+
+
+UNARY = f"""{DEFAULTS.replace("uint32", "bf16")}[kernel.%s]
+call = "k();"
+spec = {{ name = "unary", op = "%s", rows = 4, channels = 16 }}
+"""
+NEGATION = """#include "sfpi.h"
+inline void k() { for (int i = 0; i < 2; ++i) sfpi::dst_reg[i] = -sfpi::vFloat(sfpi::dst_reg[i]); }
+"""
+
+
+@pytest.mark.parametrize("name", ["negate", "magnitude"])
+def test_a_table_with_a_new_spec_is_checked_against_it(project, commit, cli, name):
+    project({"k.h": NEGATION, "verify.toml": UNARY % ("negate", "neg")})
+    assert cli("check").status == 0
+    commit()
+    project({"verify.toml": UNARY % (name, "abs")})
+    assert cli("diff", "--base", "HEAD").status == 1
+
+
+def test_a_changed_selection_is_checked(project, commit, cli):
+    shutil.copytree(KERNELS / "max_pool/swapping", "swapping")
+    manifest = """[defaults]
+chips = ["wormhole"]
+source = "swapping/max_pool_fast.h"
+[kernel.nine]
+call = "max_pool_fast<9, DST_32BIT>(0, 2);"
+spec = { name = "max_with_index", rows = 9, layout = "row_major" }
+[kernel.chunked]
+call = "max_pool_chunk_fast<32, DST_32BIT>(0, 2, 1, 3, chunk);"
+spec = { name = "chunked_max_with_index", rows = 32, layout = "row_major" }
+[selection.pool]
+chips = ["wormhole"]
+formats = ["bf16"]
+fallback = "chunked"
+variants = { nine = { supports = "window <= 9" }, chunked = {} }
+"""
+    project({"verify.toml": manifest})
+    commit()
+    project({"verify.toml": manifest.replace("<= 9", "<= 16")})
+    assert cli("diff", "--base", "HEAD").status == 1
+
+
+def test_each_reader_of_a_changed_constant_register_must_be_reached(project, commit, cli):
+    header = """#include "sfpi.h"
+using namespace sfpi;
+inline void init() { vConstFloatPrgm0 = 0.5f; vConstFloatPrgm1 = 57.25f; }
+inline void first() { dst_reg[0] = vConstFloatPrgm0; }
+inline void second() { dst_reg[0] = vConstFloatPrgm1; }
+"""
+    project({"k.h": header, "verify.toml": tables(a="first();") + 'init = "init();"'})
+    commit()
+    project({"k.h": header.replace("57.25f", "5.725f")})
+    run = cli("diff", "--base", "HEAD")
+    assert (run.status, "k.h:5" in run.out) == (3, True)

@@ -94,3 +94,51 @@ def test_other_arguments_count_for_a_kernel(change_checkout, text, edit, status)
 )
 def test_a_change_that_no_old_call_can_mistake_passes(change_checkout, text, edit):
     assert change_checkout(edit, file=ROUTINES, text=text).status == 0
+
+
+FILL = "inline void _calculate_mine_(float value) { sfpi::dst_reg[0] = value; }"
+BITS = "inline void _calculate_mine_(unsigned value) { sfpi::dst_reg[0] = __builtin_bit_cast(float, value); }"
+EITHER = """template <typename T> void _calculate_mine_(T value) {
+    if constexpr (std::is_same_v<T, float>) sfpi::dst_reg[0] = value;
+    else sfpi::dst_reg[0] = __builtin_bit_cast(float, value);
+}"""
+ONE = "inline void _calculate_mine_() { sfpi::dst_reg[0] = 3.5f; }"
+FROM_INIT = "inline void _init_mine_() { sfpi::vConstFloatPrgm0 = 3.5f; }\n" + ONE.replace(
+    "3.5f", "sfpi::vConstFloatPrgm0"
+)
+IN_PARTS = """inline void _load_mine_() { TTI_SFPLOADI(5, 0, 0x4000); }
+inline void _calculate_mine_() { TTI_SFPSTORE(5, 0, 3, 0); }"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "statuses"),
+    [
+        (FILL, BITS, (1, 3)),
+        (EITHER, BITS, (1, 3)),
+        (ONE, FROM_INIT, (3,)),
+        (TILES, TILES.replace("    const", "TT_SFPSTORE(0, 0, 3, dst_index_out * 64); const"), (1,)),
+        (IN_PARTS, IN_PARTS.replace("(5,", "(6,"), (3,)),
+    ],
+    ids=["type", "deduced type", "new init", "over the second input", "register of two parts"],
+)
+def test_a_kernel_is_called_as_its_old_callers_do(change_checkout, old, new, statuses):
+    assert change_checkout((old, new), file=KERNELS, text=old).status in statuses
+
+
+MACRO = "#define MINE_OP(a, b) ((a << 4) + b)\n#define MINE(a, b) TTI_SETADCXX(4, MINE_OP(a, b), 0)\n"
+METHOD = "struct Mine { static constexpr unsigned of(unsigned a, unsigned b) { return a * 2 + b; } };\n"
+USER = "inline void _llk_mine_() { MINE(0, Mine::of(1, 1)); }"
+
+
+@pytest.mark.parametrize(
+    ("edit", "status"),
+    [
+        (("a << 4", "a << 5"), 3),
+        (("unsigned a, unsigned b", "unsigned b, unsigned a"), 3),
+        (("unsigned b) { return a * 2 + b", "const std::uint32_t c) { return a * 2 + c"), 0),
+    ],
+    ids=["macro", "method", "spelling"],
+)
+def test_users_in_the_tree_do_not_speak_for_those_outside(change_checkout, project, edit, status):
+    project({"tests/sources/mine.cpp": "void run() { MINE(1, Mine::of(2, 3)); }"})
+    assert change_checkout(edit, file=ROUTINES, text=MACRO + METHOD + USER).status == status

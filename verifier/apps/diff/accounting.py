@@ -14,7 +14,7 @@ from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.values import dependents
 from verifier.apps.diff.changes import Changes, changes
-from verifier.apps.diff.leftovers import sets_up_otherwise
+from verifier.apps.diff.leftovers import readers_of_lost_constants, sets_up_otherwise
 from verifier.apps.diff.probes import words_in
 from verifier.apps.diff.reach import Reach, files_of
 from verifier.apps.diff.rebinding import rebound
@@ -101,8 +101,10 @@ class Accounts:
             branches = [piece for piece in self._entered(new) if piece.guards and not piece.is_assertion]
             if isinstance(new.program, ComputeProgram):  # The library's routines set up what they need themselves.
                 branches = [piece for piece in branches if piece.path == Path(new.program.source)]
-            if branches and differ(old, new) and sets_up_otherwise(old, new):
+            if differ(old, new) and sets_up_otherwise(old, new):
                 yield from branches
+                near = {unit.path for _, unit in found.pairs}.intersection(files_of(new))
+                yield from readers_of_lost_constants(old, new, (p for path in near for p in self._sources[path].pieces))
         # One `using` in place of another may give any name of the file a new meaning.
         if any(map(_is_using, found.old.whole)):
             for path in {unit.path for unit in found.new.whole if _is_using(unit)}:

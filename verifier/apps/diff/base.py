@@ -28,12 +28,10 @@ from verifier.base.text import shorten
 from verifier.checking.compute.subject import ComputeSubject
 from verifier.checking.job import Job, Subject
 from verifier.run.compute_jobs import ComputeJob
-from verifier.run.compute_sequences import ComputeSequenceJob
 from verifier.run.discovery import find_manifests, manifests_below
 from verifier.run.kernel_jobs import KernelJob
 from verifier.run.manifest import NAME, Manifest
 from verifier.run.runner import Runner
-from verifier.run.sequence_jobs import SequenceJob
 from verifier.run.wanted import Wanted
 
 _COMPARABLE = (KernelJob, ComputeJob)
@@ -58,10 +56,10 @@ def diff_base(base: str, paths: Sequence[Path], wanted: Wanted, runner: Runner) 
         pairing = Pairing(versions, _selection(wanted), runner)
         uncovered, notes = ([], []) if pairing.errors else _account(versions, paths, wanted, pairing.entries, runner)
         errors = "\n".join(dict.fromkeys(_named(error, versions.then, base) for error in pairing.errors))
-        sequences = _touched_sequences(paths, wanted, pairing, versions.then)
+        compounds = _touched_compounds(paths, wanted, pairing, versions.then)
     if errors and not pairing.jobs:
         raise InputError(errors)
-    results = runner.run([*pairing.jobs, *sequences])
+    results = runner.run([*pairing.jobs, *compounds])
     results += _against_references(versions.jobs.values(), results, runner)
     report = Report(FORMAT, results + pairing.doubts + uncovered, [*pairing.notes, *notes], errors)
     return Run(report, "diff", to_builtins(pinned))
@@ -83,8 +81,8 @@ def _with_reference(job: Job) -> Job:
     return replace(job, kernel=f"{job.kernel} (against its reference)")
 
 
-def _touched_sequences(paths: Sequence[Path], wanted: Wanted, pairing: Pairing, then: Snapshot) -> list[Job]:
-    """Equal results say nothing of what a kernel leaves for the next one, or takes from the last."""
+def _touched_compounds(paths: Sequence[Path], wanted: Wanted, pairing: Pairing, then: Snapshot) -> list[Job]:
+    """Sequences, pools and selections. Equal results say nothing of how kernels work together."""
 
     def is_edited(subject: Subject) -> bool:
         """Kernels that are joined in one program share their static variables."""
@@ -97,10 +95,10 @@ def _touched_sequences(paths: Sequence[Path], wanted: Wanted, pairing: Pairing, 
 
     def is_touched(job: Job) -> bool:
         kernels = ((each.build.folder, each.kernel, job.chip) for each in job.subjects.values())
-        return job.manifest in edited or not changed.isdisjoint(kernels)
+        return job.manifest in edited or not changed.isdisjoint(kernels) or any(map(is_touched, job.lemmas))
 
     jobs = plan(manifests, wanted) if (changed or edited) and not pairing.errors else []
-    return [job for job in jobs if isinstance(job, SequenceJob | ComputeSequenceJob) and is_touched(job)]
+    return [job for job in jobs if not isinstance(job, _COMPARABLE) and is_touched(job)]
 
 
 def _diff_checkout(pinned: Base, tree: Path, wanted: Wanted, runner: Runner) -> Run:
@@ -120,8 +118,8 @@ def base_jobs(pinned: Base, kernel: str, runner: Runner) -> list[Job]:
         if pairing.errors:
             raise InputError(pairing.errors[0])
         references = [_with_reference(job) for job in versions.jobs.values() if "equivalent" in job.subjects]
-        sequences = _touched_sequences(list(map(Path, pinned.paths)), Wanted(), pairing, versions.then)
-        return [*pairing.jobs, *references, *sequences]
+        compounds = _touched_compounds(list(map(Path, pinned.paths)), Wanted(), pairing, versions.then)
+        return [*pairing.jobs, *references, *compounds]
 
 
 def _top(paths: Sequence[Path]) -> Path:

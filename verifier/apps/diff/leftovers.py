@@ -1,12 +1,17 @@
 """Constants and settings that a kernel puts into the chip, where a branch that no entry takes may read them."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from itertools import chain
 
+from verifier.apps.cpp.pieces import Piece
 from verifier.base.errors import UnsupportedError
 from verifier.base.events import Event, without_lines
 from verifier.checking.job import Subject
 from verifier.frontend.compute.build import ComputeProgram
+
+_CONSTANTS = {
+    f"L{12 + n}": (f"{12 + n}", f"LREG{12 + n}", f"vConstFloatPrgm{n}", f"vConstIntPrgm{n}") for n in range(3)
+}
 
 
 def sets_up_otherwise(old: Subject, new: Subject) -> bool:
@@ -19,6 +24,18 @@ def sets_up_otherwise(old: Subject, new: Subject) -> bool:
         return not _set_up(old) <= _set_up(new)
     except UnsupportedError:  # The comparison reports it.
         return False
+
+
+def readers_of_lost_constants(old: Subject, new: Subject, pieces: Iterable[Piece]) -> list[Piece]:
+    """Those that name a programmable constant which the old version has set, and the new one sets otherwise."""
+    if not (old.program and new.program) or isinstance(new.program, ComputeProgram):
+        return []
+    try:
+        lost = {each[1] for each in _set_up(old) - _set_up(new) if isinstance(each, tuple) and each[0] == "init"}
+    except UnsupportedError:
+        return []
+    names = {name for register, own in _CONSTANTS.items() if register in lost for name in own}
+    return [piece for piece in pieces if piece.place.function and any(token.text in names for token in piece.tokens)]
 
 
 def _effects(program: ComputeProgram) -> set[Event]:

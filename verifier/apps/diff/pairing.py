@@ -57,7 +57,7 @@ class Pairing:
         self._try_old_sources(come)
         self._try_todays_sources(gone)
         self._follow(gone, come, lambda _, subject: (_source(subject), _spec_name(subject)))
-        self._follow(gone, come, lambda key, subject: (key[0], _spec_name(subject)))
+        self._follow(gone, come, lambda key, subject: (key[0], _claims(subject)))
         self._compare_kept()
         self.doubts = list(self._unpaired(gone, come))
         for key, new in come.items():
@@ -95,6 +95,8 @@ class Pairing:
             self._compare(job, old, new)
             if old.kernel != new.kernel:
                 self._remarks.append((f"compared with {old.kernel}, which it replaces", key))
+            if new.spec and _claims(old) != _claims(new):  # Neither version need meet the new ones.
+                self.jobs.append(replace(job, kernel=f"{job.kernel} (against its new spec)"))
             if _terms(old) != _terms(new):
                 # Narrower terms must not hide what the same change does to the kernel.
                 build = replace(
@@ -193,6 +195,10 @@ def _arguments(subject: Subject) -> object:
 
 def _spec_name(subject: Subject) -> str:
     return subject.spec.name if subject.spec else ""
+
+
+def _claims(subject: Subject) -> object:
+    return _spec_name(subject), repr(sorted(subject.arguments.items()))
 
 
 def _terms(subject: Subject) -> object:

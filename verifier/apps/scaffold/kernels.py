@@ -16,6 +16,7 @@ from verifier.frontend.stacks import KERNEL_HEADER
 
 _FIXED = re.compile(r"__|ARCH_|TENSIX_FIRMWARE|KERNEL_BUILD|COMPILE_FOR_")
 _SET_UP = {"init", "uninit", "configure", "program", "setup"}
+STEPPING = frozenset({"ADDR_MOD_2", "ADDR_MOD_6"})
 _USUAL_MODIFIER = "addr_mod_t{.dest = {.incr = 2}}.set(ADDR_MOD_6);"
 
 
@@ -110,10 +111,14 @@ def _shared_value(kernel: Variant, init: Function, position: int) -> str:
     return ""
 
 
+def has_guessed_modifier(kernel: Function, library: Library) -> bool:
+    return _launchers_modifier(kernel, library) == _USUAL_MODIFIER
+
+
 @cache
 def _launchers_modifier(kernel: Function, library: Library) -> str:
     """The vendor's launcher sets modifier 6 for kernels that step with it. Those on Wormhole reach it as number 2."""
-    if not any(token.text in ("ADDR_MOD_2", "ADDR_MOD_6") for token in library.sources[kernel.path].lexed.code):
+    if not any(token.text in STEPPING for token in library.sources[kernel.path].lexed.code):
         return ""
     own = set(_words(kernel.name)) | set(_words(kernel.path.stem))
     best, statement = 0, _USUAL_MODIFIER

@@ -130,14 +130,14 @@ def _further(function: Function, parameter: Parameter, library: Library) -> list
 
 
 def _in_place(function: Function, given: dict[str, str]) -> Iterator[dict[str, str]]:
-    """One tile further on, with the output over the first input; and over each other one, if the code asks."""
+    """One tile further on, with the output over each input; and all alike or all apart, if the code asks."""
     tiles = [name for name in given if _TILE.search(name) and given[name].isdecimal()]
     outputs = [name for name in tiles if "out" in name]
     inputs = [name for name in tiles if name not in outputs]
     moved = given | {name: str(int(given[name]) + 1) for name in inputs}
     text = " ".join(token.text for token in function.body)
     asks = any(f"{name} ==" in text or f"== {name}" in text for name in outputs)
-    for name in inputs[: None if asks else 1]:
+    for name in inputs:
         yield moved | dict.fromkeys(outputs, moved[name])
     if asks:
         yield given | dict.fromkeys(tiles, given[tiles[0]])

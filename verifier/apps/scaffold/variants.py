@@ -64,12 +64,16 @@ class Variant:
         store = "sfpi::dst_reg[0] = " if is_vector(function.returns) else ""
         return f"{store}{name}{_angled(values)}({', '.join(_without_defaults(given, function.parameters))});"
 
-    def wrapper(self, unknown: Sequence[str], as_words: Sequence[str] = ()) -> Wrapper:
-        """The named run-time parameters are the wrapper's own, in that order. The others take their defaults."""
+    def wrapper(self, unknown: Sequence[str], types: Mapping[str, str] | None = None) -> Wrapper:
+        """The named run-time parameters are the wrapper's own, in that order. The others take their defaults.
+
+        `types` are those in which the caller holds some of them.
+        """
         function = self.function
         parameters = {key_of(parameter, at): parameter for at, parameter in enumerate(function.parameters)}
         declared = (
-            f"unsigned {key}" if key in as_words else _declaration(parameters[key], key, self.named) for key in unknown
+            f"{types[key]} {key}" if types and key in types else _declaration(parameters[key], key, self.named)
+            for key in unknown
         )
         given = [key if key in unknown else spelled(p.default, self.named) for key, p in parameters.items()]
         body = f"return {function.name}{_angled(self.values)}({', '.join(given)});"

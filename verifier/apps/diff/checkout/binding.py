@@ -66,7 +66,7 @@ class Binding:
             kept = {_types(call) for call in _calls(twin)} if twin and twin.name == own.name else set()
             calls = [call for call in _calls(own) if _types(call) not in kept]
             for other in self._lasting_functions(own.unit) if calls else ():
-                is_redefined = not _are_nested(own.scope, other.scope) and _types(_calls(own)[-1]) == _types(
+                is_redefined = not _lies_within(own.scope, other.scope) and _types(_calls(own)[-1]) == _types(
                     _calls(other)[-1]
                 )
                 overlaps = any(self._fit(a, b, own) or self._fit(b, a, own) for a in calls for b in _calls(other))
@@ -145,9 +145,9 @@ def _types(call: _Call) -> tuple[tuple[str, ...], ...]:
     return tuple(tuple(plain_type(parameter).replace("uint32_t", "uint") for parameter in own) for own in call)
 
 
-def _are_nested(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+def _lies_within(inner: tuple[str, ...], outer: tuple[str, ...]) -> bool:
     """Only then does a name hide its like. Else a call that sees both does not compile."""
-    return one != other and all(a == b for a, b in zip(one, other, strict=False))
+    return len(inner) > len(outer) and inner[: len(outer)] == outer
 
 
 def _outermost(unit: Unit) -> Iterator[Declared]:

@@ -7,7 +7,7 @@ from verifier.apps.cpp.pieces import Unit
 from verifier.apps.diff.checkout.entries import unpaired_inits
 from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.versions import Target
-from verifier.apps.scaffold.kernels import init_for
+from verifier.apps.scaffold.kernels import STEPPING, has_guessed_modifier, init_for
 from verifier.apps.scaffold.values import sampled_parameters
 
 _ADVICE = "Write a manifest with the values that matter: `tensix-verify init` drafts one."
@@ -18,7 +18,9 @@ def kernel_gaps(review: Review, kernel: Target) -> Iterator[tuple[Unit, str]]:
     function, library = kernel.latest, review.versions.libraries["new"]
     yield from _sampled(function, _run_time(review, kernel))
     init = init_for(function, library)
-    target = init and review.versions.target(init.unit)
+    target = review.versions.target(init.unit) if init else None
+    if kernel.old and (needed := _new_preparation(review, kernel.old, function, target)):
+        yield function.unit, f"`{function.name}` was run after {needed}, which its old callers may lack. Review them"
     if init and target in review.sorted and review.sorted[target].different:
         shared = {parameter.name for parameter in function.parameters}
         fixed = [p.name for p in init.parameters if p.name in init.words and p.name not in shared]
@@ -26,6 +28,16 @@ def kernel_gaps(review: Review, kernel: Target) -> Iterator[tuple[Unit, str]]:
         if missed := next(unpaired_inits(review, target), None):
             call = f"{init.name}<{', '.join(missed.variant.values)}>"
             yield init.unit, f"`{call}` differs, and no kernel that was tried starts with it. {_ADVICE}"
+
+
+def _new_preparation(review: Review, old: Function, new: Function, init: Target | None) -> str:
+    libraries = review.versions.libraries
+    if init and not (init.old and init.old is init_for(old, libraries["old"])):
+        return f"`{init.latest.name}`"
+    is_set_by_init = init and "ADDR_MOD_6" in init.latest.words
+    is_newly_used = not STEPPING.isdisjoint(new.words) and STEPPING.isdisjoint(old.words)
+    is_made_up = is_newly_used and not is_set_by_init and has_guessed_modifier(new, libraries["new"])
+    return "a guessed setting of address modifier 6" if is_made_up else ""
 
 
 def template_gaps(review: Review) -> Iterator[tuple[Unit, str]]:

@@ -26,10 +26,10 @@ class Outsiders:
     def do_call(self, function: Function) -> bool:
         return not all(map(only_asserts, self._mentions(function.name, self._paths)))
 
-    def call_from_afar(self, function: Function) -> bool:
-        """Whether it has callers that are not followed."""
+    def use_from_afar(self, name: str) -> bool:
+        """Whether it has users that are not followed."""
         followed = {path for path in self._versions.libraries["new"].paths if is_device_code(path, self._root)}
-        return not all(map(only_asserts, self._mentions(function.name, [p for p in self._paths if p not in followed])))
+        return not all(map(only_asserts, self._mentions(name, [p for p in self._paths if p not in followed])))
 
     def is_for_assertions(self, function: Function) -> bool:
         """Whether it gives a truth value that some assertion asks for, and nothing else does."""

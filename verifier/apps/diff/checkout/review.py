@@ -65,6 +65,12 @@ class Review:
         )
         return {(i.variant.function, i.variant.values, i.defines): i.digest for group in groups for i in group}
 
+    def is_accompanied(self, kernel: Target) -> bool:
+        """Whether a function differs that neither it nor its init calls, and that may be meant to run before it."""
+        init = init_for(kernel.latest, self.versions.libraries["new"])
+        own = {word for function in (kernel.latest, init) if function for word in (function.name, *function.words)}
+        return any(found.different and target.latest.name not in own for target, found in self.sorted.items())
+
     def _configuring_pieces(self) -> list[Piece]:
         """Those whose macros are tried. New functions matter only if some old one has changed."""
         edited = [piece for piece in self.edited if not only_asserts(piece)]
@@ -173,7 +179,7 @@ class Review:
             self.prepared_anew |= set(self._targets(prepared))
         is_in_sfpu = versions.has_model and bool(KERNEL_HEADER.fullmatch(target.latest.path.name))
         callers_in_sfpu = [unit for unit in callers if KERNEL_HEADER.fullmatch(unit.path.name)]
-        is_lent = is_in_sfpu and bool(found.different) and self.outsiders.call_from_afar(target.latest)
+        is_lent = is_in_sfpu and bool(found.different) and self.outsiders.use_from_afar(target.latest.name)
         stands_alone = (is_lent or not callers_in_sfpu) and is_elementwise(target.latest)
         if is_in_sfpu and (self._is_kernel(target.latest) or stands_alone):
             self.runnable[target] = None

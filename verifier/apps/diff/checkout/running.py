@@ -29,10 +29,17 @@ class Outcome:
     refuted: list[Entry] = field(default_factory=list)
 
 
-def run_entries(kernels: Sequence[Sequence[Entry]], then: Snapshot, runner: Runner, *, is_refuted: bool) -> Outcome:
+def run_entries(
+    kernels: Sequence[Sequence[Entry]],
+    then: Snapshot,
+    runner: Runner,
+    accompanied: Sequence[Entry],
+    *,
+    is_refuted: bool,
+) -> Outcome:
     """The kernels take turns. One stops once it is refuted, and all stop once the time is up.
 
-    `is_refuted` says that something else already is.
+    `is_refuted` says that something else already is. `accompanied` entries may take registers from other changed code.
     """
     outcome, waiting = Outcome(), [list(own[:MOST_ENTRIES]) for own in kernels]
     started, turns = time.monotonic(), _turns(waiting)
@@ -42,7 +49,9 @@ def run_entries(kernels: Sequence[Sequence[Entry]], then: Snapshot, runner: Runn
         planned = jobs([entry for _, entry in batch], then, runner)
         found = iter(runner.run_each([job for job in planned if isinstance(job, Job)]))
         for (own, entry), job in zip(batch, planned, strict=True):
-            results = [doubted(result, job, runner) for result in next(found)] if isinstance(job, Job) else [job]
+            results = [job] if isinstance(job, Result) else next(found)
+            if isinstance(job, Job):
+                results = [doubted(result, job, runner, is_accompanied=entry in accompanied) for result in results]
             outcome.results += results
             if isinstance(job, Job) and entry.old:
                 outcome.compared.append((job.subjects["equivalent"], job.subjects["kernel"]))

@@ -10,13 +10,15 @@ from verifier.apps.cpp.tokens import Token, spelled
 from verifier.apps.diff.checkout.alignment import aligned
 from verifier.apps.diff.checkout.versions import Age
 from verifier.apps.scaffold.library import Library
-from verifier.apps.scaffold.values import Choice, is_integer, is_width_switch, key_of
+from verifier.apps.scaffold.values import Choice, is_width_switch, key_of
 from verifier.apps.scaffold.variants import Variant, are_all_combined, choices, combinations, variant_of
 from verifier.frontend.stacks import KERNEL_HEADER
 from verifier.frontend.survey.compiling import Wrapper
 
 _Places = tuple[tuple[int, int], ...]  # Of some parameters, in the old version and in the new.
-_NARROW = re.compile(r"(std::)?u?int(8|16)_t|bool|(unsigned |signed )?(char|short)")
+_NARROW = re.compile(r"u?int(8|16)_t|bool|(unsigned |signed )?(char|short)")
+_REAL = frozenset({"float", "double"})
+_NUMBER = re.compile(rf"{_NARROW.pattern}|{'|'.join(sorted(_REAL))}|u?int(\d+_t)?|size_t|unsigned( int)?")
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ class Signatures:
         count = len(self._new.template)
         parameters = dict(zip(self._slots, self._old.template, strict=True)) | dict(enumerate(self._new.template))
         extras = [s for s, p in parameters.items() if s not in self._template.values() and not is_width_switch(p)]
+        deduced = {parameter.type for parameter in self._old.parameters}  # The old caller's arguments choose those.
+        extras = [slot for slot in extras if slot < count or parameters[slot].name not in deduced]
         for picks in combinations(self._options):
             old = variant_of(self._old, [self._options[s] for s in self._slots], [picks[s] for s in self._slots])
             new = variant_of(self._new, self._options[:count], picks[:count])
@@ -139,15 +143,19 @@ class Signatures:
             own = [at for at, p in enumerate(variant.function.parameters) if at not in known and not p.default]
             names = variant.parameter_names
             unknown = [names[at] for at in (*(pair[side] for pair in shared), *own)]
-            found.append(variant.wrapper(unknown, [names[pair[side]] for pair in shared if self._is_resized(*pair)]))
+            held = {names[pair[side]]: kind for pair in shared if (kind := self._callers_type(old, new, *pair))}
+            found.append(variant.wrapper(unknown, held))
         return found[0], found[1]
 
-    def _is_resized(self, before: int, after: int) -> bool:
-        """The caller cuts an argument to its type, which the function's own code does not show."""
+    def _callers_type(self, old: Variant, new: Variant, before: int, after: int) -> str:
+        """The caller converts an argument to the parameter's type, which the function's own code does not show."""
         both = self._old.parameters[before], self._new.parameters[after]
-        narrow = [parameter for parameter in both if _NARROW.fullmatch(parameter.type)]
-        differ = len({parameter.type.removeprefix("std::") for parameter in both}) > 1
-        return differ and bool(narrow) and all(parameter in narrow or is_integer(parameter) for parameter in both)
+        kinds = [v.named.get(p.type, p.type).removeprefix("std::") for v, p in zip((old, new), both, strict=True)]
+        if kinds[0] == kinds[1] or not all(map(_NUMBER.fullmatch, kinds)):
+            return ""
+        if not _REAL.isdisjoint(kinds):
+            return kinds[0]
+        return "unsigned" if any(map(_NARROW.fullmatch, kinds)) else ""
 
 
 def _by_default(variant: Variant, omitted: _Places, side: int) -> Variant:
