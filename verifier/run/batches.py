@@ -4,10 +4,10 @@ from collections.abc import Callable, Hashable, Mapping
 
 from verifier.checking.job import Job, Subject
 
-# From the most sharing to the least: a kernel on all chips in all formats, or in one format.
+# From the most sharing to the least: a source's kernel on all chips in all formats, or in one format.
 _KINSHIPS: tuple[Callable[[Subject], Hashable], ...] = (
-    lambda subject: (subject.build.folder, subject.kernel),
-    lambda subject: (subject.build.folder, subject.kernel, subject.format),
+    lambda subject: (subject.build.folder, subject.build.source, subject.kernel),
+    lambda subject: (subject.build.folder, subject.build.source, subject.kernel, subject.format),
 )
 _SLACK = 1.25  # How much more than a worker's fair share one batch may be.
 

@@ -6,8 +6,10 @@ from verifier.solve.solver import model_of
 from verifier.terms import Function, Term, walk
 from verifier.terms import operators as op
 from verifier.terms.function import expand_functions
+from verifier.terms.term import memo
 
 Witness = dict[Term, int]  # A value for each variable. Those left out are zero.
+_impossible: dict[Term, None] = memo()
 _LOGIC = (None, op.NOT, op.AND, op.OR, op.XOR, op.ITE)
 
 
@@ -16,6 +18,8 @@ def solve(condition: Term, seconds: float = 60, *, opaque_functions: bool = Fals
 
     With `opaque_functions`, each function is only known to be a function: None still holds, but values may not.
     """
+    if condition in _impossible:
+        return None
     order = walk([condition])
     if not opaque_functions and any(isinstance(term.op, Function) for term in order):
         order = walk(expand_functions([condition]))
@@ -23,6 +27,7 @@ def solve(condition: Term, seconds: float = 60, *, opaque_functions: bool = Fals
         return {} if order[-1].value else None
     names = {f"t{position}": term for position, term in enumerate(order) if term.name}
     if (model := model_of(script(order), names, seconds)) is None:
+        _impossible[condition] = None
         return None
     return {names[name]: _number(text) for name, text in re.findall(r"\((t\d+) ([#\w]+)\)", model)}
 
