@@ -56,3 +56,15 @@ kernels = ["leak", "reader", "last"]
     project({"k.h": '#include "ckernel.h"', "verify.toml": DEFAULTS + tables})
     refuted = cli("check", "-k", "chain").results(verdict="refuted")
     assert [(result["property"], result["format"]) for result in refuted] == [("isolated", "fp32")]
+
+
+def test_an_error_that_rests_on_unspecified_results_is_not_shown(project, cli):
+    table = """[kernel.k]
+chips = ["grayskull"]
+call = "TTI_SFPLOAD(0, 0, 0); TTI_SFPMUL(0, 0, 4, 0, 0); TTI_NOP; TTI_NOP; TTI_SFPSTORE(0, 0, 0);"
+spec = { name = "function", of = "a * a", ulp = 2, rows = 4, channels = 16 }
+assume = ["1 <= a <= 2"]
+"""
+    project({"k.h": '#include "ckernel.h"', "verify.toml": DEFAULTS + table})
+    run = cli("check")
+    assert (run.status, "worst error" in run.out) == (3, False)

@@ -31,8 +31,8 @@ def blaming(place: object) -> Iterator[None]:
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> str:
     """The message for a misspelt name, with the nearest valid one."""
     choices = sorted(valid)
-    hint = "".join(f" did you mean '{match}'?" for match in get_close_matches(name, choices, n=1))
-    return f"unknown {kind} '{name}';{hint} (known: {', '.join(choices) or 'none'})"
+    hint = "".join(f"; did you mean '{match}'?" for match in get_close_matches(name, choices, n=1))
+    return f"unknown {kind} '{name}'{hint} (known: {', '.join(choices) or 'none'})"
 
 
 def require_known(kind: str, names: Iterable[str], valid: Collection[str], place: object = "") -> None:

@@ -4,7 +4,7 @@ import struct
 from dataclasses import dataclass
 from functools import cache
 
-from verifier.base.errors import choose
+from verifier.base.errors import InputError, choose
 from verifier.base.spellings import our_spelling
 
 
@@ -54,6 +54,8 @@ FORMATS = {format.name: format for format in (BF16, FP32, UINT16, INT32, UINT32)
 
 
 def format_named(name: str) -> Format:
+    if our_spelling(name) == "fp16":  # The nearest name is another format, and no typing error.
+        raise InputError(f"Float16 is modelled only in the buffers of a compute kernel (known: {', '.join(FORMATS)})")
     return choose("format", our_spelling(name), FORMATS)
 
 

@@ -17,6 +17,7 @@ from verifier.spec.claims import Claim
 
 SCRATCH = "scratch"  # Not a property: its claims are shown as parts of `equivalent`, and do not count.
 _MOST_PROBLEMS = 8  # Those whose goals are kept for one part, so that memory stays flat over many calls.
+_UNSPECIFIED = "it fails only for some results that the chip's sources leave unspecified"
 
 
 @dataclass
@@ -48,7 +49,7 @@ class Evidence:
             )
             self.doubted_call = self.doubted_call or failure.goal.problem.chunk or 0
         elif failure.rests_on_the_unspecified():
-            self.leave_open("it fails only for some results that the chip's sources leave unspecified")
+            self.leave_open(_UNSPECIFIED)
         else:
             self.verdicts.append("refuted")
             self.failure, self.methods = failure, {method: None}
@@ -127,7 +128,8 @@ class EvidenceByProperty(defaultdict[str, dict[str, Evidence]]):
         methods = dict.fromkeys(method for part in deciding for method in part.methods)
         if len(methods) > 1:
             methods.pop("simplification", None)
-        profile = next((part.profile for part in parts if part.profile), None)
+        # An error that rests on a made-up result is no measurement.
+        profile = next((part.profile for part in parts if part.profile and part.reason != _UNSPECIFIED), None)
         return {
             "verdict": verdict,
             "seconds": self._seconds[property],

@@ -154,3 +154,11 @@ def test_a_change_whose_coverage_gets_no_time_is_undecided(change, monkeypatch):
     monkeypatch.setattr("verifier.apps.diff.checkout.verdicts.COVERING", 0)
     run = change(GUARDED, ("n & 7", "7 & n"))
     assert (run.status, "no time to find out" in run.out) == (3, True)
+
+
+def test_a_new_switch_may_guard_a_callees_use_of_a_number(change):
+    text = """template <unsigned N> void part() { TT_SETDMAREG(0, N, 0, 8); }
+template <unsigned N> void _llk_mine_() { part<N>(); }"""
+    halved = "{ if constexpr (HALF) TT_SETDMAREG(0, N / 2, 0, 8); else TT_SET"
+    edits = ("<unsigned N>", "<unsigned N, bool HALF = false>"), ("part<N>", "part<N, HALF>"), ("{ TT_SET", halved)
+    assert change(text, *edits).status == 0

@@ -40,7 +40,7 @@ def page(request, browser, mixed, result, tmp_path):
 
 
 def test_the_first_screen_names_what_failed_and_links_to_it(page):
-    expect(page.locator("header")).to_contain_text("9.9, at commit abc123")
+    expect(page.locator("header")).to_contain_text("9.9, checking commit abc123")
     for name in ("equivalent", "hazard-free", "covered", "chunk-invariant", "matching-index", "chips-agree"):
         expect(page.locator(".failures a", has_text=f"pool: {name}")).to_be_in_viewport(ratio=1)
     page.locator(".failures a", has_text="chips-agree").click()

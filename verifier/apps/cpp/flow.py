@@ -39,7 +39,7 @@ class _Holder(NamedTuple):
 
 
 class Flow:
-    def __init__(self, sources: Sources, callees: Callees, counts: Callable[[Piece], bool]) -> None:
+    def __init__(self, sources: Sources, callees: Callees, counts: Callable[[Function, Piece], bool]) -> None:
         self._sources, self._callees, self._counts = sources, callees, counts
 
     def uses(self, function: Function, name: str) -> Iterator[Use]:
@@ -60,7 +60,7 @@ class Flow:
         function, syntax = holder.function, self._sources[holder.function.path].syntax
         for piece in function.unit.pieces if holder.name in function.words else ():
             found = [t for t in piece.tokens if t.text == holder.name and t.start > function.body[0].start]
-            for token in found if not piece.is_assertion and self._counts(piece) else ():
+            for token in found if not piece.is_assertion and self._counts(function, piece) else ():
                 path = [syntax.node_of(token)]
                 while (parent := path[-1].parent) and (len(path) == 1 or path[-1].type in (*_ENCLOSING, *_CALLS)):
                     path.append(parent)

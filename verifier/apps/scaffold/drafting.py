@@ -25,7 +25,7 @@ from verifier.run.runner import Runner
 
 _ADVICE = """\
 # As it stands, this checks each kernel for hazards only. To check its results, add to its table:
-#   spec = { name = "max_with_index", rows = 9 }    # `tensix-verify list` shows the specs
+#   spec = { name = "unary", op = "abs" }           # `tensix-verify list` shows the specs
 #   equivalent_to = "another_kernel"                # the same outputs for every input
 # The arguments are guesses. Each format sets the width of Dst, and the constant DST_32BIT."""
 _PER_CHIP = ("formats", "defines", "init", "call")

@@ -42,7 +42,9 @@ def _chosen(args: Namespace) -> list[Job]:
     if set(args.k) <= {job.kernel for job in jobs}:  # Whole names do not also select their longer namesakes.
         jobs = [job for job in jobs if job.kernel in args.k] or jobs
     if args.format:
-        require_known("format", [args.format], {job.format for job in jobs}, jobs[0].manifest)
+        require_known(
+            "format", [args.format], {job.format for job in jobs}, f"{jobs[0].manifest}: for {jobs[0].kernel}"
+        )
     groups = grouped(
         (job for job in jobs if args.format in (None, job.format)),
         lambda job: (job.manifest, job.kernel, job.chip if args.chip else ""),

@@ -75,7 +75,7 @@ def verdicts(results: Sequence[Result]) -> dict[str, list[str]]:
 def tally(report: Report) -> str:
     counts = Counter(standing(result).lower() for result in report.results)
     plural = {_KNOWN: f"{_KNOWN}s"} if counts[_KNOWN] > 1 else {}
-    listed = ", ".join(f"{count} {plural.get(name, name)}" for name, count in counts.most_common())
+    listed = ", ".join(f"{count} {plural.get(name, name)}" for name, count in sorted(counts.items(), key=_in_tally))
     kernels = grouped(report.results, lambda result: (result.manifest, result.kernel))
     compared = {(result.manifest, name) for result in report.results for name in result.against.split(", ")}
     alone = [own for kernel, own in kernels.items() if kernel not in compared]
@@ -85,6 +85,11 @@ def tally(report: Report) -> str:
     if report.error and listed:
         listed = f"some code does not compile; of the rest, {listed}"
     return f"{_OUTCOMES[report.status()]}: {listed or 'nothing was checked'}"
+
+
+def _in_tally(item: tuple[str, int]) -> int:
+    order = ("refuted", "unsupported", "unknown", "proved", _KNOWN, "tested")
+    return order.index(item[0]) if item[0] in order else -1
 
 
 def title(result: Result) -> str:

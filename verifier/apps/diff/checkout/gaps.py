@@ -41,15 +41,15 @@ def _new_preparation(review: Review, old: Function, new: Function, init: Target 
 
 
 def template_gaps(review: Review) -> Iterator[tuple[Unit, str]]:
-    for target, found in review.sorted.items():
+    for target in review.sorted:
         if target.old and target.new:
-            bent = review.sampling.bent(target, (found.switches(0), found.switches(1)))
+            bent = review.sampling.bent(target, review.switches)
             yield from _sampled(target.new, (p.name for p in bent if p in (*target.old.template, *target.new.template)))
 
 
 def _run_time(review: Review, target: Target) -> list[str]:
-    found, taken = review.sorted[target], [p for own in (target.old, target.new) if own for p in own.parameters]
-    bent = review.sampling.bent(target, (found.switches(0), found.switches(1)))
+    taken = [p for own in (target.old, target.new) if own for p in own.parameters]
+    bent = review.sampling.bent(target, review.switches)
     return [*sampled_parameters(target.latest, review.versions.libraries["new"]), *(p.name for p in bent if p in taken)]
 
 

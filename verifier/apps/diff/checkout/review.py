@@ -11,7 +11,7 @@ from verifier.apps.diff.checkout.assertions import is_idle_assertion_macro, only
 from verifier.apps.diff.checkout.outsiders import Outsiders
 from verifier.apps.diff.checkout.routines.proving import prove_same_effects
 from verifier.apps.diff.checkout.sameness import Sorted, Surveyor
-from verifier.apps.diff.checkout.sampling import Sampling
+from verifier.apps.diff.checkout.sampling import Sampling, Switches
 from verifier.apps.diff.checkout.versions import AGES, Target, Versions
 from verifier.apps.scaffold.kernels import init_for, is_elementwise, is_init, kernels
 from verifier.base.grouping import grouped
@@ -64,6 +64,13 @@ class Review:
             group for found in self.sorted.values() for group in (*found.same, *found.different, *found.only.values())
         )
         return {(i.variant.function, i.variant.values, i.defines): i.digest for group in groups for i in group}
+
+    @cached_property
+    def switches(self) -> dict[Function, Switches]:
+        sides = (
+            (target.of(age), found, side) for target, found in self.sorted.items() for side, age in enumerate(AGES)
+        )
+        return {function: found.switches(side) for function, found, side in sides if function}
 
     def is_accompanied(self, kernel: Target) -> bool:
         """Whether a function differs that neither it nor its init calls, and that may be meant to run before it."""

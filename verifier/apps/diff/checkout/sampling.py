@@ -33,12 +33,12 @@ class Sampling:
         found = set()
         for own in filter(None, (target.old, target.new)):
             self._know(self._versions.libraries[self._versions.age_of(own.path)].functions(own.path))
-        for parameters, (old, new) in self._uses(target, lambda own: own.type != "bool", ((), ())):
+        for parameters, (old, new) in self._uses(target, lambda own: own.type != "bool", {}):
             if Counter(old) != Counter(new) or any(self._is_altered(use.statement) for use in new):
                 found.update(parameters)
         return found
 
-    def bent(self, target: Target, switches: tuple[Switches, Switches] = ((), ())) -> list[Parameter]:
+    def bent(self, target: Target, switches: Mapping[Function, Switches]) -> list[Parameter]:
         """The numbers that only one version masks, divides or tests in some way. Samples say nothing of that."""
         found = []
         for parameters, both in self._uses(target, is_integer, switches):
@@ -56,13 +56,13 @@ class Sampling:
         return not self._altered.isdisjoint(words)
 
     def _uses(
-        self, target: Target, is_wanted: Callable[[Parameter], bool], switches: tuple[Switches, Switches]
+        self, target: Target, is_wanted: Callable[[Parameter], bool], switches: Mapping[Function, Switches]
     ) -> Iterator[tuple[list[Parameter], list[list[Use]]]]:
         """For each parameter: what it is in the versions that have it, and its uses in both."""
         if not (target.old and target.new):
             return
         both = target.old, target.new
-        flows = [self._flow(*each) for each in zip(AGES, both, switches, strict=True)]
+        flows = [self._flow(age, switches) for age in AGES]
         for olds, news in ((both[0].template, both[1].template), (both[0].parameters, both[1].parameters)):
             places = aligned(olds, news)
             pairs = [(old, news[places[at]] if at in places else None) for at, old in enumerate(olds)]
@@ -72,11 +72,13 @@ class Sampling:
                     uses = [list(flow.uses(function, own.name)) if own else [] for flow, function, own in sides]
                     yield list(filter(None, pair)), uses
 
-    def _flow(self, age: Age, function: Function, switches: Switches) -> Flow:
+    def _flow(self, age: Age, switches: Mapping[Function, Switches]) -> Flow:
         """It leaves out the code behind a switch's value that the other version has no match for."""
-        pieces = function.unit.pieces if switches else ()
-        unmatched = {piece for piece in pieces if not any(_counts(piece, own) for own in switches)}
-        return Flow(self._versions.sources, lambda name: self._known[age].get(name, ()), lambda p: p not in unmatched)
+
+        def counts(function: Function, piece: Piece) -> bool:
+            return any(_counts(piece, own) for own in switches[function]) if switches.get(function) else True
+
+        return Flow(self._versions.sources, lambda name: self._known[age].get(name, ()), counts)
 
 
 def _altered_names(edited: Sequence[Piece], versions: Versions) -> set[str]:

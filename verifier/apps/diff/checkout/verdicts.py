@@ -98,7 +98,7 @@ class Checkout:
             results += self._late(review)
             notes += self._comings_and_goings(review)
             # Else the verdict is in, or code is left out on purpose.
-            if not (is_refuted or outcome.refuted or review.late or self._wanted.patterns):
+            if not (is_refuted or outcome.refuted or errors or review.late or self._wanted.patterns):
                 results += self._unreached(review, files[review.versions.chip.name], outcome, runner)
                 results += self._unknown(review, template_gaps(review))
             if not (is_refuted or outcome.refuted):
@@ -167,7 +167,7 @@ class Checkout:
                 method=method,
                 against=self._revision,
                 assumptions=[*_ASSUMPTIONS, *[_UNTIMED] * is_traced, *sorted(allowances)],
-                notes=[f"{method} for all run-time arguments, in {count} instantiations of {names}"],
+                notes=[f"{method} for all run-time arguments, in {count} instantiation{'s' * (count > 1)} of {names}"],
             )
 
     def _compiled(self, review: Review) -> Iterator[Result]:
@@ -208,7 +208,7 @@ class Checkout:
         for target, own in review.sorted.items():
             if own.same and own.signatures and (added := own.signatures.new_parameters):
                 yield f"`{target.latest.name}` is compared only for calls that do not use its new {', '.join(added)}"
-            if target.new and "old" in own.lopsided:
+            if target.new and "old" in own.lopsided and (own.same or own.different):
                 yield f"`{target.new.name}` refuses template arguments that it took at {self._revision}"
         if names := dict.fromkeys(target.latest.name for target in review.for_assertions):
             yield f"changed, but only assertions call them, so not compared: {', '.join(names)}"
