@@ -68,3 +68,8 @@ assume = ["1 <= a <= 2"]
     project({"k.h": '#include "ckernel.h"', "verify.toml": DEFAULTS + table})
     run = cli("check")
     assert (run.status, "worst error" in run.out) == (3, False)
+
+
+def test_the_preprocessor_sees_the_width_of_dst(project, cli):
+    project({"k.h": NEGATION % "if DST_32BIT", "verify.toml": TABLE + 'formats = ["bf16", "fp32"]'})
+    assert [result["format"] for result in cli("check").results(verdict="refuted")] == ["fp32"]

@@ -74,7 +74,8 @@ def _prelude(build: Build, headers: Headers) -> Iterator[str]:
 
 
 def _dst_width(build: Build) -> str:
-    return f"constexpr bool DST_32BIT = {build.dst_bits} == 32;"
+    """A macro, since `#if` would take a constant for 0."""
+    return f"#define DST_32BIT {str(build.dst_bits == 32).lower()}"
 
 
 def _includes(build: Build, headers: Headers, source: Path | None) -> Iterator[str]:

@@ -154,3 +154,64 @@ inline void second() { dst_reg[0] = vConstFloatPrgm1; }
     project({"k.h": header.replace("57.25f", "5.725f")})
     run = cli("diff", "--base", "HEAD")
     assert (run.status, "k.h:5" in run.out) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [('assume = ["a < 0"]', ""), ('known.value = { why = "sign", inputs = "not a < 0" }', "")],
+    ids=["assume", "known"],
+)
+def test_a_table_that_excuses_less_is_checked(project, commit, cli, old, new):
+    table = UNARY % ("k", "abs")
+    project({"k.h": NEGATION, "verify.toml": table + old})
+    commit()
+    project({"verify.toml": table + new})
+    assert cli("diff", "--base", "HEAD").status == 1
+
+
+def test_a_new_reference_is_checked(project, commit, cli):
+    manifest = tables(a="low_bits<4>();", b="low_bits<8>();")
+    project({"k.h": HEADER % ("", RIGHT), "verify.toml": manifest})
+    commit()
+    project({"verify.toml": manifest + 'equivalent_to = "a"'})
+    assert cli("diff", "--base", "HEAD").status == 1
+
+
+def test_tables_that_are_renamed_with_their_file_are_undecided(project, commit, cli):
+    project({"k.h": HEADER % ("", RIGHT), "verify.toml": tables(a="low_bits<4>();", b="low_bits<12>();")})
+    commit()
+    Path("k.h").unlink()
+    manifest = tables(x="mask<4>();", y="mask<12>();").replace("k.h", "m.h")
+    project({"m.h": (HEADER % ("", WRONG)).replace("low_bits", "mask"), "verify.toml": manifest})
+    run = cli("diff", "--base", "HEAD")
+    assert (run.status, "it may replace a or b" in run.out) == (3, True)
+
+
+PARTS = """#include "ckernel.h"
+inline void prepare() { TTI_SFPLOADI(5, 2, 7); }
+template <bool BOTH> inline void first() {
+    TTI_SFPLOAD(0, 4, 3, 0); TTI_SFPMOV(0, 0, 4, 0); TTI_SFPSTORE(0, 4, 3, 0);
+    if constexpr (BOTH) TTI_SFPSTORE(4, 4, 3, 2);
+}
+inline void second() { TTI_SFPSTORE(4, 4, 3, 0); }
+inline void third() { TTI_SFPSTORE(5, 4, 3, 0); }
+"""
+FIRST, NEGATED = "first<false>();", ("SFPMOV(0, 0, 4, 0)", "SFPMOV(0, 0, 4, 1)")
+
+
+@pytest.mark.parametrize(
+    ("calls", "edit", "status"),
+    [
+        ({"a": FIRST, "b": "second();"}, NEGATED, 3),
+        ({"a": FIRST, "b": "second();", "both": FIRST + "second();"}, NEGATED, 1),
+        ({"a": FIRST, "c": "third();"}, NEGATED, 0),
+        ({"a": FIRST}, (" TTI_SFPMOV(0, 0, 4, 0);", ""), 3),
+        ({"a": FIRST}, ("(5, 2, 7)", "(5, 2, 9)"), 3),
+    ],
+    ids=["handed on", "joined", "scratch", "other branch", "shared init"],
+)
+def test_a_register_may_be_meant_for_other_code(project, commit, cli, calls, edit, status):
+    project({"k.h": PARTS, "verify.toml": tables(**calls).replace("[kernel.a]", '[kernel.a]\ninit = "prepare();"')})
+    commit()
+    project({"k.h": PARTS.replace(*edit)})
+    assert cli("diff", "--base", "HEAD").status == status

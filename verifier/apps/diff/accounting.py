@@ -14,9 +14,9 @@ from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.values import dependents
 from verifier.apps.diff.changes import Changes, changes
-from verifier.apps.diff.leftovers import readers_of_lost_constants, sets_up_otherwise
+from verifier.apps.diff.leftovers import drops_idle_set_up, readers_of_lost_constants, sets_up_otherwise
 from verifier.apps.diff.probes import words_in
-from verifier.apps.diff.reach import Reach, files_of
+from verifier.apps.diff.reach import Reach, files_of, main_file
 from verifier.apps.diff.rebinding import rebound
 from verifier.apps.diff.revisions import Snapshot
 from verifier.base.grouping import grouped
@@ -30,6 +30,7 @@ PROPERTY = "change-covered"
 TwoFiles = tuple[Path | None, Path | None]  # The old version and the new, where each exists.
 Missed = list[tuple[Piece, str]]  # Each with what would reach it.
 _MOST_LINES = 40
+_ERROR_BOUND = "function"  # The spec under which results may change.
 
 
 @dataclass
@@ -101,14 +102,22 @@ class Accounts:
             branches = [piece for piece in self._entered(new) if piece.guards and not piece.is_assertion]
             if isinstance(new.program, ComputeProgram):  # The library's routines set up what they need themselves.
                 branches = [piece for piece in branches if piece.path == Path(new.program.source)]
-            if differ(old, new) and sets_up_otherwise(old, new):
-                yield from branches
-                near = {unit.path for _, unit in found.pairs}.intersection(files_of(new))
-                yield from readers_of_lost_constants(old, new, (p for path in near for p in self._sources[path].pieces))
+            if differ(old, new):
+                near = list(self._near(new, found))
+                if sets_up_otherwise(old, new):
+                    yield from (*branches, *readers_of_lost_constants(old, new, near))
+                if drops_idle_set_up(old, new) and not (new.spec and new.spec.name == _ERROR_BOUND):
+                    yield from (piece for piece in near if not piece.guards and not piece.is_assertion)
         # One `using` in place of another may give any name of the file a new meaning.
         if any(map(_is_using, found.old.whole)):
             for path in {unit.path for unit in found.new.whole if _is_using(unit)}:
                 yield from (piece for piece in self._sources[path].pieces if piece.place.function)
+
+    def _near(self, entry: Subject, found: Changes) -> Iterator[Piece]:
+        """The functions in its main file, and in the edited files that it reads."""
+        paths = {main_file(entry), *(unit.path for _, unit in found.pairs)}
+        pieces = (piece for path in files_of(entry) if path in paths for piece in self._sources[path].pieces)
+        return (piece for piece in pieces if piece.place.function)
 
     def _entered(self, entry: Subject) -> Iterator[Piece]:
         """All of each function that issues some of the entry's instructions."""

@@ -16,6 +16,7 @@ from verifier.apps.diff.checkout import running
 from verifier.apps.diff.checkout.entries import Entry
 from verifier.apps.diff.checkout.verdicts import Checkout, vendors_tree
 from verifier.apps.diff.earlier import Key, entries_that_left, entries_then, key_of
+from verifier.apps.diff.handovers import unchecked_handovers
 from verifier.apps.diff.pairing import Pairing, Versions
 from verifier.apps.diff.reach import files_of
 from verifier.apps.diff.revisions import Snapshot, commit_of, repository, snapshot
@@ -175,7 +176,8 @@ def _account(
         accounts.settle(Pairing(versions, lambda key: not _selection(wanted)(key), runner).entries)
         if len(accounts.old_pieces + accounts.new_pieces) < left:
             notes.append("Some changed code is reached only by entries that are not selected, so it is not compared.")
-    return accounts.results(lambda path: _named(str(path), then, versions.revision), _ADVICE), notes
+    unreached = accounts.results(lambda path: _named(str(path), then, versions.revision), _ADVICE)
+    return [*unreached, *unchecked_handovers(entries.compared)], notes
 
 
 def _swapped(then: Snapshot, entries: Entries, changed: list[Path]) -> Iterator[tuple[Path, Path]]:

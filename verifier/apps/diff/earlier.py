@@ -42,6 +42,14 @@ def entries_then(then: Snapshot, paths: Sequence[Path]) -> Iterator[tuple[Key, S
                     yield (then.now(manifest.path), name, old.chip.name, old.format), old
 
 
+def excuses_and_reference(then: Snapshot, key: Key) -> tuple[set[str], str]:
+    """The properties that an old table listed as `known`, and its `equivalent_to`."""
+    manifest, (_, name, chip, _) = Manifest(then.then(key[0].parent) / key[0].name), key
+    is_kernel = name in manifest.sections.get("kernel", ())
+    entry = manifest.entry(name, chip) if is_kernel else compute_jobs.entry_of(manifest, name, chip)
+    return set(entry.known), entry.equivalent_to
+
+
 def entries_that_left(then: Snapshot) -> Iterator[tuple[Key, Subject]]:
     """Those that their manifests have lost, anywhere in the repository. They may have moved into the given paths."""
     for file in manifests_below(then.copy):

@@ -26,6 +26,14 @@ def sets_up_otherwise(old: Subject, new: Subject) -> bool:
         return False
 
 
+def drops_idle_set_up(old: Subject, new: Subject) -> bool:
+    """Whether the same calls follow an init that lacks an instruction, which may have been for other code."""
+    if not (old.program and new.program) or isinstance(new.program, ComputeProgram):
+        return False
+    before, after = ([[word.effect for word in call] for call in own.calls] for own in (old.program, new.program))
+    return before == after and not {w.effect for w in old.program.init} <= {w.effect for w in new.program.init}
+
+
 def readers_of_lost_constants(old: Subject, new: Subject, pieces: Iterable[Piece]) -> list[Piece]:
     """Those that name a programmable constant which the old version has set, and the new one sets otherwise."""
     if not (old.program and new.program) or isinstance(new.program, ComputeProgram):
@@ -35,7 +43,7 @@ def readers_of_lost_constants(old: Subject, new: Subject, pieces: Iterable[Piece
     except UnsupportedError:
         return []
     names = {name for register, own in _CONSTANTS.items() if register in lost for name in own}
-    return [piece for piece in pieces if piece.place.function and any(token.text in names for token in piece.tokens)]
+    return [piece for piece in pieces if any(token.text in names for token in piece.tokens)]
 
 
 def _effects(program: ComputeProgram) -> set[Event]:
@@ -52,6 +60,7 @@ def _set_up(subject: Subject) -> set[Hashable]:
         vectors = {name: tuple(term.value for term in terms) for name, terms in machine.data().items()}
         return {name: values for name, values in vectors.items() if None not in values}
 
+    entry = machine.data()
     launcher.prepare(machine, 0)
     found: set[Hashable] = {("init", *each) for each in constants().items()}
     schedule = launcher.schedule()
@@ -62,4 +71,5 @@ def _set_up(subject: Subject) -> set[Hashable]:
         # In lowered code the choice of registers is ours, and C++ names what they hold.
         ours = machine.state.scratch if is_lowered else set()
         found |= {each for each in constants().items() if each[0] not in ours} | {*machine.state.settings.items()}
+        found |= {name for name, terms in machine.data().items() if terms != entry[name] and name not in ours}
     return found

@@ -79,10 +79,16 @@ class Pairing:
     def _unpaired(self, gone: _Subjects, come: _Subjects) -> Iterator[Result]:
         """A table that has come may be one of several that have gone, under a new name and with a new call."""
         for key, new in come.items():
-            rivals = {at[1]: None for at, old in gone.items() if at[2] == key[2] and _source(old) == _source(new)}
+            rivals = {at[1]: None for at, old in gone.items() if at[2] == key[2] and self._may_replace(new, old)}
             if rivals:
                 reason = f"it may replace {' or '.join(rivals)}; rename or remove tables in a commit of their own"
                 yield self._versions.jobs[key].result("equivalent", "unknown", reason=reason)
+
+    def _may_replace(self, new: Subject, old: Subject) -> bool:
+        """Under another file's name too, if nothing else would check its results."""
+        then, main = self._versions.then, main_file(old)
+        has_gone = bool(main and main.is_relative_to(then.copy) and not then.now(main).exists())
+        return _source(old) == _source(new) or (has_gone and not new.spec)
 
     def _compare_kept(self) -> None:
         versions = self._versions
@@ -95,8 +101,8 @@ class Pairing:
             self._compare(job, old, new)
             if old.kernel != new.kernel:
                 self._remarks.append((f"compared with {old.kernel}, which it replaces", key))
-            if new.spec and _claims(old) != _claims(new):  # Neither version need meet the new ones.
-                self.jobs.append(replace(job, kernel=f"{job.kernel} (against its new spec)"))
+            if self._promises_more(key, old, new):  # Neither version need keep that.
+                self.jobs.append(replace(job, kernel=f"{job.kernel} (against its new table)"))
             if _terms(old) != _terms(new):
                 # Narrower terms must not hide what the same change does to the kernel.
                 build = replace(
@@ -110,6 +116,12 @@ class Pairing:
 
             if _calls(old) != _calls(new) or _arguments(old) != _arguments(new):
                 self._try_old_call(job, old)
+
+    def _promises_more(self, key: Key, old: Subject, new: Subject) -> bool:
+        job = self._versions.jobs[key]
+        known, reference = earlier.excuses_and_reference(self._versions.then, self._before[key])
+        is_referred_anew = "equivalent" in job.subjects and job.subjects["equivalent"].kernel != reference
+        return is_referred_anew or not known <= job.known.keys() or bool(new.spec and _terms(old) != _terms(new))
 
     def _try_old_call(self, job: Job, old: Subject) -> None:
         """Other code may still make the call that the table has given up."""
