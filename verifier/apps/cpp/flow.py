@@ -78,7 +78,8 @@ class Flow:
             elif outer.type in _LISTS and outer.parent and inner in outer.named_children:
                 called = re.findall(r"\w+", plain(outer.parent.children[0]).partition("<")[0])[-1:]
                 at = outer.named_children.index(inner)
-                for callee in (callee for name in called for callee in self._callees(name)):
+                named = [callee for name in called for callee in self._callees(name)]
+                for callee in [own for own in named if own.path == holder.function.path] or named:
                     taken = (p for p in getattr(callee, _LISTS[outer.type])[at : at + 1] if not _VECTOR.search(p.type))
                     yield from ((holder._replace(function=callee, name=p.name), inner) for p in taken)
 

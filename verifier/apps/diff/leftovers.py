@@ -21,9 +21,10 @@ def sets_up_otherwise(old: Subject, new: Subject) -> bool:
     if isinstance(old.program, ComputeProgram) and isinstance(new.program, ComputeProgram):
         return not _effects(old.program) <= _effects(new.program)
     try:
-        return not _set_up(old) <= _set_up(new)
+        (before, old_registers), (after, new_registers) = _set_up(old), _set_up(new)
     except UnsupportedError:  # The comparison reports it.
         return False
+    return not before <= after or new_registers < old_registers
 
 
 def drops_idle_set_up(old: Subject, new: Subject) -> bool:
@@ -39,7 +40,7 @@ def readers_of_lost_constants(old: Subject, new: Subject, pieces: Iterable[Piece
     if not (old.program and new.program) or isinstance(new.program, ComputeProgram):
         return []
     try:
-        lost = {each[1] for each in _set_up(old) - _set_up(new) if isinstance(each, tuple) and each[0] == "init"}
+        lost = {each[1] for each in _set_up(old)[0] - _set_up(new)[0] if isinstance(each, tuple) and each[0] == "init"}
     except UnsupportedError:
         return []
     names = {name for register, own in _CONSTANTS.items() if register in lost for name in own}
@@ -51,7 +52,8 @@ def _effects(program: ComputeProgram) -> set[Event]:
     return set(map(without_lines, chain(*program.threads)))
 
 
-def _set_up(subject: Subject) -> set[Hashable]:
+def _set_up(subject: Subject) -> tuple[set[Hashable], set[str]]:
+    """Its constants and settings, and the registers that it writes."""
     from verifier.checking.launcher import Launcher, entry_machine  # A cached run needs none of the engine.
 
     launcher, machine = Launcher(subject), entry_machine(subject)
@@ -63,7 +65,7 @@ def _set_up(subject: Subject) -> set[Hashable]:
     entry = machine.data()
     launcher.prepare(machine, 0)
     found: set[Hashable] = {("init", *each) for each in constants().items()}
-    schedule = launcher.schedule()
+    schedule, written = launcher.schedule(), set[str]()
     for number in sorted(map(schedule.index, set(schedule))):
         launcher.call(machine, number)
         is_lowered = any(step.word.lowered for step in machine.steps)
@@ -71,5 +73,5 @@ def _set_up(subject: Subject) -> set[Hashable]:
         # In lowered code the choice of registers is ours, and C++ names what they hold.
         ours = machine.state.scratch if is_lowered else set()
         found |= {each for each in constants().items() if each[0] not in ours} | {*machine.state.settings.items()}
-        found |= {name for name, terms in machine.data().items() if terms != entry[name] and name not in ours}
-    return found
+        written |= {name for name, terms in machine.data().items() if terms != entry[name] and name not in ours}
+    return found, written

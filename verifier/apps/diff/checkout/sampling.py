@@ -86,15 +86,15 @@ def _altered_names(edited: Sequence[Piece], versions: Versions) -> set[str]:
     named = grouped(((d, piece) for piece in edited for d in piece.place.declares), lambda item: item[0].name)
     found = set()
     for name, items in named.items():
-        old, new = ([_words(piece) for _, piece in items if versions.age_of(piece.path) == age] for age in AGES)
+        old, new = ({_words(piece) for _, piece in items if versions.age_of(piece.path) == age} for age in AGES)
         if old and new and (old != new or not items[0][0].local):
             found.add(name)
     return found
 
 
-def _words(piece: Piece) -> list[str]:
+def _words(piece: Piece) -> tuple[str, ...]:
     """From its name on, since another spelling of the type is no other value."""
-    words = [token.text for token in piece.tokens]
+    words = tuple(token.text for token in piece.tokens)
     return words[words.index("=") :] if "=" in words else words
 
 
