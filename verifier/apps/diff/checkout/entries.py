@@ -1,7 +1,7 @@
 """The entries that the chip's model runs for the kernels of a review."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +51,15 @@ def entries(review: Review, target: Target) -> list[Entry]:
         if old.digest != new.digest or inits[0] != inits[1]:
             pairs.setdefault((_settings(old, found), _settings(new, found), new.defines, inits), (old, new))
     distinct = grouped(pairs.values(), lambda pair: (_code(review, "old", pair[0]), _code(review, "new", pair[1])))
-    calls = [list(_comparisons(review, target, *own[0])) for own in distinct.values()]
+    alike = grouped(
+        (own[0] for own in distinct.values()), lambda p: (p[0].variant.modes, p[1].variant.modes, p[1].defines)
+    )
+    # Further samples of a template's number take only the likeliest arguments.
+    calls = [
+        list(islice(_comparisons(review, target, *pair), 1 if later else None))
+        for own in alike.values()
+        for later, pair in enumerate(own)
+    ]
     compared = [entry for turn in zip_longest(*calls, fillvalue=[]) for own in turn for entry in own]
     known = {new.variant.modes for _, new in (*found.same, *found.different)}
     by_modes = grouped(found.only["new"], lambda instance: (instance.variant.modes, instance.defines))
