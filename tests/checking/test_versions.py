@@ -131,6 +131,10 @@ def test_a_lone_math_thread_cannot_release_a_bank(diff):
     assert diff(COPY, COPY + "TTI_SETRWC(3, 0, 0, 0, 0, 0);").verdicts()["hazard-free"] == "unsupported"
 
 
+def test_a_wait_for_a_source_bank_is_unsupported(diff):
+    assert diff(COPY, COPY + "TTI_STALLWAIT(0x100, 0x400);").verdicts()["hazard-free"] == "unsupported"
+
+
 def test_an_old_unfinished_recording_does_not_excuse_a_longer_one(project, cli):
     text = '#include "ckernel.h"\ninline void f() { %s lltt::record(0, %d); }'
     project({"old.h": text % (COPY, 1), "new.h": text % (COPY, 9)})

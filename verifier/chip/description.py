@@ -65,6 +65,7 @@ class Timing(Struct, frozen=True, forbid_unknown_fields=True):
     blocked_by: dict[str, int] = {}  # For the instructions of other units.
     wait_for_matrix: int = 0
     wait_for_packer: int = 0
+    wait_for_banks: int = 0  # The conditions on who holds SrcA and SrcB.
     default_block: int = 0  # What a mask of 0 stands for.
     default_wait: int = 0
     cycles_between_calls: int | None = None  # The fewest. None if the launch code waits for the vector unit.
@@ -80,6 +81,7 @@ class Chip(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     dst_rows: Annotated[int, Meta(ge=64, le=4096, multiple_of=64)]  # In the 16-bit view.
     dst_columns: Count
     stack_depth: Count
+    local_bytes: Annotated[int, Meta(ge=1024, le=1 << 18, multiple_of=16)] = 4096  # A RISC-V core's own memory.
     replay_slots: Count = 32
     modifiers: Count
     zero_modifiers: tuple[int, ...]  # The address modifiers that the launch code sets to "no step".

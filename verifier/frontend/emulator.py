@@ -76,7 +76,8 @@ class Emulator:
             for part in image.sections
         ]
         self._map([*sections, Section(self._stubs.start, bytes(self._stubs.code), executable=True)])
-        core.mem_map(_STACK, limits.STACK_BYTES, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
+        self._stack = range(_STACK, _STACK + image.stack_bytes)
+        core.mem_map(_STACK, -(-len(self._stack) // _PAGE) * _PAGE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
         core.mem_map(_LOG, _LOG_BYTES, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
         core.mem_map(_RECORD_COUNTER, _PAGE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
         core.mem_map(_EXIT, _PAGE, unicorn.UC_PROT_EXEC)
@@ -85,12 +86,14 @@ class Emulator:
         for part in sections:
             if part.executable:  # It has been rewritten, so it would read as something else than on the chip.
                 core.hook_add(unicorn.UC_HOOK_MEM_READ, self._on_bad_access, begin=part.start, end=part.end - 1)
-        core.mem_write(_STACK, bytes([fill]) * limits.STACK_BYTES)
+            elif not part.writable:
+                core.hook_add(unicorn.UC_HOOK_MEM_READ, self._on_table_read, begin=part.start, end=part.end - 1)
+        core.mem_write(_STACK, bytes([fill]) * len(self._stack))
         for register in range(riscv_const.UC_RISCV_REG_X1, riscv_const.UC_RISCV_REG_X31 + 1):
             core.reg_write(register, fill * 0x01010101)
         core.reg_write(riscv_const.UC_RISCV_REG_MSTATUS, 1 << 13)  # Turns floating point on.
         core.reg_write(riscv_const.UC_RISCV_REG_GP, image.global_pointer)
-        core.reg_write(riscv_const.UC_RISCV_REG_SP, _STACK + limits.STACK_BYTES)
+        core.reg_write(riscv_const.UC_RISCV_REG_SP, self._stack.stop)
         self.variables = self._read_variables()
         self._seeds: list[tuple[int, int]] = []
         self.changes = 0  # The runs so far that have changed a variable.
@@ -163,8 +166,9 @@ class Emulator:
     def arguments_like(self, function: int, argument: int, count: int) -> list[int]:
         """Runs the function, and returns arguments below `count` with which it would have done just the same."""
         core = self._core
-        stack = range(_STACK, _STACK + limits.STACK_BYTES)
-        lockstep = Lockstep(argument, count, stack, lambda number: core.reg_read(riscv_const.UC_RISCV_REG_X0 + number))
+        lockstep = Lockstep(
+            argument, count, self._stack, lambda number: core.reg_read(riscv_const.UC_RISCV_REG_X0 + number)
+        )
 
         def on_instruction(_core: object, address: int, _size: int, _data: object) -> None:
             if address in self.code and not is_tensix(self.code[address]):
@@ -209,6 +213,10 @@ class Emulator:
     def _on_bad_access(self, _core: object, access: int, address: int, _size: int, _value: int, _data: object) -> bool:
         return self._refuse(access, address)
 
+    def _on_table_read(self, _core: object, _access: int, address: int, size: int, _value: int, _data: object) -> None:
+        if address % min(size, 4):
+            self._stop(InputError(f"the core would round this misaligned address down: {address:#010x}"))
+
     def _refuse(self, access: int, address: int) -> bool:
         self._stop(_explain(access, address))
         self._core.emu_stop()
@@ -224,7 +232,7 @@ def _explain(access: int, address: int) -> InputError | UnsupportedError:
     if 0 <= address - _LOG - _LOG_BYTES < RECORD_BYTES:
         return InputError(TOO_MANY_WORDS)
     if 0 < _STACK - address <= 1 << 24:
-        return InputError(f"the stack passed its limit of {limits.STACK_BYTES >> 10} KB: endless recursion?")
+        return InputError("the stack is larger than the core's local memory: a large array, or endless recursion?")
     if part := _HARDWARE.get(max((start for start in _HARDWARE if start <= address), default=0)):
         return UnsupportedError(f"the kernel {verb} {part} (address {address:#010x}), which is not modelled")
     return InputError(f"wild pointer: the program {verb} address {address:#010x}")

@@ -37,7 +37,8 @@ class Section:
 
 
 class Image:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, stack_bytes: int) -> None:
+        self.stack_bytes = stack_bytes
         self.elf = ELFFile(io.BytesIO(data))
         if (self.elf["e_machine"], self.elf.elfclass, self.elf["e_type"]) != ("EM_RISCV", 32, "ET_EXEC"):
             raise InputError("it is not a linked 32-bit RISC-V program")

@@ -49,7 +49,7 @@ def run_compiled(
     compiled: Compiled, name: str, stacks: Stacks, build: Build, chip: Chip, release: Release | None
 ) -> Program:
     try:
-        image = Image(compiled.elf)
+        image = Image(compiled.elf, chip.local_bytes)
         lines = Lines(image.elf)
     except (InputError, UnsupportedError) as error:
         raise type(error)(f"{name}: {error}") from None
@@ -59,7 +59,7 @@ def run_compiled(
     def locate(addresses: Iterable[int]) -> tuple[Location, ...]:
         return stacks.of(frame for address in addresses for frame in lines.frames(address))
 
-    twin = Image(compiled.zeroed_elf or compiled.elf)
+    twin = Image(compiled.zeroed_elf or compiled.elf, chip.local_bytes)
 
     def run(other_half: bool) -> _Traced:
         traced = _run(image, locate, build, other_half, fill=0xFF)

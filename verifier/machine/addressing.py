@@ -151,6 +151,12 @@ def configure(op: Context) -> None:
         raise op.unsupported(f"SETC16 writes configuration register {number}, which is not modelled")
 
 
-@INSTRUCTIONS("NOP", "DMANOP", "SFPNOP", "STALLWAIT")
+@INSTRUCTIONS("STALLWAIT")
+def wait_alone(op: Context) -> None:
+    if op["wait"] & op.chip.timing.wait_for_banks:
+        raise op.unsupported("STALLWAIT waits for a bank of SrcA or SrcB, which needs a [compute] table")
+
+
+@INSTRUCTIONS("NOP", "DMANOP", "SFPNOP")
 def pass_time(_: Context) -> None:
     """Only the pipeline notices these."""

@@ -25,6 +25,8 @@ enum Fault {
     COUNTS_ITS_WAIT,
     UNSET_VARIABLE,
     WAITS_FOR_MAIL,
+    LEAVES_MAIL,
+    SENDS_TOO_MUCH_MAIL,
     TAKES_TILES_FROM_MAIL,
     READS_L1,
     TESTS_A_SEMAPHORE,
@@ -55,6 +57,10 @@ uint32_t tiles_by(uint32_t fault) {
             return tiles + seen;
         case UNSET_VARIABLE: return unset[0] & tiles;
         case WAITS_FOR_MAIL: return mailbox_read(ThreadId::MathThreadId);
+        case LEAVES_MAIL: UNPACK(mailbox_write(ThreadId::MathThreadId, 1)); return tiles;
+        case SENDS_TOO_MUCH_MAIL:
+            for (int word = 0; word < 5; ++word) UNPACK(mailbox_write(ThreadId::MathThreadId, 1));
+            return tiles;
         case READS_L1: return *reinterpret_cast<volatile uint32_t*>(0x30000);
         case TESTS_A_SEMAPHORE: return tiles + semaphore_read(semaphore::MATH_PACK);
     }

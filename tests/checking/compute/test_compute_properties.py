@@ -36,6 +36,8 @@ def test_a_race_is_refuted_with_its_lines_and_proves_no_result(mine, line_of, fa
         ("NO_LAST_PUSH", "never pushed"),
         ("WAITS_FOR_TOO_MANY", "unpack thread"),
         ("WAITS_FOR_MAIL", "unpack thread"),
+        ("LEAVES_MAIL", "never read"),
+        ("SENDS_TOO_MUCH_MAIL", "room in its mailboxes"),
         ("ONE_BLOCK_LESS", "leaves 2 pages"),
     ],
 )

@@ -114,6 +114,9 @@ class Places:
         elif node.type == "binary_expression" and plain(field(node, "operator")) in ("&&", "||"):
             if place.function and (right := field(node, "right")) and _is_action(right):
                 yield from self._arm(Kind.OPERAND, right, place, "", f"the operand `{self._syntax.text(right)}`")
+        elif node.type == "fold_expression":  # Its pack may be empty.
+            for operand in filter(_is_action, node.named_children):
+                yield from self._arm(Kind.OPERAND, operand, place, "", f"the operand `{self._syntax.text(operand)}`")
         elif node.type == "argument_list" and node.prev_sibling and _MACRO.fullmatch(plain(node.prev_sibling)):
             for argument in filter(_is_action, node.named_children):  # A macro may drop it.
                 yield from self._arm(Kind.OPERAND, argument, place, "", f"the argument of `{plain(node.prev_sibling)}`")

@@ -22,7 +22,16 @@ from verifier.run.runner import Runner
 
 _Subjects = dict[Key, Subject]
 _LAUNCH = ("chunks", "repeats", "init_each_call", "whole_dst", "buffers")
-_ARGUMENTS = ("startup", "compile_args", "runtime_args", "common_args", "fidelity", "approximate", "precise_bfp")
+_ARGUMENTS = (
+    "startup",
+    "compile_args",
+    "runtime_args",
+    "common_args",
+    "fidelity",
+    "approximate",
+    "precise_bfp",
+    "dst_bits",
+)
 
 
 @dataclass

@@ -79,7 +79,11 @@ def template_choice(function: Function, position: int, library: Library, *, is_t
         return _choice(["8"], [*_MORE_ITERATIONS] if is_thorough else ["32"])
     header = library.sources[function.path].lexed.code
     modes = _compared(function.body, parameter.name) or _compared(header, parameter.name)
-    return _choice([*(default or passed[:1]), *modes], [*passed, *_FILLERS][: len(_FILLERS) - 2 * bool(default)])
+    is_only_bounded = bool(modes) and f"{parameter.name} ==" not in " ".join(token.text for token in header)
+    plainest = ["1"] if is_only_bounded else []  # A bound itself may be refused.
+    return _choice(
+        [*(default or passed[:1] or plainest), *modes], [*passed, *_FILLERS][: len(_FILLERS) - 2 * bool(default)]
+    )
 
 
 def arguments(

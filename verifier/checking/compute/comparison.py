@@ -32,7 +32,8 @@ def same_conduct(property: str, new: ComputeExecution, old: ComputeExecution) ->
     """What the reader and the next kernel rely on."""
     for number, buffer in new.subject.build.buffers.items():
         ours, theirs = (run.outcome.popped.get(number, 0) for run in (new, old))
-        if new.role(number) == "input" and buffer.fill is None and ours < theirs:
+        is_scaler = buffer.fill is not None and buffer.pages == 1  # The reader sends it once.
+        if new.role(number) == "input" and not is_scaler and ours < theirs:
             yield Claim(property, FALSE, message=f"it frees {ours} pages of the input buffer {number}, not {theirs}")
     before = old.outcome.left_changed
     for name, value in new.outcome.left_changed.items():

@@ -62,7 +62,7 @@ def run_threads(
     readings: dict[str, tuple[Events, ...]] = {}
     for board in ("", _THROTTLED):
         named = zip(THREADS, programs, strict=True)
-        runs = _run_together([_Thread(name, compiled, stacks, build, bool(board)) for name, compiled in named])
+        runs = _run_together([_Thread(name, compiled, stacks, build, chip, bool(board)) for name, compiled in named])
         traces = [run.trace for run in runs]
         for compiler, streams in lower(traces, chip, release).items():
             readings[" and ".join(filter(None, (board, compiler)))] = tuple(map(_Run.events, runs, streams))
@@ -96,16 +96,18 @@ def _mail(runs: list[_Run], receiver: int) -> Mail:
 
 
 @lru_cache(maxsize=4 * len(THREADS))  # One kernel is often run with several sets of arguments.
-def _loaded(elf: bytes) -> tuple[Image, Lines]:
-    image = Image(elf)
+def _loaded(elf: bytes, chip: Chip) -> tuple[Image, Lines]:
+    image = Image(elf, chip.local_bytes)
     return image, Lines(image.elf)
 
 
 class _Thread:
-    def __init__(self, name: str, compiled: Compiled, stacks: Stacks, build: ComputeBuild, throttled: bool) -> None:
+    def __init__(
+        self, name: str, compiled: Compiled, stacks: Stacks, build: ComputeBuild, chip: Chip, throttled: bool
+    ) -> None:
         self._name, self._stacks, self._build, self._throttled = name, stacks, build, throttled
-        self._image, self._lines = _loaded(compiled.elf)
-        self._twin = Image(compiled.zeroed_elf or compiled.elf)
+        self._image, self._lines = _loaded(compiled.elf, chip)
+        self._twin = Image(compiled.zeroed_elf or compiled.elf, chip.local_bytes)
 
     def run(self, mail: Mail) -> _Run:
         return self._run(self._image, self._locate, mail, twin=False, half=0)

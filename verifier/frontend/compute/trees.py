@@ -47,7 +47,10 @@ def refuse_ignored_copies(included: Iterable[Path], headers: Headers) -> None:
     """A tree's header finds its own neighbours first, whatever the include path says."""
     read = {path.resolve() for path in included}
     for path in sorted(read):
-        if _LLK_HEADER.fullmatch(path.name) and any(map(path.is_relative_to, headers.library)):
-            for copy in (folder / path.name for folder in headers.own):
-                if copy.is_file() and copy.resolve() not in read:
+        if any(map(path.is_relative_to, headers.library)):
+            # A copy lies at the same path below a folder of the user's. An LLK header's name alone is telling too.
+            mirrored = [Path(*path.parts[-count:]) for count in range(2, len(path.parts))]
+            names = mirrored + [Path(path.name)] * bool(_LLK_HEADER.fullmatch(path.name))
+            for copy in (folder / name for folder in headers.own for name in names):
+                if copy.is_file() and copy.resolve() not in read and copy.read_bytes() != path.read_bytes():
                     raise InputError(f"{path} would be built in place of {copy}: set `tree` to a folder that has yours")

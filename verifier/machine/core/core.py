@@ -120,6 +120,8 @@ class Core:
                 yield Unfinished(output.changed_by.site, f"leaves {output.what} open")
         for number, site in backend.mutexes.items():
             yield Unfinished(site, f"takes mutex {number}, which is never freed")
+        for mailbox in filter(None, backend.mailboxes.values()):
+            yield Unfinished(mailbox[0][1].site, "posts a word to a mailbox, which is never read")
         for semaphore in backend.semaphores:
             if semaphore.value and semaphore.last_post:
                 yield Unfinished(semaphore.last_post.site, f"raises {semaphore.what}, which is never lowered again")

@@ -21,6 +21,7 @@ MOST_INSTRUCTIONS = 5_000_000  # In one run, after expansion.
 CONFIGURATION, SCALARS, MACRO_CONFIGURATION, _SEMAPHORES = 0xFFEF0000, 0xFFE00000, 0xFFB80000, 0xFFE80020
 _THREAD_DONE, _MACROS_DONE = 0xFFE80004, 0xFFE80008
 _MAILBOXES, _MAILBOX_SPAN = 0xFFEC1000, 0x1000
+_MOST_MAIL = 4  # Unread words, in all the mailboxes of one sender.
 DEBUG_FEATURES, _UPPER_HALVES_BIT = 0xFFB12068, 1 << 11
 _QUEUE = 16  # The RISC-V core is sure to be able to run so many instructions ahead.
 _ACTIONS = {Store: "a store", Load: "a load", Wait: "a polling loop", Sync: "a sync"}
@@ -109,6 +110,9 @@ class RiscV:
         if isinstance(event, Load):
             mailbox = self._mailbox(event)
             return "a value in its mailbox" if mailbox is not None and not mailbox else ""
+        if isinstance(event, Store) and self._mailbox(event) is not None:
+            sent = (mail for (sender, _), mail in self._backend.mailboxes.items() if sender == self.thread.number)
+            return "room in its mailboxes" if sum(map(len, sent)) >= _MOST_MAIL else ""
         if isinstance(event, Store) and haste < Haste.RECKLESS and (semaphore := self.semaphore_at(event.address)):
             return "" if semaphore.can_step(DOWN if event.value & 1 else UP) else semaphore.what
         return ""
