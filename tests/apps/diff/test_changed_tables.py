@@ -219,9 +219,10 @@ def test_a_register_may_be_meant_for_other_code(project, commit, cli, calls, edi
 
 @pytest.mark.parametrize(("pack", "status"), [("", 3), ("0", 1)])
 def test_a_fold_over_an_empty_pack_reaches_nothing(project, commit, cli, pack, status):
-    header = (
-        MOVE + "inline void put(int n) { TT_SFPSTORE(n, 4, 3, 8); }\ntemplate <int... N> void all() { (put(N), ...); }"
-    )
+    header = """#include "ckernel.h"
+inline void put(int n) { TT_SFPSTORE(n, 4, 3, 8); }
+template <int... N> void all() { (put(N), ...); }
+"""
     project({"k.h": header, "verify.toml": tables(a=f"put(9); all<{pack}>();")})
     commit()
     project({"k.h": header.replace("put(N)", "put(N + 10)")})
