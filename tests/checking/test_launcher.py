@@ -99,7 +99,7 @@ def face(k):
 """
 
 
-@pytest.mark.parametrize(("steps", "status"), [(9, 1), (32, 0)], ids=["it runs over", "it handles a tile"])
+@pytest.mark.parametrize(("steps", "status"), [(9, 1), (32, 3)], ids=["it runs over", "it handles a tile"])
 def test_a_spec_of_one_face_asks_for_four_calls(check, project, steps, status):
     project({"own.py": OWN_SPEC})
     assert check(f"negate<{steps}>();", 'spec = "face"').status == status

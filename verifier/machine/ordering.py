@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _AFTER_MATRIX = 3  # The instructions that must lie between the matrix unit's write and the vector unit's access.
 _BLOCK_ROWS = 8  # A write keeps a block of that many rows busy,
-_BUSY_CYCLES = 4  # for that long.
+BUSY_CYCLES = 4  # for that long.
 
 
 class Wait(NamedTuple):
@@ -48,7 +48,7 @@ class Ordering:
         self._last_vector: Operation | None = None
         self._last_issued: Operation | None = None
         self._matrix_writes: deque[Operation] = deque(maxlen=_AFTER_MATRIX)
-        self._macro_stores: deque[tuple[int, Operation]] = deque(maxlen=_BUSY_CYCLES + 1)  # With their cycles.
+        self._macro_stores: deque[tuple[int, Operation]] = deque(maxlen=BUSY_CYCLES + 1)  # With their cycles.
         self._packing: dict[int, Operation] = {}  # The Dst rows that the packer may still be reading.
         # The last load from Dst since the macro options were set. One beside a macro's work counts as a macro.
         self._last_load: Literal["none", "macro", "plain"] = "none"
@@ -64,7 +64,7 @@ class Ordering:
 
     def issued(self, op: Operation, *, macro_waits: bool) -> None:
         if self._wait and self.holds_back(op.instruction):
-            self._finish_waiting(self._wait)
+            self.finish_waiting(self._wait)
         self._check_macro_stores(op)
         self._check_packer(op)
         if op.unit:
@@ -87,7 +87,7 @@ class Ordering:
             message = f"the next chunk may change what this {reader.name} is still reading: wait for the packer"
             reader.machine.report(Hazard("missing-wait", message, reader.word))
 
-    def _finish_waiting(self, wait: Wait) -> None:
+    def finish_waiting(self, wait: Wait) -> None:
         self._wait, timing = None, self._chip.timing
         if wait.conditions & timing.wait_for_matrix:
             while self._matrix_writes and self._matrix_writes[0].serial < wait.serial:
@@ -110,10 +110,10 @@ class Ordering:
     def _check_macro_stores(self, op: Operation) -> None:
         for stored_in, store in self._macro_stores:
             distance = op.machine.cycle - stored_in
-            if distance > _BUSY_CYCLES or store.cells.keys().isdisjoint(op.cells_read) or (distance and op.reloads):
+            if distance > BUSY_CYCLES or store.cells.keys().isdisjoint(op.cells_read) or (distance and op.reloads):
                 continue
             message = f"{op.name} reads Dst cells that the load macro at {store.word.where} has only just stored"
-            op.hazard("dst-not-ready", f"{message}: wait {_BUSY_CYCLES + 1 - distance} more cycle(s)")
+            op.hazard("dst-not-ready", f"{message}: wait {BUSY_CYCLES + 1 - distance} more cycle(s)")
 
     def _check_packer(self, op: Operation) -> None:
         if op.backend == "packer" and (last := self._last_issued) and last.backend == "packer setup":

@@ -10,7 +10,7 @@ from verifier.machine.cycles import Cycles
 from verifier.machine.idling import Issue, Timing, faults_when_idling
 from verifier.machine.moves import Mover
 from verifier.machine.operation import Operation
-from verifier.machine.ordering import Ordering
+from verifier.machine.ordering import Ordering, Wait
 from verifier.machine.records import Hazard
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _SHORT_LATENCY = 2  # Up to this, a stall never makes the gap for another pair o
 
 
 class Pipeline(Cycles):
-    """Lives for one run, which `drain` ends."""
+    """Lives for one run, which `drain` ends, or for many that `interrupt` parts."""
 
     def __init__(self, machine: Machine, mover: Mover | None = None) -> None:
         super().__init__(machine, mover)
@@ -31,6 +31,7 @@ class Pipeline(Cycles):
         # Until work is scheduled, idling only widens gaps. These are the state at that point, and what came after.
         self._timed_from: Timing | None = None
         self._timed: list[Issue] = []
+        self._idle_from = 0
 
     def begin_playback(self) -> None:
         """The core can idle before a REPLAY, but has no part in the instructions that it plays."""
@@ -54,9 +55,21 @@ class Pipeline(Cycles):
             self.machine.report(Hazard("unfinished-macro", message, late[-1].word))
         self.settle()
         self._ordering.finish()
-        start, self._timed_from = self._timed_from, None
-        for hazard in faults_when_idling(start, self._timed) if start else ():
+        start, timed = self._timed_from, self._timed
+        self._timed_from, self._timed = None, []
+        for hazard in faults_when_idling(start, timed) if start else ():
             self.machine.report(hazard)
+
+    def interrupt(self) -> None:
+        """Lands all results, but lets no time pass."""
+        now = self.machine.cycle
+        self.drain()
+        self._idle_from, self.machine.cycle = max(self._idle_from, self.machine.cycle), now
+
+    def wait_until_idle(self) -> None:
+        """After `interrupt`."""
+        self.machine.cycle = max(self.machine.cycle, self._idle_from)
+        self._ordering.finish_waiting(Wait(0, self.machine.chip.config.wait_for_sfpu, self._serial + 1))
 
     def _observe(self, scheduled: list[Operation], issued: Operation | None) -> None:
         for op in scheduled:

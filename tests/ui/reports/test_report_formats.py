@@ -195,5 +195,5 @@ def test_the_terminal_says_where_a_verdict_holds(result):
         "pool on blackhole in bf16: max-value is unknown",
         "  time ran out",
         "",
-        "UNDECIDED: 5 proved, 1 unknown",
+        "UNDECIDED: 1 unknown, 5 proved",
     ]

@@ -69,6 +69,7 @@ class Core:
         ends = [end for core in self._cores for end in core.latest()]
         for end in [*ends, *(buffer.last_outside for buffer in backend.buffers.values())]:
             self._firmware.follow(end)
+        self._vector_unit.wait_until_idle()
         backend.begin_run()
         return self._firmware.step(Site("firmware", "the launch"))
 

@@ -140,6 +140,8 @@ class Thread:
         unit, site, gate = self._unit(instruction), self.site(expanded), self.gate
         self._check(instruction, word, site)
         if self.latch and self._is_blocked(unit):
+            if self.latch.awaits(self.latest("vector")):
+                self.vector_unit.wait_until_idle()
             self.latch.lift()
             self.latch = None
         for moment in after:

@@ -114,6 +114,8 @@ class ThreadIssue(Issue):
     def use_dst(self, bits: int, rows: Sequence[int], *, changing: bool) -> CoreDst:
         if bits == 16 and self.recall(UPPER_HALVES):
             raise self.refuse(f"for 16 bits of Dst while {UPPER_HALVES} is set")
+        if not self.instruction.unit:
+            self.thread.vector_unit.check_macro_stores(self, bits, rows, changing=changing)
         dst, watches = self.dst(), self.shared.dst_rows
         for row in rows:
             for place in dst.places(bits, row):

@@ -1,5 +1,11 @@
-"""Fits the vector unit into the core. It runs each unbroken stretch of a thread's vector work as one call."""
+"""Fits the vector unit into the core. Each unbroken stretch of a thread's vector work runs to its end, data and all.
 
+The clock then goes back to the stretch's last instruction, so that what follows still meets the work in flight.
+"""
+
+from collections.abc import Sequence
+
+from verifier.base.errors import UnsupportedError
 from verifier.chip.decode import Instruction
 from verifier.machine import addressing
 from verifier.machine.core.backend import Backend
@@ -7,10 +13,13 @@ from verifier.machine.core.records import Site
 from verifier.machine.core.thread_issue import ThreadIssue
 from verifier.machine.machine import Machine
 from verifier.machine.moves import Mover
+from verifier.machine.ordering import BUSY_CYCLES
 from verifier.machine.pipeline import Pipeline
+from verifier.machine.records import Step
 from verifier.machine.replay import Expanded
+from verifier.machine.schedule import MACRO_OPTIONS, units_counting_instructions
 from verifier.machine.sfpu import config, transfer
-from verifier.machine.state import LASTING_VECTORS, STACK, Vector, register
+from verifier.machine.state import LANE_CONFIG, LASTING_VECTORS, STACK, register
 from verifier.machine.units import counters
 from verifier.machine.units.formats import LIKE_BF16, DataFormat
 from verifier.terms import const
@@ -51,7 +60,8 @@ class VectorUnit:
             addressing.BIAS,
             *modifiers,
         ]
-        self._mover = Mover(chip.register_bits)
+        self._pipeline = Pipeline(self.machine, Mover(chip.register_bits))
+        self._scheduled: list[Step] = []  # The work of load macros that may still be in flight.
         self._stretch: list[Expanded] = []
         self._last: ThreadIssue | None = None
         self._last_macro: ThreadIssue | None = None
@@ -61,8 +71,13 @@ class VectorUnit:
         return self._last.at_gate.site if self._last and self.machine.state.vectors[STACK] else None
 
     @property
-    def left_changed(self) -> dict[str, Vector]:
-        return {name: self.machine.state.vectors[name] for name in self.machine.changed() if name in LASTING_VECTORS}
+    def left_changed(self) -> dict[str, object]:
+        state, lasting = self.machine.state, (*LASTING_VECTORS, LANE_CONFIG)
+        now = state.vectors | state.settings
+        found: dict[str, object] = {name: now[name] for name in self.machine.changed() if name in lasting}
+        if units_counting_instructions(state) and "counting-hang" in self.machine.chip.errata:
+            found[MACRO_OPTIONS] = "counting instructions"
+        return found
 
     def take(self, issue: ThreadIssue, expanded: Expanded) -> None:
         """Notes what a vector instruction touches, and leaves running it to `finish`."""
@@ -78,11 +93,32 @@ class VectorUnit:
         """For an instruction of another unit, before it runs. Lowered code may have moves with any word."""
         has_moves = issue.word.before or issue.word.after
         if issue.name in _FILLERS and (self._stretch or has_moves):
-            self._add(issue, expanded)
+            bare = issue.instruction.changed(release=0) if issue.fields.get("release") else issue.instruction
+            self._add(issue, expanded._replace(instruction=bare))  # The thread hands the banks back.
             return
         if has_moves:
             self._add(issue, expanded._replace(instruction=Instruction("NOP", "", {})))
         self.finish()
+        if self._last and issue.thread is self._last.thread and not has_moves:
+            self.machine.cycle += 1
+
+    def wait_until_idle(self) -> None:
+        self.finish()
+        self._pipeline.wait_until_idle()
+        self._scheduled = []
+
+    def check_macro_stores(self, issue: ThreadIssue, bits: int, rows: Sequence[int], *, changing: bool) -> None:
+        """For another unit's access to Dst. One by another thread needs a wait in any case."""
+        if not self._scheduled or not self._last or issue.thread is not self._last.thread:
+            return
+        dst, now = self._backend.dst, self.machine.cycle - 1
+        places = {place for row in rows for place in dst.places(bits, row)}
+        for step in self._scheduled:
+            stored = {place for (row, _), cell in step.cells.items() for place in dst.places(cell.width, row)}
+            missing = step.cycle + (0 if changing else BUSY_CYCLES) + 1 - now
+            if missing > 0 and places & stored:
+                message = f"{issue.name} uses Dst rows that the load macro at {step.word.where} is still storing"
+                issue.hazard("dst-not-ready", f"{message}: wait {missing} more cycle(s)")
 
     def _add(self, issue: ThreadIssue, expanded: Expanded) -> None:
         if not self._stretch:
@@ -113,12 +149,20 @@ class VectorUnit:
     def finish(self) -> None:
         if not self._stretch or not self._last:
             return
-        machine, last, pipeline = self.machine, self._last, Pipeline(self.machine, self._mover)
+        machine, last, pipeline = self.machine, self._last, self._pipeline
+        latest = self._scheduled[-1] if self._scheduled else None
         for instruction, word, via, is_first in self._stretch:
+            if latest and machine.cycle <= latest.cycle and instruction.unit and instruction.name != "SFPNOP":
+                raise UnsupportedError(
+                    f"{word.where}: {instruction.name} may meet work that the load macro at {latest.word.where} "
+                    "has scheduled before another unit's instruction, which is not modelled: wait for the vector unit"
+                )
             if is_first:
                 pipeline.begin_playback()
             pipeline.issue(instruction, word, via)
-        pipeline.drain()
+        pipeline.interrupt()
+        scheduled = (step for step in (*self._scheduled, *machine.steps) if step.scheduled)
+        self._scheduled = [step for step in scheduled if step.cycle + BUSY_CYCLES >= machine.cycle]
         for step in machine.steps:
             if step.scheduled and step.cells and self._last_macro:
                 bits, rows = next(iter(step.cells.values())).width, {row for row, _ in step.cells}

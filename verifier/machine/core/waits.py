@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from verifier.machine.context import Meanings
+from verifier.machine.core.ordering import Moment
 from verifier.machine.core.semaphores import DOWN, UP, Semaphore
 from verifier.machine.core.thread_issue import ThreadIssue
 from verifier.machine.units.shapes import NAMES
@@ -54,6 +55,9 @@ class Latch:
         self._causes += [bank.handed for bank, _ in banks]
         self._is_met = True
         return ""
+
+    def awaits(self, moment: Moment | None) -> bool:
+        return moment is not None and any(cause is moment for cause in self._causes)
 
     def lift(self) -> None:
         """At the first instruction that it blocks."""
