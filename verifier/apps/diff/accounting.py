@@ -14,7 +14,7 @@ from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.values import dependents
 from verifier.apps.diff.changes import Changes, changes
-from verifier.apps.diff.leftovers import drops_idle_set_up, readers_of_lost_constants, sets_up_otherwise
+from verifier.apps.diff.leftovers import drops_idle_set_up, readers_of_lost_state, sets_up_otherwise
 from verifier.apps.diff.probes import words_in
 from verifier.apps.diff.reach import Reach, files_of, main_file
 from verifier.apps.diff.rebinding import rebound
@@ -105,19 +105,18 @@ class Accounts:
             if differ(old, new):
                 near = list(self._near(new, found))
                 if sets_up_otherwise(old, new):
-                    yield from (*branches, *readers_of_lost_constants(old, new, near))
+                    yield from (*branches, *readers_of_lost_state(old, new, near))
                 if drops_idle_set_up(old, new) and not (new.spec and new.spec.name == _ERROR_BOUND):
-                    yield from (piece for piece in near if not piece.guards and not piece.is_assertion)
+                    yield from (p for p in near if p.place.function and not p.guards and not p.is_assertion)
         # One `using` in place of another may give any name of the file a new meaning.
         if any(map(_is_using, found.old.whole)):
             for path in {unit.path for unit in found.new.whole if _is_using(unit)}:
                 yield from (piece for piece in self._sources[path].pieces if piece.place.function)
 
     def _near(self, entry: Subject, found: Changes) -> Iterator[Piece]:
-        """The functions in its main file, and in the edited files that it reads."""
+        """The code in its main file, and in the edited files that it reads."""
         paths = {main_file(entry), *(unit.path for _, unit in found.pairs)}
-        pieces = (piece for path in files_of(entry) if path in paths for piece in self._sources[path].pieces)
-        return (piece for piece in pieces if piece.place.function)
+        return (piece for path in files_of(entry) if path in paths for piece in self._sources[path].pieces)
 
     def _entered(self, entry: Subject) -> Iterator[Piece]:
         """All of each function that issues some of the entry's instructions."""

@@ -1,17 +1,28 @@
 """Constants and settings that a kernel puts into the chip, where a branch that no entry takes may read them."""
 
-from collections.abc import Hashable, Iterable
+import re
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 from verifier.apps.cpp.pieces import Piece
+from verifier.apps.cpp.tokens import spelled
 from verifier.base.errors import UnsupportedError
 from verifier.base.events import Event, without_lines
+from verifier.base.program import Word
 from verifier.checking.job import Subject
 from verifier.frontend.compute.build import ComputeProgram
 
-_CONSTANTS = {
-    f"L{12 + n}": (f"{12 + n}", f"LREG{12 + n}", f"vConstFloatPrgm{n}", f"vConstIntPrgm{n}") for n in range(3)
-}
+_ACCESSES = r"SFP(LOAD|LOADMACRO|STORE)\b"
+_DATA = re.compile(r"L[0-7]")
+_FIRST_CONSTANT, _MODIFIERS_IN_A_BANK = 12, 4
+
+
+class _SetUp(NamedTuple):
+    by_init: set[tuple[str, Hashable]]  # Constants and settings.
+    by_calls: set[Hashable]
+    written: set[str]  # Registers.
+    read: set[str]  # What the calls take from `init` or from before it.
 
 
 def sets_up_otherwise(old: Subject, new: Subject) -> bool:
@@ -21,10 +32,10 @@ def sets_up_otherwise(old: Subject, new: Subject) -> bool:
     if isinstance(old.program, ComputeProgram) and isinstance(new.program, ComputeProgram):
         return not _effects(old.program) <= _effects(new.program)
     try:
-        (before, old_registers), (after, new_registers) = _set_up(old), _set_up(new)
+        before, after = _set_up(old), _set_up(new)
     except UnsupportedError:  # The comparison reports it.
         return False
-    return not before <= after or new_registers < old_registers
+    return not (before.by_init <= after.by_init and before.by_calls <= after.by_calls) or after.written < before.written
 
 
 def drops_idle_set_up(old: Subject, new: Subject) -> bool:
@@ -35,16 +46,38 @@ def drops_idle_set_up(old: Subject, new: Subject) -> bool:
     return before == after and not {w.effect for w in old.program.init} <= {w.effect for w in new.program.init}
 
 
-def readers_of_lost_constants(old: Subject, new: Subject, pieces: Iterable[Piece]) -> list[Piece]:
-    """Those that name a programmable constant which the old version has set, and the new one sets otherwise."""
+def readers_of_lost_state(old: Subject, new: Subject, pieces: Sequence[Piece]) -> list[Piece]:
+    """Those that may read what the old init has set, and the new one sets otherwise."""
     if not (old.program and new.program) or isinstance(new.program, ComputeProgram):
         return []
     try:
-        lost = {each[1] for each in _set_up(old)[0] - _set_up(new)[0] if isinstance(each, tuple) and each[0] == "init"}
+        before, after = _set_up(old), _set_up(new)
     except UnsupportedError:
         return []
-    names = {name for register, own in _CONSTANTS.items() if register in lost for name in own}
-    return [piece for piece in pieces if any(token.text in names for token in piece.tokens)]
+    # An init passes values through data registers on their way to the constants.
+    lost = {name for name, _ in before.by_init - after.by_init if name in before.read or not _DATA.fullmatch(name)}
+    return [piece for name in sorted(lost) for piece in _readers(name, pieces)]
+
+
+def _readers(name: str, pieces: Sequence[Piece]) -> Iterator[Piece]:
+    """By the spellings of a register or modifier, and the constants defined with those, or else by the instruction."""
+    number = int(re.sub(r"\D", "", name) or 0)
+    if re.fullmatch(r"L\d+", name):
+        spellings, user = rf"{number}u?|L(REG|Reg){number}|vConst(Float|Int)Prgm{number - _FIRST_CONSTANT}", ""
+    elif "address modifier" in name:
+        spellings, user = rf"(ADDR_MOD_)?({number}|{number % _MODIFIERS_IN_A_BANK})", _ACCESSES
+    elif "replay" in name:
+        spellings, user = r"\w*(replay|REPLAY)\w*", ""
+    else:
+        spellings, user = r"\w*SFPLOADMACRO" if "macro" in name else r"\w+", ""
+    aliases: set[str] = set()
+
+    def names_it(piece: Piece) -> bool:
+        return any(token.text in aliases or re.fullmatch(spellings, token.text) for token in piece.tokens)
+
+    while more := {own.name for piece in pieces if names_it(piece) for own in piece.place.declares} - aliases:
+        aliases |= more
+    return (p for p in pieces if p.place.function and names_it(p) and re.search(user, spelled(p.tokens)))
 
 
 def _effects(program: ComputeProgram) -> set[Event]:
@@ -52,8 +85,7 @@ def _effects(program: ComputeProgram) -> set[Event]:
     return set(map(without_lines, chain(*program.threads)))
 
 
-def _set_up(subject: Subject) -> tuple[set[Hashable], set[str]]:
-    """Its constants and settings, and the registers that it writes."""
+def _set_up(subject: Subject) -> _SetUp:
     from verifier.checking.launcher import Launcher, entry_machine  # A cached run needs none of the engine.
 
     launcher, machine = Launcher(subject), entry_machine(subject)
@@ -64,7 +96,9 @@ def _set_up(subject: Subject) -> tuple[set[Hashable], set[str]]:
 
     entry = machine.data()
     launcher.prepare(machine, 0)
-    found: set[Hashable] = {("init", *each) for each in constants().items()}
+    by_init = {*constants().items(), *((name, _bare(value)) for name, value in machine.state.settings.items())}
+    found: set[Hashable] = set()
+    machine.forget_uses()
     schedule, written = launcher.schedule(), set[str]()
     for number in sorted(map(schedule.index, set(schedule))):
         launcher.call(machine, number)
@@ -74,4 +108,8 @@ def _set_up(subject: Subject) -> tuple[set[Hashable], set[str]]:
         ours = machine.state.scratch if is_lowered else set()
         found |= {each for each in constants().items() if each[0] not in ours} | {*machine.state.settings.items()}
         written |= {name for name, terms in machine.data().items() if terms != entry[name] and name not in ours}
-    return found, written
+    return _SetUp(by_init, found, written, set(machine.inherited))
+
+
+def _bare(setting: Hashable) -> Hashable:
+    return setting.effect if isinstance(setting, Word) else setting

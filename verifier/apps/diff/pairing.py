@@ -65,6 +65,7 @@ class Pairing:
         come = {key: self._news[key] for key in come if key in self._news}
         self._try_old_sources(come)
         self._try_todays_sources(gone)
+        self._follow(gone, come, lambda key, subject: (key[0], _calls(subject), _claims(subject)))
         self._follow(gone, come, lambda _, subject: (_source(subject), _spec_name(subject)))
         self._follow(gone, come, lambda key, subject: (key[0], _claims(subject)))
         self._compare_kept()
@@ -88,16 +89,10 @@ class Pairing:
     def _unpaired(self, gone: _Subjects, come: _Subjects) -> Iterator[Result]:
         """A table that has come may be one of several that have gone, under a new name and with a new call."""
         for key, new in come.items():
-            rivals = {at[1]: None for at, old in gone.items() if at[2] == key[2] and self._may_replace(new, old)}
+            rivals = {at[1]: None for at, old in gone.items() if at[2] == key[2] and _may_replace(new, old)}
             if rivals:
                 reason = f"it may replace {' or '.join(rivals)}; rename or remove tables in a commit of their own"
                 yield self._versions.jobs[key].result("equivalent", "unknown", reason=reason)
-
-    def _may_replace(self, new: Subject, old: Subject) -> bool:
-        """Under another file's name too, if nothing else would check its results."""
-        then, main = self._versions.then, main_file(old)
-        has_gone = bool(main and main.is_relative_to(then.copy) and not then.now(main).exists())
-        return _source(old) == _source(new) or (has_gone and not new.spec)
 
     def _compare_kept(self) -> None:
         versions = self._versions
@@ -200,6 +195,11 @@ class Pairing:
         outcomes = dict(zip(subjects, built(list(subjects.values()), runner), strict=True))
         self.errors += [str(outcome) for outcome in outcomes.values() if isinstance(outcome, InputError)]
         return {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, Subject)}
+
+
+def _may_replace(new: Subject, old: Subject) -> bool:
+    """Under another file's name too, if nothing else would check its results."""
+    return _source(old) == _source(new) or not new.spec
 
 
 def _source(subject: Subject) -> str:
