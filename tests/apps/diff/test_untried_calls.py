@@ -142,3 +142,83 @@ USER = "inline void _llk_mine_() { MINE(0, Mine::of(1, 1)); }"
 def test_users_in_the_tree_do_not_speak_for_those_outside(change_checkout, project, edit, status):
     project({"tests/sources/mine.cpp": "void run() { MINE(1, Mine::of(2, 3)); }"})
     assert change_checkout(edit, file=ROUTINES, text=MACRO + METHOD + USER).status == status
+
+
+@pytest.mark.parametrize(
+    ("new", "status"),
+    [("enum Mine { MINE_ON, MINE_OFF };", 3), ("enum Mine { MINE_OFF, MINE_ON };", 0), ("#define MINE_ON 2", 3)],
+    ids=["other values", "the same values", "macro"],
+)
+def test_a_constant_that_is_declared_anew_keeps_its_value(change_checkout, project, new, status):
+    project({"tests/sources/mine.cpp": "int run() { return MINE_ON; }"})
+    old = "constexpr bool MINE_OFF = false;\nconstexpr bool MINE_ON = true;"
+    assert change_checkout((old, new), file=ROUTINES, text=f"{old}\n").status == status
+
+
+READ = "inline unsigned _llk_mine_(unsigned a) { volatile unsigned* p = (volatile unsigned*)a; return p[0]; }"
+MODES = "template <bool ON = false> void _llk_mine_() { TTI_SETADCXX(4, ON ? 5 : 3, 0); }"
+AS_ENUM = """enum class Mine { No, Yes };
+template <Mine M = Mine::No> void _llk_mine_() { TTI_SETADCXX(4, M == Mine::Yes ? 5 : 3, 0); }"""
+WITHOUT_MODES = "inline void _llk_mine_() { TTI_SETADCXX(4, 3, 0); }"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        (READ, "inline unsigned _llk_mine_(unsigned a) { return *(unsigned*)a; }", 3),
+        (READ, "inline unsigned _llk_mine_(unsigned a) { return *(volatile unsigned*)a; }", 0),
+        (PUBLIC, "using mine_t = std::uint16_t;\n" + PUBLIC.replace("unsigned n", "mine_t n"), 3),
+        (PUBLIC, "using mine_t = std::uint32_t;\n" + PUBLIC.replace("unsigned n", "mine_t n"), 0),
+        (MODES, AS_ENUM.replace("5", "6"), 3),
+        (MODES, AS_ENUM, 0),
+        (MODES, WITHOUT_MODES, 0),
+        (MODES.replace(" = false", ""), WITHOUT_MODES, 3),
+    ],
+    ids=["plain", "volatile", "narrow alias", "alias", "wrong mode", "enumeration", "default", "no default"],
+)
+def test_a_rewritten_routine_serves_all_its_old_calls(change_checkout, old, new, status):
+    assert change_checkout((old, new), file=ROUTINES, text=old).status == status
+
+
+BITS_OF = "inline sfpi::vFloat mine(unsigned bits) { return __builtin_bit_cast(float, bits); }\n"
+OVERLOADED = f"""inline sfpi::vFloat mine(float value) {{ return value; }}
+{BITS_OF}inline void _calculate_mine_() {{ sfpi::dst_reg[0] = mine(0x40000000u); }}
+"""
+CONFIGURED = """#include "mine_config.h"
+#ifdef MINE_TWO
+inline void _calculate_mine_() { sfpi::dst_reg[0] = 2.0f; }
+#else
+inline void _calculate_mine_() { sfpi::dst_reg[0] = 1.0f; }
+#endif
+"""
+CONSTANT = "TTI_SFPLOADI(0, 0, 0x4000); TTI_SFPCONFIG(0, 12, 0); TTI_SFPNOP;"
+TWO_KERNELS = f"""inline void _init_%s_() {{ {CONSTANT} }}
+inline void _calculate_theirs_() {{ TTI_SFPMOV(0, 12, 0, 0); TTI_SFPSTORE(0, 0, 3, 0); }}
+inline void _calculate_mine_() {{ TTI_SFPLOADI(1, 0, 0x4000); TTI_SFPSTORE(1, 0, 3, 0); }}
+"""
+HOISTED = "TTI_SFPLOADI(1, 0, 0x4000)", "TTI_SFPMOV(0, 12, 1, 0)"
+ROW_OF = "inline void fetch(unsigned tile) { TT_SFPLOAD(0, 0, 3, tile * 64); }"
+NARROW_ROW = """inline std::uint8_t row(unsigned tile) { return tile * 64; }
+inline void fetch(unsigned tile) { TT_SFPLOAD(0, 0, 3, row(tile)); }"""
+
+
+@pytest.mark.parametrize(
+    ("text", "edit"),
+    [
+        (OVERLOADED, (OVERLOADED, OVERLOADED.replace(BITS_OF, "") + BITS_OF)),
+        (TWO_KERNELS % "theirs", HOISTED),
+        (TWO_KERNELS % "constants", HOISTED),
+        (TILES, (ROW_OF, NARROW_ROW)),
+        (LOOP, ("SFPSTORE(9, 0,", "SFPSTORE(9, DST_ACCUM_MODE ? 3 : 2,")),
+    ],
+    ids=["overload moved", "another's init", "guessed init", "narrow result", "Float16"],
+)
+def test_a_kernel_that_suits_only_our_guesses_does_not_pass(change_checkout, text, edit):
+    assert change_checkout(edit, file=KERNELS, text=text).status in (1, 3)
+
+
+def test_a_dropped_include_counts_for_the_files_that_ask_for_its_macros(change_checkout, project):
+    folder = KERNELS.rpartition("/")[0]
+    project({KERNELS: CONFIGURED, f"{folder}/mine_two.h": "#define MINE_TWO\n"})
+    edit = '#include "mine_two.h"', ""
+    assert change_checkout(edit, file=f"{folder}/mine_config.h", text=f"{edit[0]}\n").status in (1, 3)

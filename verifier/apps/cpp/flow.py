@@ -39,8 +39,14 @@ class _Holder(NamedTuple):
 
 
 class Flow:
-    def __init__(self, sources: Sources, callees: Callees, counts: Callable[[Function, Piece], bool]) -> None:
-        self._sources, self._callees, self._counts = sources, callees, counts
+    def __init__(
+        self,
+        sources: Sources,
+        callees: Callees,
+        counts: Callable[[Function, Piece], bool],
+        unaliased: Callable[[str], str],
+    ) -> None:
+        self._sources, self._callees, self._counts, self._unaliased = sources, callees, counts, unaliased
 
     def uses(self, function: Function, name: str) -> Iterator[Use]:
         holders, mentions = [_Holder(function, name)], []
@@ -51,9 +57,17 @@ class Flow:
                 holders += [receiver for receiver in receivers if receiver not in holders]
         for holder, piece, path, handed_on in mentions:
             held = {other.name: "$" for other in holders if other.function is holder.function}
-            bends = [] if holder.is_counter else [*_bends(path), *filter(_NARROW.search, [_type_of(holder)])]
+            bends = [] if holder.is_counter else [*_bends(path, self._is_narrow), *self._narrow_types(holder, path)]
             statement = tuple(held.get(token.text, token.text) for token in piece.tokens)
             yield Use(statement, _anonymous(bends, held), _anonymous(handed_on, held))
+
+    def _narrow_types(self, holder: _Holder, path: list[Node]) -> Iterator[str]:
+        """Of the name that holds the value, and of the result that it becomes."""
+        result = holder.function.returns if path[-1].type == "return_statement" else ""
+        return filter(self._is_narrow, (_type_of(holder), result))
+
+    def _is_narrow(self, kind: str) -> bool:
+        return any(_NARROW.search(self._unaliased(word)) for word in re.findall(r"\w+", kind))
 
     def _mentions(self, holder: _Holder) -> Iterator[tuple[Piece, list[Node]]]:
         """Each with the expressions around it, the innermost first, and then whatever holds those."""
@@ -88,7 +102,7 @@ def _anonymous(texts: Iterable[str], held: dict[str, str]) -> tuple[tuple[str, .
     return tuple(tuple(held.get(word, word) for word in text.split()) for text in texts)
 
 
-def _bends(path: list[Node]) -> Iterator[str]:
+def _bends(path: list[Node], is_narrow: Callable[[str], bool]) -> Iterator[str]:
     for inner, outer in pairwise(path):
         operator = plain(field(outer, "operator")).strip()
         is_shifted = operator in ("<<", "<<=") and inner == field(outer, "left")
@@ -98,7 +112,7 @@ def _bends(path: list[Node]) -> Iterator[str]:
             yield plain(outer)
         elif outer.type in ("cast_expression", "call_expression"):
             name = plain(field(outer, "type") or field(outer, "function"))
-            yield from [plain(outer)] if _NARROW.search(name) or _BENDING.search(name.partition("<")[0]) else ()
+            yield from [plain(outer)] if is_narrow(name) or _BENDING.search(name.partition("<")[0]) else ()
 
 
 def _is_loops_test(node: Node) -> bool:

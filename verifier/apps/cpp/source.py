@@ -53,7 +53,11 @@ class Source:
         units = [
             self._unit([code[at] for at in span], [places.of_tokens[at] for at in span]) for span in spans.values()
         ]
-        return units + [self._directive(line) for line in self.lexed.directives if not is_conditional(line)]
+        return units + self.directives
+
+    @cached_property
+    def directives(self) -> list[Unit]:
+        return [self._directive(line) for line in self.lexed.directives if not is_conditional(line)]
 
     @property
     def pieces(self) -> Iterator[Piece]:

@@ -41,6 +41,12 @@ def unchecked_handovers(compared: Sequence[_Pair]) -> Iterator[Result]:
                 yield job.result(PROPERTY, "unknown", reason=reason)
 
 
+def newly_needs_init(old: Subject, new: Subject) -> bool:
+    with suppress(UnsupportedError):
+        return bool(old.program and new.program and _use_of(new).relied_on and not _use_of(old).relied_on)
+    return False
+
+
 class _Neighbours:
     """The entries of one manifest, on one chip."""
 

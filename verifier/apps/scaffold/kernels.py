@@ -59,8 +59,11 @@ def init_for(kernel: Function, library: Library) -> Function | None:
     """Of those that the catalogue or the tree's callers pair with it, or else of all, the one with the nearest name."""
 
     def likeness(init: Function) -> float:
-        own, other = (re.sub(r"calculate|init|sfpu|_", "", function.name) for function in (kernel, init))
-        return SequenceMatcher(None, own, other).ratio()
+        return SequenceMatcher(None, _stem(kernel), _stem(init)).ratio()
+
+    def is_anothers(init: Function) -> bool:
+        is_family = _stem(init) in _stem(kernel)
+        return not is_family and any(_stem(other) == _stem(init) for other in defined if not is_init(other))
 
     defined = library.functions(kernel.path)
     inits = [
@@ -70,8 +73,17 @@ def init_for(kernel: Function, library: Library) -> Function | None:
     outermost = [init for init in inits if not any(init.name in other.words for other in inits if other is not init)]
     same_name = [init for init in inits if likeness(init) == 1]
     same_name.sort(key=lambda init: (init not in outermost, ("sfpu" in init.name) != ("sfpu" in kernel.name)))
-    candidates = same_name or [init for init in inits if init.name.strip("_") in paired] or outermost
-    return max(candidates, key=likeness, default=None)
+    candidates = same_name or [init for init in inits if init.name.strip("_") in paired]
+    return max(candidates or [init for init in outermost if not is_anothers(init)], key=likeness, default=None)
+
+
+def has_guessed_init(kernel: Function, library: Library) -> bool:
+    init = init_for(kernel, library)
+    return bool(init and _stem(init) != _stem(kernel) and init.name.strip("_") not in _paired_names(kernel, library))
+
+
+def _stem(function: Function) -> str:
+    return re.sub(r"calculate|init|sfpu|_", "", function.name)
 
 
 def _paired_names(kernel: Function, library: Library) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """What a tree, and our catalogue of the vendor's kernels, tell about calling a function."""
 
+import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
@@ -17,6 +18,7 @@ from verifier.frontend import Build
 from verifier.frontend.trees import find_headers
 
 CATALOGUE = KERNELS.with_name("upstream")
+_BUILT_IN = re.compile(r"u?int(\d+_t)?|size_t|unsigned|bool|float|double|char|short|long|void|auto|const|constexpr|std")
 
 
 class Example(NamedTuple):
@@ -84,6 +86,17 @@ class Library:
             self._enumerators[name] = next(filter(None, (enumerators(source, name) for source in defining)), [])
         own = self.sources[home]
         return (_defines_enumeration(own, name) and enumerators(own, name)) or self._enumerators[name]
+
+    def unaliased(self, kind: str) -> str:
+        """The type that a `using` or a `typedef` of the tree names so, or else the same."""
+        name, seen = kind.rpartition("::")[2].strip(), set()
+        while name.isidentifier() and name not in seen and not _BUILT_IN.fullmatch(name):
+            seen.add(name)
+            alias = re.compile(rf"\busing\s+{name}\s*=\s*([\w: ]+);|\btypedef\s+([\w: ]+?)\s+{name}\s*;")
+            if found := next(filter(None, (alias.search(source.text) for source in self.mentioning(name))), None):
+                kind = (found[1] or found[2]).strip()
+                name = kind.rpartition("::")[2]
+        return kind
 
     def examples(self, name: str) -> Iterator[Example]:
         for init, call in _catalogue() if self.headers.vendor else ():

@@ -82,7 +82,7 @@ class Binding:
             others = self._lasting_functions(unit) if is_special else ()
             yield from (other.unit for other in others if self._is_out_of_sight(unit, other))
             return
-        for declared in _outermost(unit):
+        for declared in outermost(unit):
             for source in self._elsewhere(unit, declared.name):
                 hidden = (other for other in source.units if _hides(declared, other) and other.words != unit.words)
                 yield from filter(self._versions.partner, hidden)
@@ -150,7 +150,7 @@ def _lies_within(inner: tuple[str, ...], outer: tuple[str, ...]) -> bool:
     return len(inner) > len(outer) and inner[: len(outer)] == outer
 
 
-def _outermost(unit: Unit) -> Iterator[Declared]:
+def outermost(unit: Unit) -> Iterator[Declared]:
     """What it declares, but for members."""
     scope = unit.pieces[0].place.scope
     places = (piece.place for piece in unit.pieces)
@@ -160,5 +160,5 @@ def _outermost(unit: Unit) -> Iterator[Declared]:
 
 def _hides(declared: Declared, other: Unit) -> bool:
     """Two of one scope would not compile together, unless they are macros."""
-    rivals = (own for own in _outermost(other) if own.name == declared.name)
+    rivals = (own for own in outermost(other) if own.name == declared.name)
     return any(own.scope != declared.scope or own.scope == MACROS for own in rivals)

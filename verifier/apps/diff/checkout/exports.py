@@ -4,12 +4,18 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+from verifier.apps.building import each
 from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.cpp.syntax import undecorated
 from verifier.apps.diff.checkout.assertions import is_idle_assertion_macro, only_asserts
+from verifier.apps.diff.checkout.binding import outermost
 from verifier.apps.diff.checkout.outsiders import Outsiders
-from verifier.apps.diff.checkout.versions import Versions
+from verifier.apps.diff.checkout.versions import AGES, Versions
+from verifier.apps.scaffold.lenient import lenient_build
 from verifier.base.grouping import grouped
+from verifier.frontend.survey.compiling import Wrapper, survey
+from verifier.frontend.survey.objects import Code
+from verifier.run.runner import Runner
 
 _IDLE = frozenset({"std", "::", "const", "constexpr", "static"})
 _TYPE = re.compile(r"\w+_t|int|bool|float|auto|v(Float|U?Int)")
@@ -29,6 +35,28 @@ def edited_exports(versions: Versions, outsiders: Outsiders) -> Iterator[tuple[U
             if used := next(filter(outsiders.use_from_afar, names), None):
                 yield new, f"`{new.name}` has changed, and code outside the tree uses `{used}`. Review those uses"
                 break
+
+
+def redeclared_exports(versions: Versions, outsiders: Outsiders, runner: Runner) -> Iterator[tuple[Unit, str]]:
+    """A name may go from a constant to an enumerator or a macro, or from one enumeration to another."""
+    changes = versions.changes
+    olds = _by_name([*changes.old.whole, *(old for old, _ in changes.pairs)])
+    news = _by_name([*changes.new.whole, *(new for _, new in changes.pairs)])
+    moved = (name for name in olds if name in news and versions.partner(olds[name]) is not news[name])
+    by_homes = grouped(filter(outsiders.use_from_afar, moved), lambda name: (olds[name].path, news[name].path))
+    for homes, names in by_homes.items():
+        values = [Wrapper(("ckernel", "sfpu"), "", f"return +({name});") for name in names]
+        builds = (lenient_build(home, versions.libraries[age], {}) for age, home in zip(AGES, homes, strict=True))
+        both = each(survey, [(build, versions.chip, values) for build in builds], runner)
+        for at, name in enumerate(names):
+            old, new = (own[at] if isinstance(own, list) else None for own in both)
+            if not (isinstance(old, Code) and isinstance(new, Code) and old.digest == new.digest):
+                reason = f"`{name}` is declared anew, perhaps with another value, and code outside the tree uses it"
+                yield news[name], f"{reason}. Review those uses"
+
+
+def _by_name(units: Iterable[Unit]) -> dict[str, Unit]:
+    return {declared.name: unit for unit in units if not unit.is_function for declared in outermost(unit)}
 
 
 def _members(unit: Unit) -> dict[str, list[Piece]]:

@@ -1,19 +1,26 @@
 """Where equal results for the values that were tried say nothing of the others."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from verifier.apps.cpp.functions import Function
 from verifier.apps.cpp.pieces import Unit
 from verifier.apps.diff.checkout.entries import unpaired_inits
 from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.versions import Target
-from verifier.apps.scaffold.kernels import STEPPING, has_guessed_modifier, init_for
+from verifier.apps.diff.handovers import newly_needs_init
+from verifier.apps.diff.probes import words_in
+from verifier.apps.scaffold.kernels import STEPPING, has_guessed_init, has_guessed_modifier, init_for
 from verifier.apps.scaffold.values import sampled_parameters
+from verifier.checking.job import Subject
+from verifier.chip.decode import Decoder
 
 _ADVICE = "Write a manifest with the values that matter: `tensix-verify init` drafts one."
+_ACCESSES, _BF16_MODE = ("SFPLOAD", "SFPLOADMACRO", "SFPSTORE"), 2
 
 
-def kernel_gaps(review: Review, kernel: Target) -> Iterator[tuple[Unit, str]]:
+def kernel_gaps(
+    review: Review, kernel: Target, compared: Sequence[tuple[Subject, Subject]]
+) -> Iterator[tuple[Unit, str]]:
     """For one that was run on the model, where each run-time argument has one value at a time."""
     function, library = kernel.latest, review.versions.libraries["new"]
     yield from _sampled(function, _run_time(review, kernel))
@@ -21,6 +28,11 @@ def kernel_gaps(review: Review, kernel: Target) -> Iterator[tuple[Unit, str]]:
     target = review.versions.target(init.unit) if init else None
     if kernel.old and (needed := _new_preparation(review, kernel.old, function, target)):
         yield function.unit, f"`{function.name}` was run after {needed}, which its old callers may lack. Review them"
+    if init and has_guessed_init(function, library) and any(newly_needs_init(*pair) for pair in compared):
+        yield function.unit, f"`{function.name}` now needs `{init.name}`, which its old callers may lack. Review them"
+    if any(_takes_dst_for_bf16(old) != _takes_dst_for_bf16(new) for old, new in compared if new.format == "bf16"):
+        reason = "names the format of a 16-bit Dst in only one version, and Float16 was not tried. Review its callers"
+        yield function.unit, f"`{function.name}` {reason}"
     if init and target in review.sorted and review.sorted[target].different:
         shared = {parameter.name for parameter in function.parameters}
         fixed = [p.name for p in init.parameters if p.name in init.words and p.name not in shared]
@@ -28,6 +40,12 @@ def kernel_gaps(review: Review, kernel: Target) -> Iterator[tuple[Unit, str]]:
         if missed := next(unpaired_inits(review, target), None):
             call = f"{init.name}<{', '.join(missed.variant.values)}>"
             yield init.unit, f"`{call}` differs, and no kernel that was tried starts with it. {_ADVICE}"
+
+
+def _takes_dst_for_bf16(entry: Subject) -> bool:
+    """Other loads and stores follow the configured format, or say that they mean another."""
+    found = map(Decoder(entry.chip), {word.bits for word in words_in(entry.program)} if entry.program else ())
+    return any(own and own.name in _ACCESSES and own.fields["mode"] == _BF16_MODE for own in found)
 
 
 def _new_preparation(review: Review, old: Function, new: Function, init: Target | None) -> str:

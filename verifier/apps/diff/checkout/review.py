@@ -13,6 +13,7 @@ from verifier.apps.diff.checkout.routines.proving import prove_same_effects
 from verifier.apps.diff.checkout.sameness import Sorted, Surveyor
 from verifier.apps.diff.checkout.sampling import Sampling, Switches
 from verifier.apps.diff.checkout.versions import AGES, Target, Versions
+from verifier.apps.diff.checkout.visibility import headers_that_see_otherwise
 from verifier.apps.scaffold.kernels import init_for, is_elementwise, is_init, kernels
 from verifier.base.grouping import grouped
 from verifier.frontend.stacks import KERNEL_HEADER
@@ -133,6 +134,7 @@ class Review:
         versions, pieces = self.versions, self.edited + self.whole
         # A directive, or a `using`, may alter any function of its header.
         headers = list(dict.fromkeys(p.path for p in pieces if not (p.place.function or p.place.declares)))
+        headers += [path for path in dict.fromkeys(headers_that_see_otherwise(versions)) if path not in headers]
         units = list(versions.units_of(pieces))
         altered = versions.units_of(piece for piece in pieces if not only_asserts(piece))
         near = [

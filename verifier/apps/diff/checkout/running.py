@@ -25,8 +25,11 @@ _TIMEOUTS = 4  # No batch starts after so many times the limit for one proof; or
 @dataclass
 class Outcome:
     results: list[Result] = field(default_factory=list)
-    compared: list[tuple[Subject, Subject]] = field(default_factory=list)
+    compared: list[tuple[Entry, Subject, Subject]] = field(default_factory=list)  # With its old version and its new.
     refuted: list[Entry] = field(default_factory=list)
+
+    def pairs_of(self, entries: Sequence[Entry]) -> list[tuple[Subject, Subject]]:
+        return [(old, new) for entry, old, new in self.compared if entry in entries]
 
 
 def run_entries(
@@ -54,7 +57,7 @@ def run_entries(
                 results = [doubted(result, job, runner, is_accompanied=entry in accompanied) for result in results]
             outcome.results += results
             if isinstance(job, Job) and entry.old:
-                outcome.compared.append((job.subjects["equivalent"], job.subjects["kernel"]))
+                outcome.compared.append((entry, job.subjects["equivalent"], job.subjects["kernel"]))
             if any(result.status() == 1 for result in results):
                 outcome.refuted.append(entry)
             if any(result.status() == 1 and result.property == "equivalent" for result in results):

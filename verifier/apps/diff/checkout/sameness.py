@@ -47,6 +47,7 @@ class Sorted:
     different: list[tuple[Instance, Instance]] = field(default_factory=list)
     only: dict[Age, list[Instance]] = field(default_factory=lambda: {"old": [], "new": []})
     lopsided: set[Age] = field(default_factory=set)  # The versions that have a mode which the other refuses.
+    lost: list[Instance] = field(default_factory=list)  # Old ones whose parameter has gone, and whose code has too.
     objections: dict[Age, str] = field(default_factory=dict)
     same_effects: int = 0  # So many of `same` have other code, which was proved to do the same.
     allowances: set[str] = field(default_factory=set)  # What that proof has assumed.
@@ -136,6 +137,9 @@ class Surveyor:
                 pair = next((pair for pair in pairs if pair[0].digest == pair[1].digest), pairs[0] if pairs else None)
                 if pair:
                     (result.same if pair[0].digest == pair[1].digest else result.different).append(pair)
+                    if signatures and not signatures.may_drop_modes:
+                        kept = {pair[0].digest, *(own["new"].digest for own in both if "new" in own)}
+                        result.lost += [own["old"] for own in both if "old" in own and own["old"].digest not in kept]
                 else:
                     lonely |= {
                         (age, instance.variant.modes) for instances in both for age, instance in instances.items()

@@ -33,6 +33,9 @@ class Sampling:
         found = set()
         for own in filter(None, (target.old, target.new)):
             self._know(self._versions.libraries[self._versions.age_of(own.path)].functions(own.path))
+        if target.old and target.new:
+            self._know_callees("old", target.old.words - target.new.words)
+            self._know_callees("new", target.new.words - target.old.words)
         for parameters, (old, new) in self._uses(target, lambda own: own.type != "bool", {}):
             if Counter(old) != Counter(new) or any(self._is_altered(use.statement) for use in new):
                 found.update(parameters)
@@ -51,6 +54,14 @@ class Sampling:
     def _know(self, functions: Iterable[Function]) -> None:
         for function in functions:
             self._known[self._versions.age_of(function.path)].setdefault(function.name, {})[function] = None
+
+    def _know_callees(self, age: Age, names: Iterable[str]) -> None:
+        """Those that only one version calls may lie in any header."""
+        library = self._versions.libraries[age]
+        for name in (name for name in names if name.isidentifier() and name not in self._known[age]):
+            definition = re.compile(rf"\w\s+{name}\s*\([^;{{]*\)\s*\{{")
+            for source in (source for source in library.mentioning(name) if definition.search(source.text)):
+                self._know(function for function in library.functions(source.path) if function.name == name)
 
     def _is_altered(self, words: Iterable[str]) -> bool:
         return not self._altered.isdisjoint(words)
@@ -78,7 +89,8 @@ class Sampling:
         def counts(function: Function, piece: Piece) -> bool:
             return any(_counts(piece, own) for own in switches[function]) if switches.get(function) else True
 
-        return Flow(self._versions.sources, lambda name: self._known[age].get(name, ()), counts)
+        library = self._versions.libraries[age]
+        return Flow(library.sources, lambda name: self._known[age].get(name, ()), counts, library.unaliased)
 
 
 def _altered_names(edited: Sequence[Piece], versions: Versions) -> set[str]:

@@ -8,7 +8,7 @@ from itertools import product
 from verifier.apps.cpp.functions import Function, Parameter
 from verifier.apps.cpp.tokens import Token, spelled
 from verifier.apps.diff.checkout.alignment import aligned
-from verifier.apps.diff.checkout.versions import Age
+from verifier.apps.diff.checkout.versions import AGES, Age
 from verifier.apps.scaffold.library import Library
 from verifier.apps.scaffold.values import Choice, is_width_switch, key_of
 from verifier.apps.scaffold.variants import Variant, are_all_combined, choices, combinations, variant_of
@@ -41,6 +41,7 @@ class Signatures:
         reworked: Set[Parameter] = frozenset(),
     ) -> None:
         self._old, self._new, self._changed, self.reworked = old, new, changed, reworked
+        self._libraries = libraries
         self._template, self._run_time = aligned(old.template, new.template), aligned(old.parameters, new.parameters)
         olds, self._options = choices(old, libraries["old"], reworked), choices(new, libraries["new"], reworked)
         self._slots = []  # For each of the old template's parameters, its place among the options.
@@ -78,6 +79,11 @@ class Signatures:
                 yield from ((function, parameter) for at, parameter in enumerate(parameters) if at not in shared)
 
     @property
+    def may_drop_modes(self) -> bool:
+        """Whether the template parameters that have gone had defaults, and nothing may have come in their place."""
+        return all(function is self._old and parameter.default for function, parameter in self.lone_parameters)
+
+    @property
     def new_parameters(self) -> list[str]:
         return [p.name for at, p in enumerate(self._new.parameters) if at not in self._run_time.values()]
 
@@ -99,9 +105,17 @@ class Signatures:
                 # No old call gets to the code behind a new parameter, which is then compared with nothing.
                 wrappers = self._wrappers(old, new)[0], new.wrapper(new.parameter_names)
                 yield Match((old, new), wrappers, group, False)
+            if self._has_fewer_volatiles:  # A second call shows whether the compiler may merge the accesses.
+                before, after = map(_twice, self._wrappers(old, new))
+                yield Match((old, new), (before, after), ("twice", group), is_natural)
             for omitted in self._omissions():
                 short = _by_default(old, omitted[0], 0), _by_default(new, omitted[0], 1)
                 yield Match(short, self._wrappers(*short, omitted[1]), (omitted, group), is_natural)
+
+    @property
+    def _has_fewer_volatiles(self) -> bool:
+        is_routine = not KERNEL_HEADER.fullmatch(self._new.path.name)
+        return is_routine and self._new.unit.words.count("volatile") < self._old.unit.words.count("volatile")
 
     def old_arguments(self, own: dict[str, str], given: dict[str, str]) -> dict[str, str]:
         """The values of the new version's call, under the old names. A default stays each version's own."""
@@ -150,12 +164,18 @@ class Signatures:
     def _callers_type(self, old: Variant, new: Variant, before: int, after: int) -> str:
         """The caller converts an argument to the parameter's type, which the function's own code does not show."""
         both = self._old.parameters[before], self._new.parameters[after]
-        kinds = [v.named.get(p.type, p.type).removeprefix("std::") for v, p in zip((old, new), both, strict=True)]
+        sides = zip(AGES, (old, new), both, strict=True)
+        kinds = [self._libraries[age].unaliased(v.named.get(p.type, p.type)) for age, v, p in sides]
+        kinds = [kind.removeprefix("std::") for kind in kinds]
         if kinds[0] == kinds[1] or not all(map(_NUMBER.fullmatch, kinds)):
             return ""
         if not _REAL.isdisjoint(kinds):
             return kinds[0]
         return "unsigned" if any(map(_NARROW.fullmatch, kinds)) else ""
+
+
+def _twice(wrapper: Wrapper) -> Wrapper:
+    return wrapper._replace(body=f"{wrapper.body.removeprefix('return ')} {wrapper.body}")
 
 
 def _by_default(variant: Variant, omitted: _Places, side: int) -> Variant:

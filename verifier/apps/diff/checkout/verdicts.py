@@ -19,7 +19,7 @@ from verifier.apps.diff.checkout.compilers import compiler_doubts
 from verifier.apps.diff.checkout.coverage import open_pieces
 from verifier.apps.diff.checkout.deadlines import COMPILING, COVERING, SEARCHING, shares
 from verifier.apps.diff.checkout.entries import Entry, entries
-from verifier.apps.diff.checkout.exports import edited_exports
+from verifier.apps.diff.checkout.exports import edited_exports, redeclared_exports
 from verifier.apps.diff.checkout.gaps import kernel_gaps, template_gaps
 from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.routine_verdicts import judge
@@ -89,7 +89,7 @@ class Checkout:
         outcome = run_entries(listed, self._then, self._runner, accompanied, is_refuted=is_refuted)
         for review, target, own in kernels:
             if any(entry.old for entry in own) and not any(entry in outcome.refuted for entry in own):
-                results += self._unknown(review, kernel_gaps(review, target))
+                results += self._unknown(review, kernel_gaps(review, target, outcome.pairs_of(own)))
         self.refuted = outcome.refuted
         errors: list[str] = []
         results += routines
@@ -130,6 +130,7 @@ class Checkout:
         doubts = (
             *Binding(versions, outsiders).doubts(),
             *edited_exports(versions, outsiders),
+            *redeclared_exports(versions, outsiders, self._runner),
             *compiler_doubts(versions.changes),
         )
         return ((unit, reason) for unit, reason in doubts if self._wanted.kernel(unit.name))
@@ -192,6 +193,10 @@ class Checkout:
             if found.unmatched:
                 reason = f"`{name}` has lost some modes and gained others, which cannot be matched. {_ADVICE}"
                 yield job.result("equivalent", "unknown", reason=reason)
+            elif found.lost and self._wanted.kernel(name):
+                call = f"{found.lost[0].variant.function.name}<{', '.join(found.lost[0].variant.values)}>"
+                reason = f"`{name}` has lost a template parameter, and no new call has the code of `{call}`. {_ADVICE}"
+                yield job.result("equivalent", "unknown", reason=reason)
             elif (
                 target.new and found.objections.get("new") and not (found.same or found.different or found.only["new"])
             ):
@@ -223,7 +228,7 @@ class Checkout:
         missed: dict[str, Missed] = {}
         for side, age in enumerate(AGES):
             reach = Reach(self._sources, replace(runner, use_cache=age == "new" and runner.use_cache))
-            subjects = [pair[side] for pair in outcome.compared if pair[side].chip.name == versions.chip.name]
+            subjects = [pair[side] for entry, *pair in outcome.compared if entry.chip == versions.chip.name]
             missed[age] = [
                 (piece, _wish(piece, reach, subjects)) for piece in reach.missed(by_age.get(age, ()), subjects)
             ]
