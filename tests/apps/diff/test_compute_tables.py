@@ -103,3 +103,28 @@ def test_a_buffer_that_is_read_back_and_keeps_pages_may_be_an_output(project, cl
     manifest = MANIFEST + f'buffers.17 = {{ format = "bf16", pages = 1{keys} }}'
     project({"copy.cpp": SOURCE.replace("tile_regs_release();", second), "verify.toml": manifest})
     assert cli("check", "--cases", "16").verdicts()["race-free"] == verdict
+
+
+@pytest.mark.evidence
+def test_a_hoisted_init_may_be_for_a_branch_that_no_table_takes(project, commit, cli):
+    init, copy = "    copy_tile_init(0);\n", "    copy_tile(0, 0, 0);\n"
+    source = SOURCE.replace(init, "").replace(copy, f"for (int i = 0; i < 2; i++) {{{init}{copy}}}\n")
+    project({"copy.cpp": source, "verify.toml": MANIFEST})
+    commit()
+    project({"copy.cpp": source.replace(init, "").replace("for (", f"{init}for (")})
+    assert cli("diff", "--base", "HEAD").status == 3
+
+
+@pytest.mark.evidence
+def test_a_new_setting_may_spoil_the_init_of_another_table(project, commit, cli):
+    source = SOURCE.replace("void kernel_main() {", "inline void other() { MATH(TTI_SFPNOP); }\nvoid copy() {")
+    keys = 'startup = "compute_kernel_hw_startup(0, 16);"\ninit = "MATH(TTI_SFPCONFIG(1, 12, 1));"\n'
+    tables = f'{MANIFEST.replace("[0]", "[1]")}{keys}call = "copy();"\n'
+    tables += tables.replace(".copy]", ".other]").replace('"copy();"', '"other(); copy();"')
+    project({"copy.cpp": source, "verify.toml": tables})
+    commit()
+    project({"copy.cpp": source.replace("MATH(TTI_SFPNOP)", "MATH(TTI_SFPCONFIG(1, 12, 1))")})
+    assert cli("diff", "--base", "HEAD").status == 0  # That table calls both.
+    project({"verify.toml": tables.replace('"copy();"', '"copy(); MATH(TTI_NOP);"')})
+    run = cli("diff", "--base", "HEAD")
+    assert (run.status, "their common init" in run.out) == (3, True)

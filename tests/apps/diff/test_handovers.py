@@ -117,3 +117,77 @@ def test_kernels_are_followed_into_another_file_under_other_names(project, commi
     files = {"k.h": HEAD + routine("kept", 8), "fill.h": HEAD + routine("zero", 9) + routine("one", 9)}
     project(files | {"verify.toml": DEFAULTS + kept + moved})
     assert cli("diff", "--base", "HEAD").status == 1
+
+
+SUM = """inline void start() { TTI_SFPLOADI(4, 2, 0); }
+inline void add() {
+    for (int i = 0; i < 8; i++) {
+        TTI_SFPLOAD(0, 4, 3, 0); TTI_SFPNOT(0, 0, 1, 0);
+        TTI_SFPIADD(0, 1, 4, 4);
+        TTI_SFPSTORE(1, 4, 3, 0); TTI_INCRWC(0, 2, 0, 0);
+    }
+}
+inline void move() { TTI_SFPMOV(0, 4, 5, 0); }
+inline void finish() { TTI_SFPSTORE(4, 4, 3, 64); }
+inline void finish_moved() { TTI_SFPSTORE(5, 4, 3, 64); }
+"""
+STARTS, ADDS_ANOTHER = 'init = "start();"', {"SFPIADD(0, 1,": "SFPIADD(0, 0,"}
+
+
+@pytest.mark.parametrize(
+    ("edit", "tables"),
+    [
+        (ADDS_ANOTHER, [table("finish", "finish();", STARTS)]),
+        (ADDS_ANOTHER, [table("move", "move();"), table("finish", "finish_moved();")]),
+        (ADDS_ANOTHER, [table("finish", "finish();"), table("apart", "add(); start(); finish();", "faces = 1")]),
+        ({"add() {": "add() { TTI_SFPLOADI(4, 2, 0);"}, [table("finish", "finish();")]),
+    ],
+    ids=["common init", "through a third", "with an init between", "for each face"],
+)
+def test_a_total_that_only_another_entry_stores_is_not_scratch(diff, edit, tables):
+    run = diff(SUM, edit, table("add", "add();", STARTS, "chunks = 1"), *tables)
+    assert (run.status, "another value in L4" in run.out) == (3, True)
+
+
+def test_an_entry_that_calls_both_settles_a_new_register(diff):
+    header = """inline void keep() { TTI_SFPLOAD(4, 4, 3, 0); TTI_SFPSTORE(4, 4, 3, 4); }
+inline void finish() { TTI_SFPSTORE(4, 4, 3, 64); }
+"""
+    tables = table("keep", "keep();"), table("finish", "finish();"), table("both", "keep(); finish();")
+    assert diff(header, {"3, 4); }": "3, 4); TTI_SFPLOAD(4, 4, 3, 4); }"}, *tables).status == 0
+
+
+@pytest.mark.parametrize("formats", ['["uint16", "uint32"]', '["uint32", "uint16"]'])
+def test_an_init_may_be_shared_with_another_file_in_one_format(diff, formats):
+    init = "#pragma once\ninline void start() { TTI_SFPLOADI(1, 2, 7); }"
+    header = '#include "start.h"\ninline void put() { TTI_SFPLOADI(0, 2, 5); TTI_SFPSTORE(0, 4, 3, 0); }'
+    other = '#include "start.h"\ninline void fill() { TTI_SFPSTORE(DST_32BIT ? 1 : 9, DST_32BIT ? 4 : 6, 3, 0); }'
+    tables = table("put", "put();", STARTS), table("fill", "fill();", STARTS, 'source = "o.h"', f"formats = {formats}")
+    edit = {"(0, 2, 5); TTI_SFPSTORE(0": "(1, 2, 5); TTI_SFPSTORE(1"}
+    run = diff(header, edit, *tables, files={"start.h": HEAD + init, "o.h": other})
+    assert (run.status, "L1" in run.out) == (3, True)
+
+
+SCRATCH = "constexpr int ROW = 64;\ninline void put() { TTI_SFPSTORE(9, 4, 3, ROW % 64); }\n"
+THROUGH_A_LOCAL = "inline void other() { int row = ROW; TT_SFPSTORE(9, 4, 3, row); }"
+FIELDS = """struct Rows { int from; int to; };
+inline void move(Rows r) { TT_SFPLOAD(0, 4, 3, r.from); TT_SFPSTORE(0, 4, 3, r.to); }
+inline void put() { move({0, 64}); }
+"""
+SWAPPED = {"int from; int to;": "int to; int from;", "{0, 64}": "{64, 0}"}
+
+
+@pytest.mark.parametrize(
+    ("header", "edits", "files", "status"),
+    [
+        (SCRATCH, {"= 64": "= 128"}, {}, 0),
+        (SCRATCH + THROUGH_A_LOCAL, {"= 64": "= 128"}, {}, 3),
+        (SCRATCH, {"= 64": "= 128"}, {"o.h": f'#include "k.h"\n{THROUGH_A_LOCAL}'}, 3),
+        (SCRATCH, {"= 64": "= 128"}, {"o.h": f"constexpr int ROW = 0;\n{THROUGH_A_LOCAL}"}, 0),
+        (FIELDS, SWAPPED, {}, 0),
+        (FIELDS + "inline void other() { move({4, 8}); }", SWAPPED, {}, 3),
+    ],
+    ids=["alone", "local", "includer", "namesake", "fields", "other list"],
+)
+def test_code_with_no_entry_may_use_a_changed_declaration(diff, header, edits, files, status):
+    assert diff(header, edits, table("put", "put();"), files=files).status == status

@@ -70,8 +70,8 @@ def test_other_arguments_and_threads_count_for_a_routine(change_checkout, text, 
         (LOOP, ("d < iterations", "d < 8"), 1),
         (LOOP, ("d < iterations", "d < (iterations & 63)"), 3),
         (TILES, ("dst_index_in1 * 64", "(dst_index_in0 + 1) * 64"), 1),
-        (TILES, ("3, offset)", "3, offset & 255)"), 3),
-        (TILES, ("tile * 64", "tile % 4 * 64"), 3),
+        (TILES, ("3, offset)", "3, offset & 255)"), 1),
+        (TILES, ("tile * 64", "tile % 4 * 64"), 1),
         (PREPARED, ("value & 0xFFFF", "(value + (value == 77 * 1)) & 0xFFFF"), 3),
         (PREPARED.replace("unsigned value", "").replace("(value & 0xFFFF)", "5"), (" + FAST", " - FAST"), 3),
         (LOOP, ("int d = 0; d < iterations; d++) {", "int d = 1; d <= iterations; d++) { TTI_SFPNOP;"), 0),
@@ -222,3 +222,43 @@ def test_a_dropped_include_counts_for_the_files_that_ask_for_its_macros(change_c
     project({KERNELS: CONFIGURED, f"{folder}/mine_two.h": "#define MINE_TWO\n"})
     edit = '#include "mine_two.h"', ""
     assert change_checkout(edit, file=f"{folder}/mine_config.h", text=f"{edit[0]}\n").status in (1, 3)
+
+
+@pytest.mark.parametrize(
+    "masked",
+    [
+        "\n#define ROW(n) ((n) & 63)\nTTI_SETADCXX(4, ROW(N), A);",
+        "constexpr auto row = [](int n) { return n & 63; }; TTI_SETADCXX(4, row(N), A);",
+        "struct Row { unsigned n : 6; }; constexpr Row row{N}; TTI_SETADCXX(4, row.n, A);",
+    ],
+    ids=["macro", "lambda", "bit-field"],
+)
+def test_a_number_that_goes_out_of_sight_may_be_masked_there(change_checkout, masked):
+    assert change_checkout(("TTI_SETADCXX(4, N, A);", masked), file=ROUTINES, text=TEMPLATE).status in (1, 3)
+
+
+@pytest.mark.parametrize("guard", ["ifdef KERNEL_BUILD", "ifndef ENV_LLK_INFRA"])
+def test_the_vendors_builds_differ_in_their_macros(change_checkout, guard):
+    statement = "TT_SETADCXX(4, n, m + on);"
+    run = change_checkout((statement, f"\n#{guard}\n{statement}\n#endif\n"), file=ROUTINES, text=PUBLIC)
+    assert (run.status, "all of the vendor's builds" in run.out) == (3, True)
+
+
+@pytest.mark.parametrize(("members", "status"), [("ROW, COL", 3), ("COL, ROW, BOTH", 0)])
+def test_enumerators_keep_their_numbers_for_outside_code(change_checkout, project, members, status):
+    project({"tests/sources/mine.cpp": "void run() { _llk_mine_<Mine(1)>(); }"})
+    text = "enum class Mine { COL, ROW };\ntemplate <Mine M> void _llk_mine_() { TTI_SETADCXX(4, M == Mine::ROW, 0); }"
+    assert change_checkout(("COL, ROW", members), file=ROUTINES, text=text).status == status
+
+
+def test_the_kernels_of_ttnn_count_as_callers(change_checkout):
+    text = "namespace mine {\ninline void set_addr_mod_base() { TTI_SETC16(2, 1); }\n"
+    text += "inline void _llk_mine_() { set_addr_mod_base(); }\n}"
+    edits = ("() { TTI_SETC16(2, 1)", "(int base = 0) { TT_SETC16(2, base)"), ("base();", "base(1);")
+    assert change_checkout(*edits, file=ROUTINES, text=text).status in (1, 3)
+
+
+def test_the_order_of_operations_is_not_the_same_everywhere(change_checkout):
+    text = '#include "llk_sfpu_types.h"\ntemplate <SfpuType T> void _llk_mine_() { TTI_SETC16(2, T == SfpuType::abs); }'
+    edit = "T == SfpuType::abs", "T >= SfpuType::abs && T <= SfpuType::abs"
+    assert change_checkout(edit, file=ROUTINES, text=text).status == 3

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ _OPERATIONS = ("binary_expression", "unary_expression", "conditional_expression"
 _LISTS = {"argument_list": "parameters", "template_argument_list": "template"}
 _ENCLOSING = (*_OPERATIONS, *_LISTS, "parenthesized_expression", "cast_expression", "type_descriptor")
 _CALLS = ("call_expression", "template_function", "qualified_identifier")
+_INTO_A_MEMBER = ("initializer_list", "initializer_pair")
 _LINEAR = ("+", "-", "*", "~", "=", "+=", "-=", "*=")
 _BENDING = re.compile(r"\b(min|max|clamp|abs|__builtin_\w+|(count|has|bit)\w*)\b")
 
@@ -57,7 +59,8 @@ class Flow:
                 holders += [receiver for receiver in receivers if receiver not in holders]
         for holder, piece, path, handed_on in mentions:
             held = {other.name: "$" for other in holders if other.function is holder.function}
-            bends = [] if holder.is_counter else [*_bends(path, self._is_narrow), *self._narrow_types(holder, path)]
+            bent = _bends(path, self._is_narrow, partial(_is_opaque, holder.function))
+            bends = [] if holder.is_counter else [*bent, *self._narrow_types(holder, path)]
             statement = tuple(held.get(token.text, token.text) for token in piece.tokens)
             yield Use(statement, _anonymous(bends, held), _anonymous(handed_on, held))
 
@@ -102,17 +105,28 @@ def _anonymous(texts: Iterable[str], held: dict[str, str]) -> tuple[tuple[str, .
     return tuple(tuple(held.get(word, word) for word in text.split()) for text in texts)
 
 
-def _bends(path: list[Node], is_narrow: Callable[[str], bool]) -> Iterator[str]:
+def _bends(path: list[Node], is_narrow: Callable[[str], bool], is_opaque: Callable[[str], bool]) -> Iterator[str]:
+    if path[-1].type in _INTO_A_MEMBER:  # It is not followed from there.
+        yield plain(path[-2])
     for inner, outer in pairwise(path):
         operator = plain(field(outer, "operator")).strip()
         is_shifted = operator in ("<<", "<<=") and inner == field(outer, "left")
-        if outer.type == "conditional_expression":
+        if outer.type == "assignment_expression" and (left := field(outer, "left")) and left.type == "field_expression":
+            yield plain(outer)
+        elif outer.type == "conditional_expression":
             yield from [plain(inner)] if inner == field(outer, "condition") else ()
         elif outer.type in _OPERATIONS and not (operator in _LINEAR or is_shifted or _is_loops_test(outer)):
             yield plain(outer)
         elif outer.type in ("cast_expression", "call_expression"):
             name = plain(field(outer, "type") or field(outer, "function"))
-            yield from [plain(outer)] if is_narrow(name) or _BENDING.search(name.partition("<")[0]) else ()
+            is_bending = is_narrow(name) or is_opaque(name.strip()) or _BENDING.search(name.partition("<")[0])
+            yield from [plain(outer)] if is_bending else ()
+
+
+def _is_opaque(caller: Function, name: str) -> bool:
+    """A macro other than an instruction's, or a lambda."""
+    is_local = any(own.name == name for piece in caller.unit.pieces for own in piece.place.declares)
+    return is_local or (name.isupper() and not name.startswith("TT"))
 
 
 def _is_loops_test(node: Node) -> bool:

@@ -24,7 +24,8 @@ def dependents(
     """
     pending = list(edited)
     own = set(pending)
-    seen: set[Declared] = set()
+    seen: set[tuple[Declared, bool]] = set()
+    from_constants: set[Piece] = set()  # Declarations with a value or a type that has changed for every caller.
     for piece in pending:
         assigned, words = list(_assigned_by(piece, sources)), [token.text for token in piece.tokens]
         is_lasting = any(not declared.local for declared in assigned)
@@ -36,8 +37,10 @@ def dependents(
         returned = [piece.place.function] if words[0] == "return" and words[1:] != [";"] else []
         aliased = list(_aliased_by(piece, assigned, sources))
         for declared in filter(None, (*piece.place.declares, *assigned, *returned, *aliased)):
-            users = [] if declared in seen else names.users(declared, piece)
-            seen.add(declared)
+            is_fixed = not declared.local or "constexpr" in words or piece in from_constants
+            is_constant = declared in piece.place.declares and is_fixed
+            users = [] if (declared, is_constant) in seen else names.users(declared, piece)
+            seen.add((declared, is_constant))
             readers = list(receivers.of_name(declared.name, users))
             yield from readers
             pending += [*users, *readers]
@@ -45,9 +48,9 @@ def dependents(
                 callers = [user for user in users if user in entered]
                 own.update(callers)
                 yield from callers
-            is_constant = declared in piece.place.declares and (not declared.local or "constexpr" in words)
             if is_constant or declared in aliased:  # What is computed from it matters only through its own users.
                 yield from (user for user in users if not user.place.declares)
+                from_constants.update(users)
             near = dict.fromkeys(other for user in users for other in _neighbours(user, sources))
             yield from (other for other in near if declared.name in " ".join(other.guards).split())
 

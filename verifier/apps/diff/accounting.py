@@ -17,7 +17,7 @@ from verifier.apps.diff.changes import Changes, changes
 from verifier.apps.diff.leftovers import drops_idle_set_up, readers_of_lost_state, sets_up_otherwise
 from verifier.apps.diff.probes import words_in
 from verifier.apps.diff.reach import Reach, files_of, main_file
-from verifier.apps.diff.rebinding import rebound
+from verifier.apps.diff.rebinding import rebound, reordered_types
 from verifier.apps.diff.revisions import Snapshot
 from verifier.base.grouping import grouped
 from verifier.base.results import Result
@@ -43,8 +43,11 @@ class Entries:
 
 
 class Accounts:
-    def __init__(self, files: Sequence[TwoFiles], entries: Entries, runner: Runner) -> None:
-        self._files, self._sources = files, Sources()
+    def __init__(
+        self, files: Sequence[TwoFiles], entries: Entries, runner: Runner, includers: Sequence[Path] = ()
+    ) -> None:
+        """`includers` are files that include a changed one, whether or not an entry reads them."""
+        self._files, self._includers, self._sources = files, includers, Sources()
         self._old, self._new = Reach(self._sources, replace(runner, use_cache=False)), Reach(self._sources, runner)
         pairs = set(files)
         together = [(set(files_of(old)), set(files_of(new))) for old, new in entries.compared]
@@ -90,6 +93,7 @@ class Accounts:
 
     def _users_of_changed_values(self, found: Changes, entries: Entries) -> Iterator[Piece]:
         paths = dict.fromkeys(path for _, new in entries.compared for path in files_of(new))
+        paths |= dict.fromkeys(self._includers)
         names = Names(map(self._sources.__getitem__, paths))
         receivers = Receivers([self._sources[path] for path in paths])
         readers = list(receivers.of_edits(found.old.edited, found.new.edited))
@@ -98,6 +102,12 @@ class Accounts:
         yield from dependents([*found.new.edited, *readers], names, receivers, self._sources, entered)
         for unit in rebound(found, self._sources):
             yield from names.users(declared, unit.pieces[0]) if (declared := unit.pieces[0].place.function) else ()
+        for unit in reordered_types(found):
+            users = [user for own in unit.pieces[0].place.declares for user in names.users(own, unit.pieces[0])]
+            yield from users
+            yield from (
+                call for user in users if user.place.function for call in names.users(user.place.function, user)
+            )
         for old, new in entries.compared:
             branches = [piece for piece in self._entered(new) if piece.guards and not piece.is_assertion]
             if isinstance(new.program, ComputeProgram):  # The library's routines set up what they need themselves.

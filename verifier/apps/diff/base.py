@@ -165,11 +165,13 @@ def _account(
     versions: Versions, paths: Sequence[Path], wanted: Wanted, entries: Entries, runner: Runner
 ) -> tuple[list[Result], list[str]]:
     then = versions.then
-    changed = _changed_files(versions, paths, entries)
+    is_in_scope = _scope(then, paths, entries)
+    changed = list(filter(is_in_scope, then.changed_files()))
     notes = [f"changed, but waived: {shorten(str(path))}" for path in changed if versions.is_waived(path)]
     files = [versions_of(path, then) for path in changed if not versions.is_waived(path)]
     files += [pair for pair in dict.fromkeys(_swapped(then, entries, changed)) if not versions.is_waived(pair[1])]
-    accounts = Accounts(files, entries, runner)
+    includers = then.includers([new for _, new in files if new], is_in_scope)
+    accounts = Accounts(files, entries, runner, [path for path in includers if not versions.is_waived(path)])
     accounts.settle(entries)
     if not accounts.is_settled and (wanted.chips or wanted.patterns):
         left = len(accounts.old_pieces + accounts.new_pieces)
@@ -191,9 +193,8 @@ def _swapped(then: Snapshot, entries: Entries, changed: list[Path]) -> Iterator[
                 yield then.then(dropped), gained
 
 
-def _changed_files(versions: Versions, paths: Sequence[Path], entries: Entries) -> list[Path]:
+def _scope(then: Snapshot, paths: Sequence[Path], entries: Entries) -> Callable[[Path], bool]:
     """All that an entry reads, and the C++ near it or below the paths, unless another manifest is in charge of that."""
-    then = versions.then
     subjects = [*(subject for pair in entries.compared for subject in pair), *entries.added, *entries.removed]
     read = {then.now(path) if path.is_relative_to(then.copy) else path for s in subjects for path in files_of(s)}
     chosen = [path.resolve() if path.is_dir() else path.parent.resolve() for path in paths]
@@ -204,4 +205,4 @@ def _changed_files(versions: Versions, paths: Sequence[Path], entries: Entries) 
         is_anothers = in_charge and not any(in_charge.is_relative_to(f) or f.is_relative_to(in_charge) for f in chosen)
         return path.suffix in SUFFIXES and not near.isdisjoint(path.parents) and not is_anothers
 
-    return [path for path in then.changed_files() if path in read or is_ours(path)]
+    return lambda path: path in read or is_ours(path)

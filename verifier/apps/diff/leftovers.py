@@ -1,6 +1,7 @@
 """Constants and settings that a kernel puts into the chip, where a branch that no entry takes may read them."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -80,15 +81,16 @@ def _readers(name: str, pieces: Sequence[Piece]) -> Iterator[Piece]:
     return (p for p in pieces if p.place.function and names_it(p) and re.search(user, spelled(p.tokens)))
 
 
-def _effects(program: ComputeProgram) -> set[Event]:
+def _effects(program: ComputeProgram) -> Counter[Event]:
     """Nearly every event of a compute kernel leaves something behind in some unit."""
-    return set(map(without_lines, chain(*program.threads)))
+    return Counter(map(without_lines, chain(*program.threads)))
 
 
 def _set_up(subject: Subject) -> _SetUp:
-    from verifier.checking.launcher import Launcher, entry_machine  # A cached run needs none of the engine.
+    from verifier.checking.execution import with_faces  # A cached run needs none of the engine.
+    from verifier.checking.launcher import Launcher, entry_machine
 
-    launcher, machine = Launcher(subject), entry_machine(subject)
+    launcher, machine = Launcher(with_faces(subject)), entry_machine(subject)
 
     def constants() -> dict[str, Hashable]:
         vectors = {name: tuple(term.value for term in terms) for name, terms in machine.data().items()}

@@ -18,6 +18,20 @@ def rebound(found: Changes, sources: Sources) -> Iterator[Unit]:
     yield from (after for _, after in (*found.pairs, *found.kept) if after.is_function and after.name in names)
 
 
+def reordered_types(found: Changes) -> Iterator[Unit]:
+    """Those whose fields have changed places, which gives a list in braces another meaning."""
+    for before, after in found.pairs:
+        old, new = _fields(before), _fields(after)
+        if any(old.index(name) != new.index(name) for name in set(old) & set(new)):
+            yield after
+
+
+def _fields(unit: Unit) -> list[str]:
+    members = (p for p in unit.pieces if not p.place.function and "static" not in (token.text for token in p.tokens))
+    names = (declared.name for piece in members for declared in piece.place.declares if unit.name in declared.scope)
+    return list(dict.fromkeys(names)) if "enum" not in unit.words[:1] else []
+
+
 def _places(unit: Unit, sources: Sources) -> dict[tuple[int, str], int]:
     """Of its template's parameters and its own, by their names."""
     function: Function | None = next((each for each in functions(sources[unit.path]) if each.unit is unit), None)

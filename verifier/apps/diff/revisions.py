@@ -3,7 +3,7 @@
 import filecmp
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,13 +14,13 @@ from verifier.base.errors import InputError
 _LINK, _SUBMODULE = "120000", "160000"
 
 
-def _git(folder: Path, *arguments: str, index: Path | None = None) -> str:
+def _git(folder: Path, *arguments: str, index: Path | None = None, statuses: Container[int] = (0,)) -> str:
     environment = os.environ | {"GIT_LFS_SKIP_SMUDGE": "1"} | ({"GIT_INDEX_FILE": str(index)} if index else {})
     try:
         done = subprocess.run(["git", *arguments], cwd=folder, env=environment, capture_output=True, check=False)
     except OSError as error:
         raise InputError(f"cannot run git: {error}") from None
-    if done.returncode:
+    if done.returncode not in statuses:
         raise InputError(f"{folder}: git {arguments[0]}: {os.fsdecode(done.stderr).strip()}")
     return os.fsdecode(done.stdout).removesuffix("\n")
 
@@ -57,6 +57,16 @@ class Snapshot:
 
     def has_changed(self, path: Path) -> bool:
         return _differ(self.then(path), path.resolve())
+
+    def includers(self, headers: Sequence[Path], is_wanted: Callable[[Path], bool]) -> list[Path]:
+        """Today's files that name one of them in quotes, or name such a file in turn."""
+        found, latest = dict.fromkeys(headers), list(headers)
+        while latest:
+            patterns = [part for path in latest for lead in '/"' for part in ("-e", f'{lead}{path.name}"')]
+            listed = _git(self.top, "grep", "-lzIF", "--untracked", *patterns, statuses=(0, 1)).split("\0")[:-1]
+            latest = [path for name in listed if (path := self.top / name) not in found and is_wanted(path)]
+            found |= dict.fromkeys(latest)
+        return [path for path in found if path not in headers]
 
     def changed_files(self) -> list[Path]:
         """By their contents, since git can be told to overlook a file. A sparse checkout has deleted none."""

@@ -22,7 +22,8 @@ _PLAINEST = ("DEFAULT", "Float16_b")
 _FEW_ENUMERATORS = 8
 _FILLERS = ("1", "7", "2", "8", "32")  # Some of which a `static_assert` may allow.
 _MORE_ITERATIONS = ("3", "32", "1")
-_SCATTERED_TILES = (3, 0, 2, 1)  # In no order, and within half of a 32-bit Dst.
+_SCATTERED_TILES = ("3", "0", "2", "1")  # In no order, and within half of a 32-bit Dst.
+LAST_TILES = tuple(f"({WIDE} ? {tile} : {tile + 8})" for tile in (6, 4, 5, 7))  # These need all of Dst.
 _TILE = re.compile(r"(dst|dest|src|tile)_?(index|idx|in|out|\d)|tile_idx|^(in|out|dst|dest)\d?$|_tile$|^idst", re.I)
 _COUNTS = {
     r"(num_)?iter(ation)?s$": "8",
@@ -108,7 +109,8 @@ def arguments(
     further = [*_in_place(function, likeliest), *(likeliest | {name: value} for name, value in others)]
     indices = [p for p in function.parameters if _TILE.search(p.name) and likeliest[p.name].isdecimal()]
     if any(parameter in thorough for parameter in indices):
-        further.append(likeliest | {p.name: str(tile) for p, tile in zip(indices, _SCATTERED_TILES, strict=False)})
+        for scattered in (_SCATTERED_TILES, LAST_TILES):
+            further.append(likeliest | {p.name: tile for p, tile in zip(indices, scattered, strict=False)})
     return [likeliest, *(given for at, given in enumerate(further) if given not in (likeliest, *further[:at]))]
 
 

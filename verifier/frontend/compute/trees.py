@@ -25,7 +25,7 @@ def compute_headers(build: Build, chip: Chip) -> Headers:
         raise InputError('compute kernels need a `tree` with the compute API: "ttnn==VERSION" or a tt-metal checkout')
     roots = [metal.parent]
     if metal.is_relative_to(trees_folder().resolve()) and not build.path(build.tree).is_dir():
-        roots.append(wheel_headers(build.tree, _IN_WHEEL, "-compute").resolve() / "ttnn")
+        roots.append(released_kernels(build.tree))
     more = [root / name for root in roots for name in _FOLDERS] + [folder / "noc" for folder in headers.library]
     return replace(headers, library=(*headers.library, *filter(Path.is_dir, more), SUPPORT / "include"))
 
@@ -54,3 +54,8 @@ def refuse_ignored_copies(included: Iterable[Path], headers: Headers) -> None:
             for copy in (folder / name for folder in headers.own for name in names):
                 if copy.is_file() and copy.resolve() not in read and copy.read_bytes() != path.read_bytes():
                     raise InputError(f"{path} would be built in place of {copy}: set `tree` to a folder that has yours")
+
+
+def released_kernels(requirement: str) -> Path:
+    """The root of a tree with only a release's compute kernels, and what they need besides its headers."""
+    return wheel_headers(requirement, _IN_WHEEL, "-compute").resolve() / "ttnn"

@@ -1,4 +1,4 @@
-"""Changes that our compiler may ignore, and the vendor's not."""
+"""Changes that our compiler or build may ignore, and the vendor's not."""
 
 import re
 from collections import Counter
@@ -9,6 +9,8 @@ from verifier.apps.diff.changes import Changes
 from verifier.apps.diff.checkout.assertions import only_asserts
 
 _TELLING = re.compile(r"__(clang|llvm|GNU[CG]|has_builtin|OPTIMIZE|FAST_MATH|riscv)\w*")
+# tt-metal and tt-llk's own tests each set other ones of these.
+_OF_A_BUILD = re.compile(r"KERNEL_BUILD|ENV_LLK_INFRA|TENSIX_FIRMWARE|(LLK_)?TRISC_(UNPACK|MATH|PACK)")
 _VOLATILE = ("volatile", "__volatile__")
 
 
@@ -21,6 +23,13 @@ def compiler_doubts(found: Changes) -> Iterator[tuple[Unit, str]]:
             )
         elif macro := next(iter(_asked(new) - _asked(old)), None):
             yield new, f"`{new.name}` now depends on `{macro}`, which is not the same for the vendor's GCC"
+        elif macro := next(iter(_guarding(new) - _guarding(old)), None):
+            yield new, f"`{new.name}` now depends on `{macro}`, which is not the same in all of the vendor's builds"
+
+
+def _guarding(unit: Unit) -> set[str]:
+    pieces = (piece for piece in unit.pieces if piece.place.function and not only_asserts(piece))
+    return {macro for piece in pieces for macro in piece.block.macros if _OF_A_BUILD.fullmatch(macro)}
 
 
 def _has_lost_volatile(old: Unit, new: Unit) -> bool:

@@ -9,16 +9,16 @@ from verifier.checking.job import Job
 from verifier.run.kernel_jobs import KernelJob
 from verifier.run.runner import Runner
 
-_DATA_REGISTER, _REGISTER = re.compile(r"L[0-7]\b"), re.compile(r"L\d+\b")
+_REGISTER, _DATA_REGISTERS = re.compile(r"L(\d+)\b"), range(8)
 
 
-def doubted(result: Result, job: Job, runner: Runner, *, is_accompanied: bool) -> Result:
+def doubted(result: Result, job: Job, runner: Runner, lendable: range) -> Result:
     example = result.counterexample
     if result.status() != 1 or not example or "equivalent" not in job.subjects:
         return result
     if result.property == "equivalent" and (register := _handed_on(example, job)):
         reason = f"only its init has changed, and it reads {register}, which a call before it may be meant to set"
-    elif result.property == "equivalent" and is_accompanied and (register := _deciding(example, _REGISTER)):
+    elif result.property == "equivalent" and (register := _deciding(example, lendable)):
         reason = f"it reads {register}, which another changed function may be meant to set"
     elif result.property == "hazard-free" and _lacks_as_before(example, job, runner):
         reason = (
@@ -33,12 +33,12 @@ def _handed_on(example: Counterexample, job: Job) -> str:
     """A part of a larger kernel takes registers from the part before it."""
     programs = [job.subjects[role].program for role in ("kernel", "equivalent")]
     new, old = ([[word.effect for word in call] for call in program.calls] if program else [] for program in programs)
-    return _deciding(example, _DATA_REGISTER) if new == old else ""
+    return _deciding(example, _DATA_REGISTERS) if new == old else ""
 
 
-def _deciding(example: Counterexample, register: re.Pattern[str]) -> str:
-    found = (register.match(value.name) for value in example.inputs if value.deciding)
-    return next((match[0] for match in found if match), "")
+def _deciding(example: Counterexample, registers: range) -> str:
+    found = (_REGISTER.match(value.name) for value in example.inputs if value.deciding)
+    return next((match[0] for match in found if match and int(match[1]) in registers), "")
 
 
 def _lacks_as_before(example: Counterexample, job: Job, runner: Runner) -> bool:

@@ -13,7 +13,7 @@ from verifier.apps.diff.checkout.versions import Age, Target
 from verifier.apps.diff.revisions import Snapshot
 from verifier.apps.scaffold.entries import MOST_TABLES
 from verifier.apps.scaffold.kernels import init_variant, preparation
-from verifier.apps.scaffold.values import arguments, is_width_switch
+from verifier.apps.scaffold.values import LAST_TILES, arguments, is_width_switch
 from verifier.base.grouping import grouped
 from verifier.checking.job import Subject
 from verifier.run.manifest import NAME, Manifest
@@ -131,4 +131,4 @@ def _keys(review: Review, age: Age, instance: Instance, given: dict[str, str]) -
         "defines": [macro for macro in instance.defines if macro != WIDTH_MACRO],
         "init": preparation(instance.variant, given, review.versions.libraries[age]),
         "call": instance.variant.call(given),
-    }
+    } | ({"dst": "full"} if LAST_TILES[0] in given.values() else {})

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from verifier.apps.building import each
+from verifier.apps.cpp.functions import enumerators
 from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.cpp.syntax import undecorated
 from verifier.apps.diff.checkout.assertions import is_idle_assertion_macro, only_asserts
@@ -22,6 +24,14 @@ _TYPE = re.compile(r"\w+_t|int|bool|float|auto|v(Float|U?Int)")
 _SPELLINGS = {"uint": "uint32_t", "unsigned": "uint32_t"}
 
 
+class _Constant(NamedTuple):
+    name: str
+    value: str  # As C++.
+    export: str  # The name by which other code would use it.
+    old: Unit
+    new: Unit
+
+
 def edited_exports(versions: Versions, outsiders: Outsiders) -> Iterator[tuple[Unit, str]]:
     spellings = _SPELLINGS | dict(_named_numbers([*versions.changes.old.whole, *versions.changes.new.whole]))
     for old, new in versions.changes.pairs:
@@ -37,22 +47,38 @@ def edited_exports(versions: Versions, outsiders: Outsiders) -> Iterator[tuple[U
                 break
 
 
-def redeclared_exports(versions: Versions, outsiders: Outsiders, runner: Runner) -> Iterator[tuple[Unit, str]]:
+def revalued_exports(versions: Versions, outsiders: Outsiders, runner: Runner) -> Iterator[tuple[Unit, str]]:
+    """Constants whose text does not show whether they keep their values."""
+    wanted = [c for c in (*_redeclared(versions), *_renumbered(versions)) if outsiders.use_from_afar(c.export)]
+    for homes, own in grouped(wanted, lambda c: (c.old.path, c.new.path)).items():
+        values = [Wrapper(("ckernel", "sfpu"), "", f"return {constant.value};") for constant in own]
+        builds = (lenient_build(home, versions.libraries[age], {}) for age, home in zip(AGES, homes, strict=True))
+        both = each(survey, [(build, versions.chip, values) for build in builds], runner)
+        for at, constant in enumerate(own):
+            old, new = (codes[at] if isinstance(codes, list) else None for codes in both)
+            if not (isinstance(old, Code) and isinstance(new, Code) and old.digest == new.digest):
+                reason = f"`{constant.name}` may have another value, and code outside the tree uses `{constant.export}`"
+                yield constant.new, f"{reason}. Review those uses"
+                break
+
+
+def _redeclared(versions: Versions) -> Iterator[_Constant]:
     """A name may go from a constant to an enumerator or a macro, or from one enumeration to another."""
     changes = versions.changes
     olds = _by_name([*changes.old.whole, *(old for old, _ in changes.pairs)])
     news = _by_name([*changes.new.whole, *(new for _, new in changes.pairs)])
-    moved = (name for name in olds if name in news and versions.partner(olds[name]) is not news[name])
-    by_homes = grouped(filter(outsiders.use_from_afar, moved), lambda name: (olds[name].path, news[name].path))
-    for homes, names in by_homes.items():
-        values = [Wrapper(("ckernel", "sfpu"), "", f"return +({name});") for name in names]
-        builds = (lenient_build(home, versions.libraries[age], {}) for age, home in zip(AGES, homes, strict=True))
-        both = each(survey, [(build, versions.chip, values) for build in builds], runner)
-        for at, name in enumerate(names):
-            old, new = (own[at] if isinstance(own, list) else None for own in both)
-            if not (isinstance(old, Code) and isinstance(new, Code) and old.digest == new.digest):
-                reason = f"`{name}` is declared anew, perhaps with another value, and code outside the tree uses it"
-                yield news[name], f"{reason}. Review those uses"
+    for name, old in olds.items():
+        if name in news and versions.partner(old) is not news[name]:
+            yield _Constant(name, f"+({name})", name, old, news[name])
+
+
+def _renumbered(versions: Versions) -> Iterator[_Constant]:
+    """The host hands kernels plain numbers, which they turn into enumerators."""
+    for old, new in versions.changes.pairs:
+        if old.words[0] == new.words[0] == "enum" and old.name == new.name:
+            before, after = (enumerators(versions.sources[unit.path], unit.name) for unit in (old, new))
+            for name in (f"{new.name}::{member}" for member in before if member in after):
+                yield _Constant(name, f"(long long){name}", new.name, old, new)
 
 
 def _by_name(units: Iterable[Unit]) -> dict[str, Unit]:

@@ -1,4 +1,4 @@
-"""What the code around tt-llk does with its functions: its own tests, and tt-metal or else a release of that."""
+"""What the code around tt-llk does with its functions: its own tests, and tt-metal with ttnn, or a release of those."""
 
 import re
 from collections.abc import Iterator
@@ -7,12 +7,15 @@ from pathlib import Path
 
 from verifier.apps.cpp.functions import Function
 from verifier.apps.cpp.pieces import Piece
+from verifier.apps.cpp.tokens import SUFFIXES
 from verifier.apps.diff.checkout.assertions import only_asserts
 from verifier.apps.diff.checkout.versions import Versions, is_device_code
+from verifier.frontend.compute.trees import released_kernels
 from verifier.frontend.trees import LENDER
 from verifier.frontend.wheels import wheel_headers
 
 _PUBLIC = re.compile(r"_llk_\w+|_(calculate|init)_\w+")  # The vendor's marks of a function that is there for tt-metal.
+_OF_A_COMPUTE_KERNEL = re.compile(r"/ttnn/cpp/.*(/kernel_lib/|/kernel\w*/(?!dataflow/))")
 
 
 class Outsiders:
@@ -49,6 +52,10 @@ class Outsiders:
     @cached_property
     def _paths(self) -> list[Path]:
         root, chip = self._root, self._versions.chip.support
-        metal = (root if (root / "tt_metal").is_dir() else wheel_headers(LENDER) / "ttnn") / "tt_metal/hw"
-        tests = [*root.glob("tests/sources/**/*.cpp"), *root.glob("tests/helpers/include/*.h")]
-        return sorted([*tests, *metal.glob(f"ckernels/{chip}*/**/*.h"), *metal.glob("inc/api/**/*.h")])
+        is_metal = (root / "tt_metal").is_dir()
+        metal = (root if is_metal else wheel_headers(LENDER) / "ttnn") / "tt_metal/hw"
+        operations = (root if is_metal else released_kernels(LENDER)) / "ttnn/cpp"
+        folders = [root / "tests/sources", root / "tests/helpers", metal / "inc/api", *metal.glob(f"ckernels/{chip}*")]
+        found = [path for folder in folders for path in sorted(folder.rglob("*"))]
+        found += [path for path in sorted(operations.rglob("*")) if _OF_A_COMPUTE_KERNEL.search(path.as_posix())]
+        return [path for path in found if path.suffix in SUFFIXES and path.is_file()]

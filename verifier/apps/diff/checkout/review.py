@@ -14,12 +14,13 @@ from verifier.apps.diff.checkout.sameness import Sorted, Surveyor
 from verifier.apps.diff.checkout.sampling import Sampling, Switches
 from verifier.apps.diff.checkout.versions import AGES, Target, Versions
 from verifier.apps.diff.checkout.visibility import headers_that_see_otherwise
-from verifier.apps.scaffold.kernels import init_for, is_elementwise, is_init, kernels
+from verifier.apps.scaffold.kernels import has_guessed_init, init_for, is_elementwise, is_init, kernels
 from verifier.base.grouping import grouped
 from verifier.frontend.stacks import KERNEL_HEADER
 from verifier.run.runner import Runner
 
 _REPLACED = ("INSTRUCTION_WORD", "TRISC_OP_SWIZZLE")  # Our build has its own definitions of these macros.
+_DATA_REGISTERS, _REGISTERS = 8, 17
 _PUNCTUATION = frozenset({"{", "}", ";", "else"})
 
 
@@ -73,11 +74,16 @@ class Review:
         )
         return {function: found.switches(side) for function, found, side in sides if function}
 
-    def is_accompanied(self, kernel: Target) -> bool:
-        """Whether a function differs that neither it nor its init calls, and that may be meant to run before it."""
-        init = init_for(kernel.latest, self.versions.libraries["new"])
+    def lendable_registers(self, kernel: Target) -> range:
+        """Those that a function which differs, and which neither it nor its init calls, may be meant to set for it."""
+        library = self.versions.libraries["new"]
+        init = init_for(kernel.latest, library)
         own = {word for function in (kernel.latest, init) if function for word in (function.name, *function.words)}
-        return any(found.different and target.latest.name not in own for target, found in self.sorted.items())
+        others = [t.latest for t, found in self.sorted.items() if found.different and t.latest.name not in own]
+        # A kernel and the init that is named after it keep their constants to themselves.
+        inits = {f: init_for(f, library) for f in kernels(kernel.latest.path, library) if "calculate" in f.name}
+        private = {*inits, *(theirs for f, theirs in inits.items() if not has_guessed_init(f, library))}
+        return range(0 if not others else _DATA_REGISTERS if private.issuperset(others) else _REGISTERS)
 
     def _configuring_pieces(self) -> list[Piece]:
         """Those whose macros are tried. New functions matter only if some old one has changed."""

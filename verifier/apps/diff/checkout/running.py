@@ -1,7 +1,7 @@
 """Runs guessed entries on the chip models."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, repeat
 
@@ -36,13 +36,13 @@ def run_entries(
     kernels: Sequence[Sequence[Entry]],
     then: Snapshot,
     runner: Runner,
-    accompanied: Sequence[Entry],
+    lendable: Callable[[Entry], range],
     *,
     is_refuted: bool,
 ) -> Outcome:
     """The kernels take turns. One stops once it is refuted, and all stop once the time is up.
 
-    `is_refuted` says that something else already is. `accompanied` entries may take registers from other changed code.
+    `is_refuted` says that something else already is. Other changed code may set an entry's `lendable` registers.
     """
     outcome, waiting = Outcome(), [list(own[:MOST_ENTRIES]) for own in kernels]
     started, turns = time.monotonic(), _turns(waiting)
@@ -54,7 +54,7 @@ def run_entries(
         for (own, entry), job in zip(batch, planned, strict=True):
             results = [job] if isinstance(job, Result) else next(found)
             if isinstance(job, Job):
-                results = [doubted(result, job, runner, is_accompanied=entry in accompanied) for result in results]
+                results = [doubted(result, job, runner, lendable(entry)) for result in results]
             outcome.results += results
             if isinstance(job, Job) and entry.old:
                 outcome.compared.append((entry, job.subjects["equivalent"], job.subjects["kernel"]))

@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from verifier.apps.cpp.flow import Flow, Use
 from verifier.apps.cpp.functions import Function, Parameter
 from verifier.apps.cpp.pieces import Piece
-from verifier.apps.diff.checkout.alignment import aligned
+from verifier.apps.diff.checkout.alignment import aligned, plain_type
 from verifier.apps.diff.checkout.versions import AGES, Age, Target, Versions
 from verifier.apps.scaffold.values import is_integer
 from verifier.base.grouping import grouped
 
 Switches = Sequence[Mapping[str, bool]]  # The settings in which a version was compared. None stands for all.
+_FOREIGN_ENUMERATION = "SfpuType"  # Each user of tt-llk defines it, in an order of its own.
+_ORDER = frozenset({"<", "<=", ">", ">="})
 _GUARD = re.compile(r"(?P<other>not )?if (constexpr )?(?P<test>.*)|(?P<choice>.*) (consequence|(?P<last>alternative))")
 
 
@@ -49,6 +51,9 @@ class Sampling:
             before, after = ({part for use in uses for part in use.handed_on} for uses in both)
             if old != new or (new and (before != after or any(map(self._is_altered, (*new, *after))))):
                 found.append(parameters[-1])
+        for parameters, both in self._uses(target, lambda own: plain_type(own) == _FOREIGN_ENUMERATION, switches):
+            before, after = ({bend for use in uses for bend in use.bends if _ORDER & set(bend)} for uses in both)
+            found += [parameters[-1]] if after - before else []
         return found
 
     def _know(self, functions: Iterable[Function]) -> None:

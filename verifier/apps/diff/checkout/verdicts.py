@@ -19,7 +19,7 @@ from verifier.apps.diff.checkout.compilers import compiler_doubts
 from verifier.apps.diff.checkout.coverage import open_pieces
 from verifier.apps.diff.checkout.deadlines import COMPILING, COVERING, SEARCHING, shares
 from verifier.apps.diff.checkout.entries import Entry, entries
-from verifier.apps.diff.checkout.exports import edited_exports, redeclared_exports
+from verifier.apps.diff.checkout.exports import edited_exports, revalued_exports
 from verifier.apps.diff.checkout.gaps import kernel_gaps, template_gaps
 from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.routine_verdicts import judge
@@ -84,9 +84,11 @@ class Checkout:
         routines = [result for review, runner in searched for result in self._routines(review, runner, notes)]
         is_refuted = any(result.verdict == "refuted" for result in routines)
         kernels = [(review, t, entries(review, t)) for review in reviews for t in self._to_run(review, notes)]
-        accompanied = [entry for review, t, own in kernels if review.is_accompanied(t) for entry in own]
+        lendable = {id(entry): review.lendable_registers(t) for review, t, own in kernels for entry in own}
         listed = [own for *_, own in kernels]
-        outcome = run_entries(listed, self._then, self._runner, accompanied, is_refuted=is_refuted)
+        outcome = run_entries(
+            listed, self._then, self._runner, lambda entry: lendable[id(entry)], is_refuted=is_refuted
+        )
         for review, target, own in kernels:
             if any(entry.old for entry in own) and not any(entry in outcome.refuted for entry in own):
                 results += self._unknown(review, kernel_gaps(review, target, outcome.pairs_of(own)))
@@ -130,7 +132,7 @@ class Checkout:
         doubts = (
             *Binding(versions, outsiders).doubts(),
             *edited_exports(versions, outsiders),
-            *redeclared_exports(versions, outsiders, self._runner),
+            *revalued_exports(versions, outsiders, self._runner),
             *compiler_doubts(versions.changes),
         )
         return ((unit, reason) for unit, reason in doubts if self._wanted.kernel(unit.name))
