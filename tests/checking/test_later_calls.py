@@ -12,6 +12,7 @@ RECORD = "lltt::record(0, 1); TTI_SFPMOV(0, 0, 0, {});"
 PLAYED = "for (uint32_t address : {0, 2}) { load(0, address); lltt::replay(0, 1); store(0, address); }"
 XORED = "for (uint32_t address : {0, 2}) { load(0, address); TTI_SFPXOR(0, 1, 0, 0); store(0, address); }"
 PRELOADED = "TTI_SFPMOV(0, 2, 0, 1); store(0, 0); TTI_SFPMOV(0, 3, 0, 1); store(0, 2);"
+ONCE = "static int n; if (n < 1) { n++; " + RECORD.format(1) + "}"
 SIGN = "TTI_SFPLOADI(1, 0, 0x8000);"
 
 
@@ -47,10 +48,27 @@ def test_a_hazard_of_the_second_call_needs_no_spec_to_be_found(negate, cli):
 
 
 def test_state_may_change_if_every_call_is_right(negate, cli):
-    call = "static bool recorded; if (!recorded) {" + RECORD.format(1) + "} recorded = true;" + PLAYED
-    negate(files={"verify.toml": table("k", call + "TTI_SFPCONFIG(0x100, 15, 7);")})
+    call = "if (!recorded) {" + RECORD.format(1) + "} recorded = true;" + PLAYED + "TTI_SFPCONFIG(0x100, 15, 7);"
+    manifest = table("k", call, "recorded = false;").replace("negate.h", "lazy.h")
+    negate(files={"verify.toml": manifest, "lazy.h": '#include "negate.h"\ninline bool recorded;\n'})
     run = cli("check", "--only", "prove")
     assert (run.status, "up to 4096 calls after `init`" in run.result("negated")["assumptions"]) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("init", "call"),
+    [
+        ("", ONCE + PLAYED),
+        (ONCE, PLAYED),
+        (ONCE, f"{PLAYED} (void)chunk;"),
+        ("", ONCE.replace("n < 1", "n < 2") + PLAYED),
+    ],
+    ids=["in the call", "in the init", "chunked", "twice"],
+)
+def test_set_up_that_comes_only_once_may_be_lost_to_another_kernel(negate, cli, init, call):
+    negate(files={"verify.toml": table("k", call, init)})
+    run = cli("check", "--only", "prove")
+    assert (run.status, "reset it in `init`" in run.out) == (3, True)
 
 
 @pytest.mark.parametrize(("init", "status"), [("TTI_SFPENCC(3, 0, 0, 10);", 0), ("", 1)])

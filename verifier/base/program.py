@@ -67,7 +67,7 @@ class Program(Struct, frozen=True):
     calls: tuple[Stream, ...]
     schedule: tuple[int, ...] = (0,)
     variable_states: int = 0  # How many states `init` and the calls put the static variables in.
-    windows_differ: bool = False  # Whether those give the chunks other words when they come again.
+    static_doubt: str = ""  # Why those may give a later window or launch other words.
     seeds: tuple[tuple[str, int], ...] = ()  # Each that it gives the random numbers, after when it does so.
     files: tuple[str, ...] = ()  # Those that it was built from, but for the compiler's, ours and a downloaded tree's.
     # The same kernel when it is launched as `half_of_call` says, if its code asks which half it has.

@@ -126,8 +126,8 @@ class Calls:
     @property
     def doubt(self) -> str:
         """Why the calls that are made may not cover all others, if so."""
-        if any(program_of(subject).windows_differ for subject in self._subjects.values()):
-            return "a static variable gives the chunks other instructions when they come again; reset it in chunk 0"
+        if doubts := [doubt for subject in self._subjects.values() if (doubt := program_of(subject).static_doubt)]:
+            return doubts[0]
         if self._faces_disagree:
             return "one kernel handles one face and the other does not, so they need different launches; set `faces`"
         if any(Launcher(subject).stops_short for subject in self._subjects.values()):

@@ -91,3 +91,15 @@ def later_windows_differ(emulator: Emulator, image: Image, build: Build, other_h
     except Fault:
         return True
     return False
+
+
+def later_launches(emulator: Emulator, image: Image, initial: Variables) -> Iterator[list[Log]]:
+    """What `init` and the first call issue when they come again: after all calls, and after only one."""
+    last = emulator.variables
+    emulator.restore(initial)
+    _launch(emulator, image.call, 0)
+    for variables in dict.fromkeys([last, emulator.variables]):
+        emulator.restore(variables)
+        emulator.select_half(0)
+        init = [] if image.init is None else [emulator.run(image.init)]
+        yield [*init, _launch(emulator, image.call, 0)]

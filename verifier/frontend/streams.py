@@ -1,6 +1,7 @@
 """Runs a program's entry points and turns what they do into instruction streams."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from verifier.base.program import Location, Program, Stream
 from verifier.chip.description import Chip
 from verifier.frontend import limits
 from verifier.frontend.build import Build
-from verifier.frontend.chunks import chunk_logs, later_windows_differ, repeat_logs
+from verifier.frontend.chunks import chunk_logs, later_launches, later_windows_differ, repeat_logs
 from verifier.frontend.compiler import Compiled
 from verifier.frontend.emulator import Emulator, Fault, Log
 from verifier.frontend.image import Image
@@ -25,6 +26,8 @@ from verifier.frontend.vectors.refusals import check_lasting_recordings
 from verifier.frontend.vectors.release import Release
 
 _UNINITIALISED = "the instructions depend on a variable that is read before it is set"
+_WINDOWS_DIFFER = "a static variable gives the chunks other instructions when they come again; reset it in chunk 0"
+_SKIPS_SET_UP = "a static variable skips instructions when the kernel follows another one again; reset it in `init`"
 
 
 class _Traced(NamedTuple):
@@ -34,7 +37,7 @@ class _Traced(NamedTuple):
     calls: tuple[Trace, ...]
     schedule: tuple[int, ...]
     variable_states: int
-    windows_differ: bool
+    static_doubt: str
     seeds: tuple[tuple[str, int], ...]
 
     def call(self, number: int) -> int:
@@ -42,7 +45,7 @@ class _Traced(NamedTuple):
 
     def program(self, streams: Iterator[Stream]) -> Program:
         init, calls = next(streams), tuple(next(streams) for _ in self.calls)
-        return Program(init, calls, self.schedule, self.variable_states, self.windows_differ, self.seeds)
+        return Program(init, calls, self.schedule, self.variable_states, self.static_doubt, self.seeds)
 
 
 def run_compiled(
@@ -139,14 +142,29 @@ def _run(image: Image, locate: Locate, build: Build, other_half: bool, fill: int
         quote = f"\n    {stack[0].text}" if stack and stack[0].text else ""
         raise type(fault.error)(f"{where}: {fault.error}{when}{quote}") from None
     alike, has_variables = build.chunks == 1 == len(traces), emulator.changes > constructed
-    windows_differ = False
+    doubt = ""
     if has_variables and build.chunks > 1:
         if build.init_each_call:
             raise UnsupportedError("with a static variable, `chunks = 1` cannot be compared with a chunked kernel")
-        windows_differ = later_windows_differ(emulator, image, build, other_half, initial)
+        doubt = _WINDOWS_DIFFER if later_windows_differ(emulator, image, build, other_half, initial) else ""
     seeds = (*(("init", seed) for _, seed in (init_log.seeds if init_log else ())), *_seeds_of_calls(seeded))
     states = len(emulator.states) if has_variables else 0
-    return _Traced(init, tuple(traces), (0,) if alike else tuple(schedule), states, windows_differ, seeds)
+    if has_variables and not (doubt or other_half):
+        first = [*filter(None, [init_log]), next(iter(seen))]
+        doubt = _SKIPS_SET_UP if _skips_lines(first, later_launches(emulator, image, initial), tracer) else ""
+    return _Traced(init, tuple(traces), (0,) if alike else tuple(schedule), states, doubt, seeds)
+
+
+def _skips_lines(first: list[Log], later: Iterable[list[Log]], tracer: Tracer) -> bool:
+    """Static variables outlive a launch, and what it has set up in the chip does not."""
+
+    def lines(launch: list[Log]) -> Counter[tuple[Location, ...]]:
+        return Counter(item.stack for log in launch for item in tracer.trace(log))
+
+    try:
+        return any(lines(first) - lines(launch) for launch in later)
+    except Fault:
+        return True
 
 
 def _seeds_of_calls(seeded: list[tuple[tuple[int, int], ...]]) -> Iterator[tuple[str, int]]:

@@ -128,3 +128,47 @@ def test_a_new_setting_may_spoil_the_init_of_another_table(project, commit, cli)
     project({"verify.toml": tables.replace('"copy();"', '"copy(); MATH(TTI_NOP);"')})
     run = cli("diff", "--base", "HEAD")
     assert (run.status, "their common init" in run.out) == (3, True)
+
+
+PART = """\
+#include "api/compute/common.h"
+#include "api/compute/reduce.h"
+inline void column_max() {
+    reduce_init<PoolType::MAX, ReduceDim::REDUCE_COL>(0, 1, 16);
+    cb_wait_front(0, 1);
+    cb_wait_front(1, 1);
+    tile_regs_acquire();
+    reduce_tile<PoolType::MAX, ReduceDim::REDUCE_COL>(0, 1, 0, 0, 0);
+    cb_pop_front(0, 1);
+    tile_regs_commit();
+    cb_reserve_back(16, 1);
+    tile_regs_wait();
+    pack_tile(0, 16);
+    tile_regs_release();
+    cb_push_back(16, 1);
+    reduce_uninit();
+}
+"""
+CALLED = """\
+startup = "compute_kernel_hw_startup(0, 1, 16);"
+call = "column_max();"
+buffers.1 = { format = "bf16", pages = 1, input = true, fill = 1.0 }
+"""
+
+
+@pytest.mark.evidence
+@pytest.mark.parametrize(
+    ("ending", "status", "words"),
+    [
+        ("reduce_uninit(); reduce_uninit();", 0, "PASSED"),
+        ("", 3, "as it was first set"),
+        ("cb_pop_front(1, 1); reduce_uninit();", 3, "other pages in buffer 1"),
+        ("reduce_uninit(); PACK(({ TTI_SETDMAREG(0, 1, 0, 0); }));", 1, "scalar register 0 is not left"),
+    ],
+)
+def test_the_rest_of_a_kernel_must_find_things_as_before(project, commit, cli, ending, status, words):
+    project({"copy.cpp": PART, "verify.toml": MANIFEST + CALLED})
+    commit()
+    project({"copy.cpp": PART.replace("reduce_uninit();", ending)})
+    run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
+    assert (run.status, words in run.out) == (status, True), run.out + run.err

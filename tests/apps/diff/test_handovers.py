@@ -191,3 +191,31 @@ SWAPPED = {"int from; int to;": "int to; int from;", "{0, 64}": "{64, 0}"}
 )
 def test_code_with_no_entry_may_use_a_changed_declaration(diff, header, edits, files, status):
     assert diff(header, edits, table("put", "put();"), files=files).status == status
+
+
+TWO_OPERATIONS = """using namespace ckernel;
+inline void setup() { TTI_SFPLOADI(0, 2, 3); TTI_SFPCONFIG(0, 12, 0); }
+inline void fill() { TTI_SFPSTORE(9, 4, 3, 0); }
+inline void mask() { TTI_SFPLOAD(0, 4, 3, 0); TTI_SFPAND(0, 12, 0, 0); TTI_SFPSTORE(0, 4, 3, 0); }
+"""
+STEP = "addr_mod_t{.srca = {.incr = 0}, .srcb = {.incr = 0}, .dest = {.incr = 2}}.set(ADDR_MOD_%d);"
+STAY = STEP.replace("incr = 2", "incr = 0") % 7
+OVERWRITE = "TTI_SFPLOADI(0, 2, 4); TTI_SFPCONFIG(0, 12, 0);"
+
+
+@pytest.mark.parametrize(
+    ("init", "ending", "status"),
+    [
+        ("setup();", STEP % 7 + STAY, 0),
+        ("setup();", STEP % 7, 3),
+        (" setup( );", OVERWRITE, 3),
+        (STEP % 6 + "setup();", OVERWRITE, 3),
+        ("TTI_SFPLOADI(0, 2, 3); TTI_SFPCONFIG(0, 12, 0);", OVERWRITE, 0),
+    ],
+    ids=["restored", "the launcher's modifier", "other spaces", "a longer init", "an init of its own"],
+)
+def test_an_init_is_common_however_it_is_spelled(diff, init, ending, status):
+    tables = table("fill", "fill();", f'init = "{init}"'), table("mask", "mask();", 'init = "setup();"')
+    edit = {"TTI_SFPSTORE(9, 4, 3, 0);": f"{STAY} TTI_SFPSTORE(9, 4, 3, 0); {ending}"}
+    run = diff(TWO_OPERATIONS, edit, *tables)
+    assert (run.status, "Add an entry that calls both" in run.out) == (status, bool(status)), run.out + run.err

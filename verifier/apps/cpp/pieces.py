@@ -18,8 +18,13 @@ class Kind(Enum):
     VALUE = auto()  # An element of a table, or a template's default: evaluated, but perhaps never read.
     HOLDS = auto()  # An operand of a condition, which decides it by being true,
     FAILS = auto()  # or by being false.
+    TAKEN = auto()  # The same for the test of an `#ifdef` or an `#ifndef`.
+    SKIPPED = auto()
     LABEL = auto()  # The value of a `case` that is jumped to.
     UNREADABLE = auto()
+
+
+FORCED = (Kind.HOLDS, Kind.FAILS, Kind.TAKEN, Kind.SKIPPED)
 
 
 class Site(NamedTuple):

@@ -69,6 +69,10 @@ def verb(directive: list[Token]) -> str:
     return directive[1].text if len(directive) > 1 else ""
 
 
+def condition_of(directive: list[Token]) -> str:
+    return "#" + " ".join(token.text for token in directive[1:])
+
+
 def lex(text: str) -> Lexed:
     lexed, nest = Lexed(), [Block()]
     lines = list(_logical_lines(text))
@@ -78,9 +82,8 @@ def lex(text: str) -> Lexed:
         previous = nest.pop() if word in (*_CONTINUING, "endif") and len(nest) > 1 else nest[-1]
         lexed.blocks |= dict.fromkeys(line, nest[-1])
         if word in (*_OPENING, *_CONTINUING):
-            condition = "#" + " ".join(token.text for token in line[1:])
             names = [token.text for token in line[2:] if token.text.isidentifier() and token.text != "defined"]
-            nest.append(Block(line[-1].end, (*previous.conditions, condition), (*previous.macros, *names)))
+            nest.append(Block(line[-1].end, (*previous.conditions, condition_of(line)), (*previous.macros, *names)))
         if is_directive:
             lexed.directives.append(line)
         else:

@@ -9,6 +9,7 @@ from pathlib import Path
 from verifier.apps.building import differ
 from verifier.apps.cpp.arguments import Receivers
 from verifier.apps.cpp.conditions import outcomes
+from verifier.apps.cpp.crossings import crossings
 from verifier.apps.cpp.names import Names
 from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.cpp.source import Sources
@@ -69,6 +70,7 @@ class Accounts:
         for before, after in found.pairs:
             self.old_pieces += outcomes(before, after, edited, self._sources)
             self.new_pieces += outcomes(after, before, edited, self._sources)
+            self.new_pieces += crossings(after, before)
 
     @property
     def is_settled(self) -> bool:

@@ -8,12 +8,13 @@ from functools import cache
 from operator import is_
 
 from verifier.apps.building import differ
+from verifier.apps.cpp.tokens import lex
 from verifier.apps.diff.accounting import PROPERTY
 from verifier.apps.diff.probes import words_in
 from verifier.apps.diff.reach import main_file
 from verifier.base.errors import UnsupportedError
 from verifier.base.grouping import grouped
-from verifier.base.program import Location, Stream
+from verifier.base.program import Location, Stream, Word
 from verifier.base.results import Result
 from verifier.checking.job import Job, Subject
 from verifier.chip.decode import Decoder
@@ -22,7 +23,8 @@ from verifier.terms import Term, variables
 from verifier.terms.inlining import inline
 
 _Pair = tuple[Subject, Subject]  # Old and new.
-_IDLE = ("NOP", "SFPNOP", "DMANOP", "SETRWC", "INCRWC", "STALLWAIT", "SETC16")  # A launcher puts these between calls.
+_WAITS = ("NOP", "SFPNOP", "DMANOP", "STALLWAIT")
+_IDLE = (*_WAITS, "SETRWC", "INCRWC", "SETC16")  # A launcher puts these between calls.
 
 
 @dataclass
@@ -32,6 +34,7 @@ class _Use:
     taken: set[str] = field(default_factory=set)  # Registers that it finds as they are, and that get into Dst.
     passed: set[tuple[str, str]] = field(default_factory=set)  # Those that get into another register, with that.
     relied_on: set[str] = field(default_factory=set)  # What `init` sets, and a call reads.
+    found_set: set[str] = field(default_factory=set)  # That, and the settings that it reads as the launcher has them.
     spoiled: set[str] = field(default_factory=set)  # What a call leaves otherwise than `init` does.
     left: list[dict[str, tuple[Term, ...]]] = field(default_factory=list)  # The registers after each call.
 
@@ -74,7 +77,7 @@ class _Neighbours:
         for other in (pair for pair in others if _share_init(pair[1], new)):
             for first, then in ((other, (old, new)), ((old, new), other)):
                 sides = zip(first, then, strict=True)
-                before, after = (self._use(a).spoiled & self._use(b).relied_on for a, b in sides)
+                before, after = (self._use(a).spoiled & self._use(b).found_set for a, b in sides)
                 if after - before and not self._are_joined(first[1], then[1]):
                     yield _spoiled_init(first[1], then[1], min(after - before))
 
@@ -132,9 +135,18 @@ def _spoiled_init(first: Subject, then: Subject, name: str) -> str:
 
 
 def _share_init(one: Subject, other: Subject) -> bool:
-    if not (one.build.init and one.build.init == other.build.init and one.program and other.program):
+    """Whether one `init` may serve both: theirs have the same text, or set something with the same line."""
+    if not (one.program and other.program):
         return False
-    return main_file(one) == main_file(other) or _lines(one, [one.program.init]) == _lines(other, [other.program.init])
+    texts = [[token.text for token in lex(entry.build.init).code] for entry in (one, other)]
+    if texts[0] == texts[1] and main_file(one) == main_file(other):
+        return bool(texts[0]) or not isinstance(one.program, ComputeProgram)
+    return not _set_up(one).isdisjoint(_set_up(other))
+
+
+def _set_up(entry: Subject) -> set[tuple[int, Location | None]]:
+    assert entry.program
+    return {(word.bits, word.location) for word in _working(entry, [entry.program.init], _WAITS)}
 
 
 def _calls(entry: Subject) -> Sequence[Stream]:
@@ -144,9 +156,12 @@ def _calls(entry: Subject) -> Sequence[Stream]:
 
 def _lines(entry: Subject, streams: Iterable[Stream]) -> str:
     """Where each instruction that may change the vector unit's state comes from, one to a line."""
+    return "".join(f"<{word.where}>\n" for word in _working(entry, streams, _IDLE))
+
+
+def _working(entry: Subject, streams: Iterable[Stream], idle: Sequence[str]) -> Iterator[Word]:
     decode = cache(Decoder(entry.chip))
-    words = (word for stream in streams for word in stream if (own := decode(word.bits)) and own.name not in _IDLE)
-    return "".join(f"<{word.where}>\n" for word in words)
+    return (word for stream in streams for word in stream if (own := decode(word.bits)) and own.name not in idle)
 
 
 def _places(entry: Subject) -> set[Location | None]:
@@ -197,4 +212,5 @@ def _use_of(entry: Subject) -> _Use:
                 (name, target) for name, own in found.items() if name != target and sources.intersection(own)
             }
     use.relied_on = set_by_init.intersection(machine.inherited)
+    use.found_set = use.relied_on | (prepared.keys() - found.keys()).intersection(machine.inherited)
     return use

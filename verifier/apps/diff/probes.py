@@ -29,8 +29,10 @@ _BRACKETS = {Kind.BRANCH: ("{ ACTION; ", " }"), Kind.OPERAND: ("(ACTION, ", ")")
 _SPOILERS = {
     Kind.VALUE: ("TENSIX_VERIFY_OTHER(", ")"),
     Kind.LABEL: ("TENSIX_VERIFY_FAR(", ")"),
-    Kind.HOLDS: ("((void)(", "), false)"),
-    Kind.FAILS: ("((void)(", "), true)"),
+    Kind.HOLDS: ("((", ") && false)"),  # The preprocessor reads these too.
+    Kind.FAILS: ("((", ") || true)"),
+    Kind.TAKEN: ("if false //", ""),
+    Kind.SKIPPED: ("if true //", ""),
 }
 _PROBE = "TENSIX_VERIFY_PROBE(n)"
 

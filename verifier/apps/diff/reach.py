@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from verifier.apps.building import differ, each, is_late, worker_count
 from verifier.apps.cpp.names import Names
-from verifier.apps.cpp.pieces import Declared, Kind, Piece, Site
+from verifier.apps.cpp.pieces import FORCED, Declared, Kind, Piece, Site
 from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.tokens import Block, lex
 from verifier.apps.diff.probes import Probe, Probes, spoiled, words_in
@@ -151,7 +151,7 @@ class EntryRun:
         try:
             outcome = replace(entry, **compile_subject(build, entry.chip, self._reach.runner.use_cache))
         except InputError as error:
-            is_forced = site.kind in (Kind.HOLDS, Kind.FAILS)  # Only a branch that was not taken before can fail.
+            is_forced = site.kind in FORCED  # Only a branch that was not taken before can fail.
             return is_forced or any(sign in str(error) for sign in _MET)
         # The vendor's compiler gives other words anyway.
         return not (outcome.unsupported or entry.build.compiler) and differ(entry, outcome)

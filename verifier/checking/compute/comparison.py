@@ -42,6 +42,21 @@ def same_conduct(property: str, new: ComputeExecution, old: ComputeExecution) ->
             yield Claim(property, FALSE, message=message)
 
 
+def doubts_about_the_rest(new: ComputeExecution, old: ComputeExecution) -> Iterator[str]:
+    """A `call` is only a part of a kernel. The rest goes on with the same buffers, and with no new start-up."""
+    for number in new.subject.build.buffers:
+        ours, theirs = (
+            (run.outcome.popped.get(number, 0), 0) if new.role(number) == "input" else (0, run.pages_left(number))
+            for run in (new, old)
+        )
+        if number in old.addresses and ours != theirs:
+            yield f"the call leaves other pages in buffer {number}, which the code after it may wait for"
+    for name, (first, last) in old.outcome.settings.items():
+        own_first, own_last = new.outcome.settings[name]
+        if first is not None and first == last == own_first != own_last:
+            yield f"the call no longer leaves {name} as it was first set, and the code after it may rely on that"
+
+
 def _outputs(own: ComputeExecution, other: ComputeExecution, other_name: str) -> Iterator[tuple[Grid, Grid]]:
     if own.subject.spec:
         for name, grid in own.kernel.outputs.items():

@@ -14,6 +14,7 @@ from verifier.machine.core.thread import Haste, Thread
 from verifier.machine.core.unpacker import AIMED_AT_DST
 from verifier.machine.core.vector import VectorUnit
 from verifier.machine.units import packer
+from verifier.machine.units.shapes import Bits
 
 _AT_REST = "the kernel finds the state that the vendor's routines never set as it is after reset: see docs/core.md"
 # Where a chip takes these to be at rest, the vendor's routines return them to 0, and none sets them up.
@@ -59,6 +60,7 @@ class Core:
             pushed={number: buffer.pushed.value for number, buffer in backend.buffers.items()},
             popped={number: buffer.popped.value for number, buffer in backend.buffers.items()},
             left_changed=dict(self._left_changed()),
+            settings={f.what: (f.first_written, f.value) for f in backend.configuration.fields[0].values()},
             assumptions=[*([] if backend.zeroed else [_AT_REST]), *backend.assumptions],
             instructions=backend.instructions,
         )
@@ -88,9 +90,9 @@ class Core:
 
     def _left_changed(self) -> Iterator[tuple[str, object]]:
         backend = self._backend
-        fields = [
-            field for (name, _), field in backend.configuration.fields[0].items() if name in backend.description.at_rest
-        ]
+        first_bank, second_bank = backend.configuration.fields
+        fields = [field for (name, _), field in first_bank.items() if name in backend.description.at_rest]
+        fields += [field for instance, field in second_bank.items() if field is not first_bank[instance]]
         names = (packer.position_name, packer.column_name)
         positions = [backend.unit_register(name(each)) for each in range(backend.description.packers) for name in names]
         modes = [backend.unit_register(name) for name in (UPPER_HALVES, AIMED_AT_DST)]
@@ -99,6 +101,8 @@ class Core:
         for thread in (core.thread for core in self._cores):
             changed = [name for name in thread.at_rest if thread.settings[name] != 0]
             yield from ((f"the {thread.name} thread's {name}", thread.settings[name]) for name in changed)
+            if (zero := thread.scalars[0]).value != Bits(0):
+                yield f"the {thread.name} thread's {zero.what}", zero.value
 
     def _unrestored(self) -> Iterator[tuple[str, Site]]:
         names = [name for name in _TO_RESTORE if name in self._backend.description.at_rest]

@@ -56,12 +56,13 @@ class Races:
 class Watched:
     """A register, or a part of a memory, that several timelines use. Writing the value that it holds is no change."""
 
-    __slots__ = ("_earlier", "_races", "_users", "_writers", "value", "what")
+    __slots__ = ("_earlier", "_races", "_users", "_writers", "first_written", "value", "what")
 
     def __init__(self, races: Races, what: str, value: Hashable = None) -> None:
         """A value of None is unknown, and differs from all others."""
         self._races, self.what = races, what
         self.value: Any = value
+        self.first_written: Hashable = None
         self._writers: dict[Timeline, Moment] = {}  # Each timeline's first write of the present value, if it is new.
         self._users: dict[Timeline, Moment] = {}  # Each timeline's last use of it.
         self._earlier: dict[Timeline, Moment] = {}  # And of all earlier values.
@@ -80,6 +81,8 @@ class Watched:
         return self.value
 
     def write(self, moment: Moment, value: Hashable = None) -> None:
+        if self.first_written is None:
+            self.first_written = value
         if value is None or value != self.value:
             self._earlier.update(self._users)
             self.value, self._users, self._writers = value, {}, {moment.timeline: moment}

@@ -70,5 +70,6 @@ class Outcome(Struct):
     pushed: dict[int, int]  # For each circular buffer, the pages put in so far.
     popped: dict[int, int]
     left_changed: dict[str, object]  # State that kernels expect to find at rest, and what this one leaves in it.
+    settings: dict[str, tuple[object, object]]  # Each field of the configuration: its first value, and its last.
     assumptions: list[str]
     instructions: int  # After expansion.
