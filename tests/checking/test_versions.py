@@ -143,10 +143,10 @@ def test_an_old_unfinished_recording_does_not_excuse_a_longer_one(project, cli):
 
 
 def test_seeding_once_is_not_seeding_in_every_call(project, cli):
-    text = "inline void f() { %s bool done = false; if (!done) ckernel::init_prng_seed(7); done = true; %s }"
-    draw = "TTI_SFPMOV(0, 9, 0, 8);" + STORE.format(0)
-    project({"old.h": text % ("static", draw), "new.h": text % ("", draw)})
-    run = cli("diff", "old.h", "new.h", "--chip=wormhole", "--call=f();", "--tree=ttnn==0.81.1")
+    text = "inline void set_up() { %s }\ninline void f() { %s TTI_SFPMOV(0, 9, 0, 8); %s }"
+    seed = "ckernel::init_prng_seed(7);"
+    project({"old.h": text % (seed, "", STORE.format(0)), "new.h": text % ("", seed, STORE.format(0))})
+    run = cli("diff", "old.h", "new.h", "--chip=wormhole", "--init=set_up();", "--call=f();", "--tree=ttnn==0.81.1")
     assert "seed the random numbers differently" in run.result("equivalent")["reason"]
 
 
