@@ -80,7 +80,9 @@ def test_a_recording_of_each_kernel_matches(tmp_path, chip):
 
 @pytest.mark.evidence
 @needs_recordings
-@pytest.mark.parametrize("reset", [True, False], ids=["from reset", "from unset state"])
+@pytest.mark.parametrize(
+    "reset", [True, pytest.param(False, marks=pytest.mark.slow)], ids=["from reset", "from unset state"]
+)
 @pytest.mark.parametrize(("chip", "count"), [("wormhole", 275), ("blackhole", 291)])
 def test_every_recording_matches_and_raises_no_alarm(chip, count, reset):
     cases, model = recordings(chip), load_chip(chip)

@@ -1,7 +1,10 @@
 import json
 from collections import Counter
 
+import pytest
 
+
+@pytest.mark.evidence
 def test_each_mutant_is_caught_or_proved_harmless(max_pool, cli, tmp_path):
     max_pool(old='formats = ["bf16", "fp32"]', new='formats = ["fp32"]')
     chosen = ["-k", "swap_order_plain", "--chip", "wormhole", "--mutants", 12]

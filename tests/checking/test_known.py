@@ -23,6 +23,7 @@ def test_a_finding_with_neither_inputs_nor_a_pin_is_undecided_until_it_is_accept
     assert cli("check").status == 0
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     ("more", "keys", "status"),
     [

@@ -162,6 +162,7 @@ def test_a_running_result_in_a_second_place_is_not_refuted_by_values_that_it_nev
     assert cli("check", "--only", "prove").verdicts()["matching-index"] == "unknown"
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_number_of_distinct_calls(negate):
     def peak(chunks):
         call = "TT_SFPLOADI(5, 2, chunk); for (int at = 0; at < 16; at++) { negate(); sfpi::dst_reg += 2; }"
@@ -214,6 +215,7 @@ def test_chunk_0_cannot_leave_its_reset_to_init(negate, cli):
 SPOILT = "TTI_SFPLOADI(1, 0, 0);"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "keys", "status"),
     [

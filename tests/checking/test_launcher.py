@@ -70,6 +70,7 @@ def test_the_launcher_does_what_the_vendors_does(project, chip, format):
     assert list(states("ours")) == list(states("vendors"))
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     ("call", "keys", "status"),
     [
@@ -129,6 +130,7 @@ def test_faces_are_joined_with_no_wait(check):
     assert check("negate(); sfpi::dst_reg++; lltt::record(0, 2);", FACE).status == 1
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     ("offset", "keys", "status"),
     [

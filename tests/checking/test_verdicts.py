@@ -32,6 +32,7 @@ def test_the_prover_finds_one_wrong_value_in_one_lane(negate, cli):
     assert (run.status, value["bits"], value["row"], value["channel"]) == (1, "0x12345678", 0, 14)
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize("only", ["fuzz", "prove"])
 def test_a_broken_line_gives_a_two_row_tie_and_that_line(max_pool, cli, only):
     max_pool("swapping/max_pool_fast.h", "keep_first_max<0, 2>();", "TTI_SFPSWAP(0, 0, 2, 1);")
@@ -161,6 +162,7 @@ def test_large_floats_are_shown_with_all_their_digits():
     assert [FP32.show(bits) for bits in (0x4F000000, 0x3DCCCCCD)] == ["2147483648.0", "0.100000001"]
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize("only", ["fuzz", "prove"])
 def test_a_tie_between_two_late_rows_and_no_other_is_found(max_pool, cli, only):
     folded = "if (row == 26) { TTI_SFPTRANSP(0, 0, 0, 0); TTI_SFPSWAP(0, 0, 2, 0); TTI_SFPTRANSP(0, 0, 0, 0); }"

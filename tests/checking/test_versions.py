@@ -18,6 +18,7 @@ def diff(project, cli):
     return diff
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("more", "status"),
     [
@@ -66,6 +67,7 @@ def test_the_matrix_units_replay_slots_are_free_only_where_the_old_version_spoil
 WAIT = "TTI_STALLWAIT(ckernel::p_stall::STALL_SFPU, ckernel::p_stall::%s);"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "status"),
     [
@@ -88,6 +90,7 @@ inline void f() {
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("steps", "format", "status"), [(8, "int32", 1), (16, "bf16", 1)], ids=["face", "16-bit Dst"])
 def test_a_loop_that_is_cut_short_is_not_excused_by_the_launch(project, cli, steps, format, status):
     project({"old.h": LOOP % 32, "new.h": LOOP % steps})
@@ -100,6 +103,7 @@ REWIND = "TTI_SETRWC(0, 0, 0, 0, 0, 4);"
 FLIP = "sfpi::vInt a = sfpi::dst_reg[0]; sfpi::dst_reg[0] = %sa;"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "format"),
     [
@@ -162,6 +166,7 @@ KEEP = "TTI_SFPSTORE(0, 0, 3, 64);"
 RUNNING_MAX = LOAD.format(0) + "TTI_SFPLOAD(1, 0, 3, 64); TTI_SFPSWAP(0, 0, 1, 1);" + STORE.format(0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("code", "status"), [(RUNNING_MAX, 3), (COPY, 0)], ids=["it is read", "it is not"])
 def test_a_tile_with_no_output_is_not_taken_to_be_refilled(diff, code, status):
     assert diff(code + KEEP, code).status == status
@@ -201,6 +206,7 @@ IN_CONSTANT = COPY + "TTI_SFPMUL(10, 11, 9, 0, 0); TTI_SFPCONFIG(0, %d, 0); TTI_
 IN_OTHER_HALF = COPY + "TTI_SFPSTORE(0, 0, 3, %d);"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "old", "new", "call", "status"),
     [

@@ -131,6 +131,7 @@ def test_a_counterexample_replays_until_it_is_mended(kernel, cli):
     assert cli("replay", example["file"]).status == 0
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     "fault",
     [
@@ -211,7 +212,7 @@ def test_a_sweep_in_shards_finds_one_fp32_input(kernel, cli, in_shards):
     assert [span["inputs"] for span in result["profile"]["exceeding"]] == [1]
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_a_cluster_runs_the_shards(kernel, cli, in_shards, tmp_path):
     distributed = pytest.importorskip("distributed")
     kernel(NEEDLE, 'of = "exp(a)"', SMALL, "fp32")
@@ -236,7 +237,7 @@ def test_cancellation_in_the_expression_costs_no_precision(kernel, cli):
     assert 1 < cli("check").result("accuracy")["max_ulp"] < 2.5
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["bf16", "fp32"])
 def test_an_absolute_bound_may_be_finer_than_float64(kernel, cli, format):
     for limit, verdict in ((0.1, "proved"), (0.01, "refuted")):
@@ -263,6 +264,7 @@ def function(k, rows, channels):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "status", "verdicts"),
     [
@@ -365,6 +367,7 @@ def test_a_commit_cannot_excuse_its_own_fault(kernel, commit, cli):
     assert cli("diff", "--base", "HEAD").status == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "verdict"),
     [

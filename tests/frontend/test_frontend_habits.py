@@ -49,6 +49,7 @@ def test_an_edited_copy_takes_the_place_of_a_header_that_the_launch_code_include
     assert {word.stack[0].file for word in stream if word.bits == 0x71020007} == {str(tmp_path / "kernel.h")}
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     ("condition", "tree", "is_portable"),
     [

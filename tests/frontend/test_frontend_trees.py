@@ -55,6 +55,7 @@ def test_max_pool(make, chip):
     assert all("SFPLOAD" in word.stack[0].text for word in stream if word.bits >> 24 == 0x70)
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize("chip", ["wormhole", "blackhole"])
 @pytest.mark.parametrize(
     ("tree", "kernels", "defines", "load_macros"),

@@ -57,6 +57,7 @@ def stays_folded(start, *streams):
     return all(step.columns for step in folded.steps)
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize("chip", CHIPS.values(), ids=CHIPS)
 def test_each_instruction_in_each_mode(chip):
     random, folded = Random(0), []

@@ -72,6 +72,7 @@ VENDOR_KERNELS = [
 ]
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize("chip", ["wormhole", "blackhole"])
 @pytest.mark.parametrize(("name", "bits", "init", "call"), VENDOR_KERNELS, ids=lambda value: str(value)[:16])
 def test_vendor_kernels_agree_with_and_without_macros(tmp_path, chip, name, bits, init, call):

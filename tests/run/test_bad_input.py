@@ -63,6 +63,7 @@ def test_a_file_that_is_no_manifest(project, cli, content):
     refused(cli("check"), "verify.toml")
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     ("arguments", "word"),
     [

@@ -50,6 +50,7 @@ def is_running(pid):
     return state.strip()[:1] not in ("", "Z")
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_process_and_no_green_report(negate, cli, tmp_path, stop):
     spec = negate() / "my.py"
@@ -72,6 +73,7 @@ def test_an_interrupted_run_leaves_no_process_and_no_green_report(negate, cli, t
     assert json.loads((tmp_path / "out" / "report.json").read_text())["results"] == []
 
 
+@pytest.mark.evidence
 def test_a_cluster_gives_the_same_verdicts_though_a_worker_is_killed(negate, cli, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     manifest = negate("store(0, 64);") / "verify.toml"

@@ -17,9 +17,10 @@ QUICK = {"Exp-No-Yes", "Floor-No-No", "Softshrink-No-No", "Tanh-Yes-No"}  # Thes
 
 
 def cases():
-    for figure in FIGURES:
+    for number, figure in enumerate(FIGURES):
         name = f"{figure['op']}-{figure['approx']}-{figure['dest_32bit']}"
-        yield pytest.param(figure, id=name, marks=() if name in QUICK else pytest.mark.evidence)
+        long = pytest.mark.slow if number % 3 else pytest.mark.evidence  # CI has time for a third.
+        yield pytest.param(figure, id=name, marks=() if name in QUICK else long)
 
 
 def evaluated(expression, x):

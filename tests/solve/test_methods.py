@@ -111,6 +111,7 @@ def test_every_method_has_random_claims():
     assert all(method.attempt is BY_NAME[method.name].attempt for method in METHODS)
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(("method", "generator", "seeds"), CASES)
 def test_a_method_agrees_with_the_plain_encoding(method, generator, seeds, asked_of_z3):
     hold_to_the_plain_encoding(method, generator, range(seeds), asked_of_z3)

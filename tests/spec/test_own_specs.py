@@ -56,6 +56,7 @@ ADD = "TTI_SFPIADD(0, 1, 0, 4)"
 SUM = 'name = "binary", op = "add"'
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     ("spec", "steps", "verdict"),
     [
@@ -69,6 +70,7 @@ def test_a_kernel_must_write_just_what_the_spec_covers(check, spec, steps, verdi
     assert check(spec, ADD, steps=steps).result("value")["verdict"] == verdict
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     ("elements", "kernel", "verdict"),
     [
@@ -94,6 +96,7 @@ def test_a_swap_gives_the_maximum_only_in_the_hardware_order(check, order, verdi
     assert outcome.result("value")["verdict"] == verdict
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     ("spec", "more", "message"),
     [

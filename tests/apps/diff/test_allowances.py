@@ -18,6 +18,7 @@ def change(change_checkout):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("caller", "status"), [("", 0), ("TTI_REPLAY(0, 2, 0, 1);", 3)], ids=["plain", "recording"])
 def test_an_added_wait_is_judged_where_it_is_called_too(change, caller, status):
     text = f"inline void step() {{ TTI_NOP; }}\ninline void _llk_mine_() {{ {caller} step(); TTI_DMANOP; }}"
@@ -32,6 +33,7 @@ GUARDED = """inline void _llk_mine_(unsigned n) {
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("more", "edits", "status"),
     [
@@ -55,6 +57,7 @@ inline void _llk_mine_() { TT_SETDMAREG(0, p_mine::outer(), 0, 8); }
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "status"),
     [
@@ -72,6 +75,7 @@ def test_a_new_name_passes_if_it_alters_no_old_one(change, edit, status):
     assert run.status == status, run.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edits", "status"),
     [([], 0), ([("0, 5, 0", "0, 6, 0")], 3), ([("using", '#include "other.h"\nusing')], 2)],
@@ -83,12 +87,14 @@ def test_an_include_of_a_missing_file_may_be_dropped(change, edits, status):
     assert run.status == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("new", "status"), [("n << 1", 0), ("n * 3", 3), ("get_operand_id(n)", 2)])
 def test_a_header_of_tt_metal_is_left_out(change, new, status):
     text = '#include "llk_operands.h"\ninline void _llk_mine_(unsigned n) { TT_SETDMAREG(0, n * 2, 0, 8); }'
     assert change(text, ("n * 2", new)).status == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("value", "status"),
     [("HALF ? N / 2 : N", 0), ("HALF ? N : N % 64", 3), ("HALF || N == 77 ? N / 2 : N", 3)],
@@ -100,6 +106,7 @@ def test_a_templates_number_may_be_reworked_behind_a_new_switch(change, value, s
     assert run.status == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("value", "status"), [("shape.face_r_dim + 1", 1), ("shape.face_r_dim", 3)])
 def test_versions_with_other_parameters_are_told_the_same_tile(change, value, status):
     text = """#include "tensor_shape.h"
@@ -110,6 +117,7 @@ inline void _llk_set_mine_(std::uint32_t face_r_dim = 16) {
     assert (run.status, "which was _llk_set_mine_()" in run.out) == (status, status == 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "status"),
     [
@@ -129,6 +137,7 @@ inline void _llk_math_mine_sfpu_params_(Callable&& kernel, unsigned tile, Args&&
     assert (run.status, "proved: equivalent" in run.out) == (status, not status)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("body", "status"), [("((void)sizeof(holds))", 0), ("(TTI_NOP, (void)(holds))", 3)])
 def test_the_macro_of_assertions_may_change_while_it_does_nothing(change_checkout, body, status):
     text = "#define LLK_ASSERT(holds, why) ((void)(holds))\n"
@@ -156,6 +165,7 @@ def test_a_change_whose_coverage_gets_no_time_is_undecided(change, monkeypatch):
     assert (run.status, "no time to find out" in run.out) == (3, True)
 
 
+@pytest.mark.slow
 def test_a_new_switch_may_guard_a_callees_use_of_a_number(change):
     text = """template <unsigned N> void part() { TT_SETDMAREG(0, N, 0, 8); }
 template <unsigned N> void _llk_mine_() { part<N>(); }"""

@@ -199,6 +199,7 @@ inline void third() { TTI_SFPSTORE(5, 4, 3, 0); }
 FIRST, NEGATED = "first<false>();", ("SFPMOV(0, 0, 4, 0)", "SFPMOV(0, 0, 4, 1)")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("calls", "edit", "status"),
     [

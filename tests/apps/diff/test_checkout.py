@@ -114,6 +114,7 @@ def test_equal_results_for_sample_arguments_are_no_proof(change):
     assert (run.status, "only for sample values of `value`" in run.out) == (3, True)
 
 
+@pytest.mark.slow
 def test_the_same_code_for_samples_of_a_templates_number_is_no_proof(change):
     text = "template <int VALUE> inline void k() { TTI_SFPLOADI(0, 2, VALUE); TTI_SFPSTORE(0, 0, 3, 0); }"
     run = change(("2, VALUE", "2, VALUE & 0xFF"), text=text)

@@ -46,7 +46,7 @@ def test_a_compute_kernel_is_compared_and_accounted_for(project, commit, cli, ol
     assert (run.status, bool(run.results(property="change-covered"))) == (status, status != 0), run.out + run.err
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_a_changed_buffer_hides_no_dropped_wait(project, commit, cli):
     project({"copy.cpp": SOURCE, "verify.toml": MANIFEST})
     commit()
@@ -60,7 +60,7 @@ def test_a_changed_buffer_hides_no_dropped_wait(project, commit, cli):
     assert cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16").status == 1
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "words"),
     [
@@ -76,7 +76,7 @@ def test_the_reader_and_the_next_kernel_must_find_things_as_before(project, comm
     assert (run.status, words in run.out) == (1, True)
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_state_that_both_versions_leave_changed_must_be_left_alike(project, commit, cli):
     ending = "cb_pop_front(0, 2); MATH(({ TTI_SFPLOADI(0, 0, %d); TTI_SFPCONFIG(0, 11, 0); }));"
     project({"copy.cpp": SOURCE.replace("cb_pop_front(0, 2);", ending % 0x3F00), "verify.toml": MANIFEST})
@@ -86,7 +86,7 @@ def test_state_that_both_versions_leave_changed_must_be_left_alike(project, comm
     assert (run.status, "L11 is not left" in run.out) == (1, True)
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_a_dropped_init_is_undecided_while_a_branch_may_need_it(project, commit, cli):
     init = "MATH(({ TTI_SFPLOADI(0, 0, 0x3f00); TTI_SFPCONFIG(0, 12, 0); }));"
     project({"copy.cpp": SOURCE.replace("copy_tile_init(0);", f"copy_tile_init(0); {init}"), "verify.toml": MANIFEST})
@@ -96,7 +96,7 @@ def test_a_dropped_init_is_undecided_while_a_branch_may_need_it(project, commit,
     assert (run.status, "copy.cpp:11" in run.result("change-covered")["reason"]) == (3, True)
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 @pytest.mark.parametrize(("keys", "verdict"), [("", "unknown"), (", scratch = true", "proved")])
 def test_a_buffer_that_is_read_back_and_keeps_pages_may_be_an_output(project, cli, keys, verdict):
     second = "cb_reserve_back(17, 1); pack_tile(0, 17); cb_push_back(17, 1); cb_wait_front(17, 1); tile_regs_release();"
@@ -105,7 +105,7 @@ def test_a_buffer_that_is_read_back_and_keeps_pages_may_be_an_output(project, cl
     assert cli("check", "--cases", "16").verdicts()["race-free"] == verdict
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_a_hoisted_init_may_be_for_a_branch_that_no_table_takes(project, commit, cli):
     init, copy = "    copy_tile_init(0);\n", "    copy_tile(0, 0, 0);\n"
     source = SOURCE.replace(init, "").replace(copy, f"for (int i = 0; i < 2; i++) {{{init}{copy}}}\n")
@@ -115,7 +115,7 @@ def test_a_hoisted_init_may_be_for_a_branch_that_no_table_takes(project, commit,
     assert cli("diff", "--base", "HEAD").status == 3
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_a_new_setting_may_spoil_the_init_of_another_table(project, commit, cli):
     source = SOURCE.replace("void kernel_main() {", "inline void other() { MATH(TTI_SFPNOP); }\nvoid copy() {")
     keys = 'startup = "compute_kernel_hw_startup(0, 16);"\ninit = "MATH(TTI_SFPCONFIG(1, 12, 1));"\n'
@@ -156,7 +156,7 @@ buffers.1 = { format = "bf16", pages = 1, input = true, fill = 1.0 }
 """
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "status", "words"),
     [

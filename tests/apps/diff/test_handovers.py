@@ -91,6 +91,7 @@ inline void other() { TTI_SFPSTORE(10, 4, %s, 0); }
 OTHER_STEP = {"incr = 2": "incr = 4", "{ TTI_SFPSTORE(9, 4, 2, 0);": "{ TTI_SFPSTORE(9, 4, 3, 2);"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("header", "edits", "status"),
     [
@@ -134,6 +135,7 @@ inline void finish_moved() { TTI_SFPSTORE(5, 4, 3, 64); }
 STARTS, ADDS_ANOTHER = 'init = "start();"', {"SFPIADD(0, 1,": "SFPIADD(0, 0,"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "tables"),
     [
@@ -177,6 +179,7 @@ inline void put() { move({0, 64}); }
 SWAPPED = {"int from; int to;": "int to; int from;", "{0, 64}": "{64, 0}"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("header", "edits", "files", "status"),
     [
@@ -203,6 +206,7 @@ STAY = STEP.replace("incr = 2", "incr = 0") % 7
 OVERWRITE = "TTI_SFPLOADI(0, 2, 4); TTI_SFPCONFIG(0, 12, 0);"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("init", "ending", "status"),
     [

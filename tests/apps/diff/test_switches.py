@@ -32,6 +32,7 @@ def diff(project, commit, cli):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "old", "new"),
     [
@@ -53,6 +54,7 @@ def test_logic_that_each_operand_decides_passes(diff):
     assert diff(f"const bool on = FLIP && !FAST; if (on) {FLIP}", "FLIP && !FAST", "!(FAST || !FLIP)", *entries) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "entries", "status"),
     [
@@ -67,6 +69,7 @@ def test_the_preprocessors_tests_must_go_both_ways(diff, old, new, entries, stat
     assert diff(body, old, new, "false, false", *(f"false, false;{each}" for each in entries)) == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second", "entries", "status"),
     [

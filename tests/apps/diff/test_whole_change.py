@@ -336,6 +336,7 @@ OF_A_FIELD = f"inline void f(bool rare, const P& p) {{ {BRANCH % 'p.reg'} }}"
 LONG = pytest.mark.slow
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "body"),
     [

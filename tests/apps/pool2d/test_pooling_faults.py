@@ -100,6 +100,7 @@ def test_a_variant_that_only_the_model_cannot_run_is_no_pass(check):
     assert outcome.verdicts() == {"supported": "unsupported", "fallback": "proved", "default-supports": "proved"}
 
 
+@pytest.mark.slow
 def test_a_known_finding_of_a_selection_holds_only_for_the_accepted_code(check, cli):
     keys = {"table": SELECTION + 'known.supported = "it skips row 1"', "only": "choice"}
     assert check("max_pool<1, false>(0, 2);", **keys).status == 3

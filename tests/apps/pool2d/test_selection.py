@@ -124,6 +124,7 @@ def candidate(folder, name, chip="wormhole", supports=""):
     return Candidate(Variant(kernel=name, supports=supports), routine)
 
 
+@pytest.mark.evidence
 def test_a_fast_path_that_over_claims_unaligned_channels_is_refuted_and_off(selection, check, pool, cli):
     selection('pair = { supports = "window <= 2 and channels % 16 == 0 and channels >= 32", whole_groups = true }')
     outcome = check()
@@ -199,6 +200,7 @@ def test_what_a_kernel_needs_comes_from_its_instructions(selection):
         candidate(folder, "unaligned", "grayskull")
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     ("kernel", "cause"),
     [

@@ -11,6 +11,7 @@ def test_a_right_kernel_is_proved_and_then_cached(mine, cli):
     assert all(result["cached"] for result in cli("check", "-k", "mine").results())
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     ("fault", "calls"),
     [
@@ -29,6 +30,7 @@ def test_a_race_is_refuted_with_its_lines_and_proves_no_result(mine, line_of, fa
     assert run.verdicts()["copied"] != "proved"
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
@@ -60,6 +62,7 @@ def test_a_page_must_be_reserved_unless_it_is_resident(mine, resident, verdict):
     assert mine("RESERVES_TOO_FEW", keys).verdicts()["race-free"] == verdict
 
 
+@pytest.mark.evidence
 def test_a_wrong_element_is_placed_in_l1_and_replays(mine, copies, cli, line_of):
     run = mine("WRONG_TILE", f"{SPEC}\n{SAME}")
     assert run.verdicts()["copied"] == "refuted"
@@ -162,7 +165,7 @@ def test_an_output_that_is_read_back_races_with_its_writer(mine, line_of):
     assert run.verdicts()["copied"] == "unknown"
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "keys", "status"),
     [("FILLS_BUFFER_17", "", 3), ("FILLS_BUFFER_17", SAME, 0), ("FILLS_BUFFER_17_OTHERWISE", SAME, 1)],

@@ -48,7 +48,7 @@ def test_an_edit_is_built_again_and_generated_files_of_a_real_build_are_passed_o
         assert (words[-1].bits >> 16, words[-1].location.line) == (0xB200 + register, 3)
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_the_manual_leads_from_a_source_to_the_findings_that_it_shows(project, cli):
     page = (ROOT / "docs/compute.md").read_text("utf-8")
     source, manifest, spec = (re.search(rf"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("cpp", "toml", "python"))

@@ -51,6 +51,7 @@ def test_the_old_limit_leaks_into_the_next_reduce():
     assert "pool_with_old_limit leaves changed: the packer position counter" in example.summary
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "keys", "property"),
     [
@@ -71,10 +72,12 @@ def test_more_wrong_operations_are_refuted(name, keys, property):
     assert failing(check(name, **keys)) == {property: "refuted"}
 
 
+@pytest.mark.slow
 def test_an_init_that_another_has_recorded_over_is_found():
     assert failing(check("shared_replay_slots", "slow.toml")) == {"isolated": "refuted"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("buggy", "fixed", "property"),
     [
@@ -87,6 +90,7 @@ def test_a_public_bug_shows_before_its_fix_and_not_after(buggy, fixed, property)
     assert failing(check(fixed, "slow.toml")) == {}
 
 
+@pytest.mark.slow
 def test_pool_runs_a_shape_through_ttnns_kernel_and_replays_its_finding(cli):
     shape = ["--input", "1x16x5x5", "--window", "2x2", "--padding", "1x1", "--ceil-mode", "--indices"]
     run = cli("pool", "--ttnn", "--chip", "wormhole", *shape, "--jobs", "1")
@@ -96,6 +100,7 @@ def test_pool_runs_a_shape_through_ttnns_kernel_and_replays_its_finding(cli):
     assert cli("replay", example["file"]).status == 1
 
 
+@pytest.mark.slow
 def test_a_wrong_step_of_the_indices_is_refuted():
     tables = tomllib.loads((UPSTREAM / "pooling/verify.toml").read_text("utf-8"))
     buffers = tables["compute"]["indices_3x3"]["buffers"]

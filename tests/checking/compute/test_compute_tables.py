@@ -133,14 +133,14 @@ interleave = true
 """
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 @pytest.mark.parametrize(("init", "verdict"), [("", "proved"), ("clamp();", "refuted")])
 def test_an_interleaved_kernel_must_give_what_it_gives_alone(project, cli, init, verdict):
     project({"steps.h": STEPS.replace("POPS", "true"), "verify.toml": IN_ONE_PROGRAM % init})
     assert cli("check", "-k", "both", "--jobs", "1").verdicts() == {"isolated": verdict}
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_a_kernel_that_the_vendors_compiler_would_build_otherwise_is_refused(project, cli):
     source = STEPS.replace("POPS", "std::is_same_v<uint32_t, unsigned>")
     project({"steps.h": source, "verify.toml": IN_ONE_PROGRAM % ""})

@@ -19,6 +19,7 @@ def leak(result):
     return left["message"], left["location"]["text"], read["message"], read["location"]["text"]
 
 
+@pytest.mark.slow
 def test_each_fault_is_found_and_each_mended_twin_is_proved(cli):
     outcome = cli("check", FOLDER, "--cases", 64)
     assert outcome.status == 0

@@ -27,10 +27,14 @@ def forgotten_terms():
     forget()
 
 
-@pytest.mark.parametrize(
-    ("row", "chip"),
-    [pytest.param(row, chip, id=f"{row['call']}-{chip}") for row in CALLS for chip in row["chips"].split()],
-)
+def calls():
+    pairs = [(row, chip) for row in CALLS for chip in row["chips"].split()]
+    for number, (row, chip) in enumerate(pairs):
+        marks = pytest.mark.slow if number % 5 else ()  # CI has time for a fifth.
+        yield pytest.param(row, chip, id=f"{row['call']}-{chip}", marks=marks)
+
+
+@pytest.mark.parametrize(("row", "chip"), list(calls()))
 def test_the_vendors_kernels_give_the_same_bits(make, row, chip):
     settings = {"chip": chip, "tree": TREE, "source": row["source"], "init": row["init"], "dst_bits": 32}
     ours, theirs = (make(row["call"], compiler=compiler, **settings) for compiler in ("", COMPILER))

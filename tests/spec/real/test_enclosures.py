@@ -111,7 +111,7 @@ def test_the_interval_holds_what_float64_gets_wrong(text):
     assert check_intervals(text, 120) > 0.25
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 @pytest.mark.parametrize("text", [*EXPRESSIONS, *TREACHEROUS])
 def test_the_interval_holds_on_many_more_inputs(text):
     assert check_intervals(text, 2000) > 0.25

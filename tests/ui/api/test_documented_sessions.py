@@ -9,6 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[3]
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize("page", ["README.md", "docs/your-kernel.md", "docs/diff.md"])
 def test_the_sessions_print_what_they_show(page, project, max_pool, cli):
     text = (ROOT / page).read_text("utf-8")

@@ -13,6 +13,7 @@ from verifier.ui.cli import main
 DOCS = Path(__file__).parents[3] / "docs"
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize("page", ["reports.md", "python.md", "ci.md", "mutation.md"])
 def test_the_examples_run(page, project):
     shutil.copytree(KERNELS / "max_pool", project({}) / "kernels/max_pool")

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 KNOWN = """
 [kernel.listed]
 spec = { name = "max_with_index", rows = 3, layout = "row_major" }
@@ -27,6 +29,7 @@ def run_pytest(*args):
     return done.returncode, done.stdout + done.stderr
 
 
+@pytest.mark.evidence
 def test_each_verdict_becomes_its_outcome(larger, cli):
     larger(KNOWN)
     assert cli("accept").status == 0
@@ -44,6 +47,7 @@ def test_each_verdict_becomes_its_outcome(larger, cli):
     assert "1 failed, 1 passed" in text
 
 
+@pytest.mark.evidence
 def test_a_compile_error_fails_only_its_own_test_and_x_stops_there(larger):
     larger('[kernel.broken]\ncall = "nonesuch();"\n[kernel.later]\n')
     status, text = run_pytest("-x", "-k", "not wrong")

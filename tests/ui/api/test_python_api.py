@@ -22,6 +22,7 @@ def test_the_api_and_the_command_give_one_report(larger, cli):
     assert len(json.loads(Path("reports/report.json").read_text("utf-8"))["results"]) == len(report.results)
 
 
+@pytest.mark.evidence
 def test_diff_compares_with_a_revision_or_another_header_and_its_counterexample_replays(larger):
     larger()
     shutil.copy("larger.h", "old.h")
