@@ -37,6 +37,9 @@ def on_line_two(body):
         ('LLK_ASSERT(chunk, "no");', "trapped"),
         ("TT_INSN(1 / chunk);", "trapped"),
         ("const int rows[2] = {0, 4}; TT_SFPLOAD(0, 0, 0, rows[chunk + 2]);", "trapped"),
+        ("static const struct { int a, rows[1]; } s{}; TT_SFPLOAD(0, 0, 0, s.rows[chunk + 1]);", "trapped"),
+        ("static const int rows[2] = {0, 4}; const int* row = rows; TT_SFPLOAD(0, 0, 0, row[2]);", "trapped"),
+        ("static const int rows[2] = {0, 4}; for (auto at = rows; at <= rows + 2; ++at) TT_INSN(*at);", "trapped"),
         ("kernel(chunk); TTI_NOP;", "recursion"),
         ("volatile int rows[1100]; rows[chunk] = 0; TT_SFPLOAD(0, 0, 0, rows[chunk]);", "local memory"),
         ("static const int rows[2] = {1}; TT_INSN(*(volatile int*)(unsigned(rows) + chunk + 2));", "misaligned"),
@@ -52,6 +55,13 @@ def test_bad_kernel(make, body, cause):
         make(header=on_line_two(body))
     assert str(caught.value).startswith("verify.toml: [kernel.k]: ")
     assert "kernel.h:2" in str(caught.value) or cause in ("recursion", "undefined symbol")
+
+
+@pytest.mark.parametrize("index", ["2", "chunk + 2", "0xBF45A5C3"])
+def test_the_index_of_a_standard_array_is_checked(make, index):
+    body = f"constexpr std::array<int, 2> rows{{0, 4}}; TT_SFPLOAD(0, 0, 0, rows[{index}]);"
+    with pytest.raises(InputError, match=r"kernel\.h:3: the program trapped"):
+        make(header="#include <array>\n" + on_line_two(body))
 
 
 @pytest.mark.parametrize(

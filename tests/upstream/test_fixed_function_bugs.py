@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.evidence
+pytestmark = pytest.mark.slow
 
 SEARCHED = ", tested = true"  # A search finds these at once. Sweeping all of fp32 would take minutes.
 
@@ -40,7 +40,6 @@ def test_log_of_infinity_is_88_5_in_0_64_0(check):
     assert check("0.64.5", "wormhole", "bf16", *log, "a == inf").status == 0
 
 
-@pytest.mark.slow
 def test_sigmoid_gives_zero_too_soon_in_0_64_5(check, project):
     project({"both.h": '#include "ckernel_sfpu_exp.h"\n#include "ckernel_sfpu_sigmoid.h"'})  # 0.65.1 needs both.
 
@@ -53,7 +52,6 @@ def test_sigmoid_gives_zero_too_soon_in_0_64_5(check, project):
     assert not exceeds(sigmoid("0.65.1", "false, false"), -11.125)
 
 
-@pytest.mark.slow
 def test_tanh_of_a_nan_is_minus_one_in_0_73_1(check):
     tanh = "ckernel_sfpu_tanh.h", "tanh_init<false, true>();", "calculate_tanh<false, true, 8>();"
     run = check("0.73.1", "blackhole", "fp32", *tanh, f'of = "tanh(a)"{SEARCHED}')
@@ -62,7 +60,6 @@ def test_tanh_of_a_nan_is_minus_one_in_0_73_1(check):
     assert check("0.74.0", "blackhole", "fp32", *tanh, 'of = "tanh(a)"', "nan(a)").status == 0
 
 
-@pytest.mark.slow
 def test_the_root_of_zero_is_not_zero_in_0_77(check):
     def power(release, assume=""):
         init, call = "sfpu_binary_pow_init<false>();", "calculate_sfpu_binary_pow<false, 8, true>(0, 1, 0);"

@@ -4,7 +4,7 @@ import pytest
 
 from verifier.frontend.wheels import wheel_headers
 
-pytestmark = pytest.mark.evidence
+pytestmark = pytest.mark.slow
 STEP = "addr_mod_t{.dest = {.incr = 2}}.set(ADDR_MOD_6);"
 
 
@@ -40,7 +40,6 @@ def test_the_fp32_reciprocal_of_0_73_stores_from_a_register_that_is_being_overwr
     assert reciprocal(hazards, "0.81.1", "fp32", "24b_5c") == ("proved", "")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("chip", ["wormhole", "blackhole"])
 def test_one_idle_cycle_breaks_the_cast_from_int32_to_bf16(hazards, chip):
     init, call = "init_typecast_int32_to_fp16b<false>();", "calculate_typecast_int32_to_fp16b<false, 8>();"

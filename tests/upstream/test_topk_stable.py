@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.evidence
+pytestmark = pytest.mark.slow
 MANIFEST = """
 [kernel.k]
 tree = "ttnn=={release}"
@@ -34,7 +34,6 @@ def test_0_69_sorts_but_is_not_stable(check):
     assert len(set(values)) < len(values)
 
 
-@pytest.mark.slow
 def test_0_80_is_stable(check):
     verdicts = check("0.80.0", ", false, false, TopkTieOrder::Descending").verdicts()
     assert "stable" in verdicts and set(verdicts.values()) == {"proved"}

@@ -17,6 +17,7 @@ from verifier.checking.induction import (
     identity,
 )
 from verifier.checking.job import Subject
+from verifier.checking.lasting_state import uses_own_offset
 from verifier.checking.launcher import Launcher, entry_machine, program_of
 from verifier.machine.dst import PACKED, Position
 from verifier.spec.layouts import FACES
@@ -53,7 +54,7 @@ class Calls:
         }
         self._cell_sets: dict[Cells, Cells] = {}  # So that many states hold one copy.
         self._subjects, self._first = subjects, dict[str, Execution]()
-        self._faces_disagree = False
+        self._faces_disagree = self._ignores_its_tile = False
         self._single_call: Runs = {}  # Four faces are only a guess, and four calls may undo what one does.
         if unsettled := [role for role, subject in subjects.items() if subject.faces is None]:
             self._settle_faces(unsettled)
@@ -67,6 +68,7 @@ class Calls:
         by_face = {role for role in roles if self._first[role].handles_one_face}
         if set(_COMPARED) <= set(roles) and not any(self._first[role].unsupported for role in _COMPARED):
             self._faces_disagree = len(by_face.intersection(_COMPARED)) == 1
+        self._ignores_its_tile = "kernel" in by_face and uses_own_offset(self._first["kernel"].machine)
         if by_face:
             if "equivalent" in self._subjects and not self._subjects["kernel"].spec:
                 self._single_call = self._first
@@ -130,6 +132,9 @@ class Calls:
             return doubts[0]
         if self._faces_disagree:
             return "one kernel handles one face and the other does not, so they need different launches; set `faces`"
+        if self._ignores_its_tile:
+            advice = "set `faces` if it finds the tile itself"
+            return f"this routine for one face sets the Dst offset, by which the launcher passes its tile; {advice}"
         if any(Launcher(subject).stops_short for subject in self._subjects.values()):
             return "this routine for one face keeps count in a static variable: call it through the vendor's launcher"
         return ""

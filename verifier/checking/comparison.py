@@ -10,7 +10,7 @@ from verifier.base.results import Cost
 from verifier.checking.breakdown import Writers, breakdown
 from verifier.checking.execution import Execution
 from verifier.checking.job import Subject
-from verifier.checking.lasting_state import lost_wait, same_lasting_state, way_to_next_face
+from verifier.checking.lasting_state import lost_wait, same_lasting_state, uses_own_offset, way_to_next_face
 from verifier.checking.launcher import program_of
 from verifier.decide.decider import Decider
 from verifier.decide.evidence import SCRATCH
@@ -63,7 +63,7 @@ class Comparison:
         self._writers: Writers = {}
         self._stores_a_result = False
         self._lost_wait: Word | None = None
-        self._leaves_another_face = False
+        self._leaves_another_face = self._finds_another_tile = False
         self._costs: list[Cost | None] = []
 
     def problem(self, own: Execution, other: Execution) -> Problem:
@@ -81,6 +81,7 @@ class Comparison:
         if self._is_diff and not (own.unsupported or other.unsupported):
             problem.claims += same_lasting_state(self.property, own, other)
             self._lost_wait = self._lost_wait or lost_wait(own.machine, other.machine)
+            self._finds_another_tile |= uses_own_offset(own.machine) != uses_own_offset(other.machine)
         if self._of_kernels and own.subject.faces is None and own.keeps_to_first_faces:
             self._leaves_another_face |= way_to_next_face(own.machine) != way_to_next_face(other.machine)
         for side, run in zip(self._sides, (other, own), strict=True):
@@ -102,6 +103,8 @@ class Comparison:
             return f"{self._lost_wait.where}: this wait for another thread's unit is gone, later or weaker"
         if self._leaves_another_face:
             return "the kernels set the saved Dst counter differently; if they run once for a tile, set `faces = 1`"
+        if self._finds_another_tile:
+            return "only one version sets the Dst offset, so they differ when the launcher passes a tile other than 0"
         return ""
 
     def details(self, decider: Decider) -> dict[str, Any]:

@@ -5,6 +5,7 @@ The lower replay slots, load macros, the last two address modifiers and the othe
 
 from collections.abc import Iterator, Mapping
 from functools import reduce
+from itertools import dropwhile
 from operator import or_
 from typing import NamedTuple
 
@@ -64,6 +65,11 @@ def way_to_next_face(machine: Machine) -> object:
         if fields and fields["mask"] & _DST_COUNTER and not fields["saved"] & _FROM_A_DST_COUNTER:
             return machine.state.settings[addressing.SAVED], has_accessed
     return machine.state.settings[addressing.SAVED], None
+
+
+def uses_own_offset(machine: Machine) -> bool:
+    """Whether it gets at Dst through an offset of its own, in place of the one by which the launcher passes a tile."""
+    return any(map(_is_access, dropwhile(lambda step: addressing.OFFSET not in step.settings, machine.steps)))
 
 
 def _is_access(step: Step) -> bool:

@@ -15,8 +15,9 @@ _CODE = """--target=riscv32-linux-musl -march=rv32imfd -mabi=ilp32 -mno-relax -O
 _LINES = """-mllvm -enable-tail-merge=false -mllvm -simplifycfg-sink-common=false
     -mllvm -simplifycfg-hoist-common=false"""
 # Undefined behaviour traps or keeps its plain meaning, so that the optimiser cannot pick an outcome.
-_CHECKS = """-fsanitize=array-bounds,return,unreachable,integer-divide-by-zero,shift-exponent -fsanitize-trap=all
-    -fwrapv -fno-strict-aliasing -fno-finite-loops -fno-delete-null-pointer-checks"""
+_CHECKS = """-fsanitize=array-bounds,object-size,local-bounds,return,unreachable,integer-divide-by-zero,shift-exponent
+    -fsanitize-trap=all -fstrict-flex-arrays=2 -fwrapv -fno-strict-aliasing -fno-finite-loops
+    -fno-delete-null-pointer-checks"""
 _MESSAGES = """-Wno-everything -Wtrivial-auto-var-init -Werror=uninitialized -Werror=sometimes-uninitialized
     -Werror=null-character -ferror-limit=1 -ftemplate-depth=512 -fmacro-backtrace-limit=1
     -ftemplate-backtrace-limit=4"""
@@ -24,8 +25,10 @@ _MESSAGES = """-Wno-everything -Wtrivial-auto-var-init -Werror=uninitialized -We
 _LIBRARY_FOLDERS = "libcxx/include include libc/include/riscv32-linux-musl libc/include/generic-musl"
 _LIBRARY_DEFINES = """ABI_VERSION=1 ABI_NAMESPACE=__1 HAS_THREADS=0 HAS_MUSL_LIBC=1 HAS_LOCALIZATION=0 HAS_FILESYSTEM=0
     HAS_WIDE_CHARACTERS=0 HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0 PSTL_BACKEND_SERIAL DISABLE_VISIBILITY_ANNOTATIONS
-    HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE
     REMOVE_TRANSITIVE_INCLUDES"""
+# The index of a `std::array` is checked only by the library.
+_LIBRARY_CHECKS = """HARDENING_MODE=_LIBCPP_HARDENING_MODE_FAST
+    ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_QUICK_ENFORCE"""
 
 
 class Zig:
@@ -36,7 +39,8 @@ class Zig:
         self.home = Path(package.origin).resolve().parent
         self.program = self.home / "zig"
         self.headers = COMMON / "sfpi"
-        self._defines = [*target.zig_defines, *(f"_LIBCPP_{define}" for define in _LIBRARY_DEFINES.split())]
+        library = f"{_LIBRARY_DEFINES} {_LIBRARY_CHECKS}".split()
+        self._defines = [*target.zig_defines, *(f"_LIBCPP_{define}" for define in library)]
 
     def compile(self, folder: Path, options: list[str]) -> list[str]:
         """Returns the object file, with ones in its unset variables, and a second with zeros if it has any."""

@@ -223,3 +223,25 @@ def test_an_init_is_common_however_it_is_spelled(diff, init, ending, status):
     edit = {"TTI_SFPSTORE(9, 4, 3, 0);": f"{STAY} TTI_SFPSTORE(9, 4, 3, 0); {ending}"}
     run = diff(TWO_OPERATIONS, edit, *tables)
     assert (run.status, "Add an entry that calls both" in run.out) == (status, bool(status)), run.out + run.err
+
+
+INVERT = """template <int ROWS> inline void invert() {
+    for (int d = 0; d < ROWS; d++) { TTI_SFPLOAD(0, 4, 3, 0); TTI_SFPNOT(0, 0, 0, 0); TTI_SFPSTORE(0, 4, 3, 0); STEP }
+}
+inline void twice() { invert<1>(); invert<2>(); }
+""".replace("STEP", "TTI_INCRWC(0, 2, 0, 0);")
+
+
+@pytest.mark.parametrize(
+    ("edit", "status"),
+    [
+        ({"TTI_INCRWC(0, 2, 0, 0);": ""}, 3),
+        ({"0, 0, 0); TTI_SFPSTORE(0": "0, 1, 0); TTI_SFPSTORE(1"}, 3),
+        ({"d < ROWS": "d < 1"}, 3),
+        ({"TTI_SFPNOT": "TTI_SFPNOP; TTI_SFPNOT"}, 0),
+    ],
+    ids=["counter", "register", "parameter", "harmless"],
+)
+def test_a_caller_with_no_entry_may_mind_what_the_launcher_does_not(diff, edit, status):
+    run = diff(INVERT, edit, table("invert", "invert<1>();"))
+    assert (run.status, "gets to `twice`" in run.out) == (status, bool(status))

@@ -262,3 +262,34 @@ def test_the_order_of_operations_is_not_the_same_everywhere(change_checkout):
     text = '#include "llk_sfpu_types.h"\ntemplate <SfpuType T> void _llk_mine_() { TTI_SETC16(2, T == SfpuType::abs); }'
     edit = "T == SfpuType::abs", "T >= SfpuType::abs && T <= SfpuType::abs"
     assert change_checkout(edit, file=ROUTINES, text=text).status == 3
+
+
+def test_a_guessed_call_that_issues_nothing_is_undecided_and_no_error(change_checkout):
+    run = change_checkout(("d = 0;", "d = iterations;"), file=KERNELS, text=LOOP)
+    assert (run.status, "issues no instruction in one of the versions" in run.out) == (3, True)
+
+
+TOTAL = """inline void _calculate_mine_(bool first) {
+    if (first) TTI_SFPMOV(0, 9, 7, 0);
+    TTI_SFPLOAD(0, 4, 3, 0); TTI_SFPIADD(0, 0, 7, 4); TTI_SFPSTORE(7, 4, 3, 0); /* end */
+}"""
+CAST = "inline void _calculate_fp32_to_mine_() { TTI_SFPLOAD(0, 0, 3, 0); TTI_SFPSTORE(0, 4, 3, 0); }"
+SUM = """inline void _calculate_mine_(unsigned tile_idx_0 = 0, unsigned tile_idx_1 = 0, unsigned tile_idx_dst = 0) {
+    TT_SFPLOAD(0, 4, 3, tile_idx_0 * 64); /* spill */ TT_SFPLOAD(1, 4, 3, tile_idx_1 * 64);
+    TTI_SFPIADD(0, 1, 0, 4); TT_SFPSTORE(0, 4, 3, tile_idx_dst * 64);
+}"""
+
+
+@pytest.mark.parametrize(
+    ("text", "edit", "status", "said"),
+    [
+        (TOTAL, ("/* end */", "if (first) TTI_SFPMOV(0, 9, 7, 0);"), 3, "another value in L7"),
+        (CAST, ("SFPLOAD(0, 0,", "SFPLOAD(0, 3,"), 3, "only the width in its name"),
+        (SUM, ("/* spill */", "TT_SFPSTORE(0, 4, 3, tile_idx_dst * 64);"), 1, "is refuted"),
+        (SUM, ("/* spill */", "TTI_SFPNOP;"), 0, "PASSED"),
+    ],
+    ids=["carried sum", "named width", "in place", "harmless"],
+)
+def test_a_kernel_is_also_called_in_ways_that_its_name_does_not_suggest(change_checkout, text, edit, status, said):
+    run = change_checkout(edit, file=KERNELS, text=text)
+    assert (run.status, said in run.out) == (status, True)

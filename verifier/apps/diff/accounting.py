@@ -14,8 +14,9 @@ from verifier.apps.cpp.names import Names
 from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.values import dependents
+from verifier.apps.diff.callers import callers, reading_other_parameters
 from verifier.apps.diff.changes import Changes, changes
-from verifier.apps.diff.leftovers import drops_idle_set_up, readers_of_lost_state, sets_up_otherwise
+from verifier.apps.diff.leftovers import disturbs_callers, drops_idle_set_up, readers_of_lost_state, sets_up_otherwise
 from verifier.apps.diff.probes import words_in
 from verifier.apps.diff.reach import Reach, files_of, main_file
 from verifier.apps.diff.rebinding import rebound, reordered_types
@@ -110,7 +111,13 @@ class Accounts:
             yield from (
                 call for user in users if user.place.function for call in names.users(user.place.function, user)
             )
+        retuned = list(reading_other_parameters(found, self._sources))
         for old, new in entries.compared:
+            is_disturbing = differ(old, new) and disturbs_callers(old, new)
+            if suspects := [after for _, after in found.pairs] if is_disturbing else retuned:
+                own = set(self._entered(new))
+                run = [unit for unit in suspects if not own.isdisjoint(unit.pieces)]
+                yield from callers(run, names, set(self._near(new, found)))
             branches = [piece for piece in self._entered(new) if piece.guards and not piece.is_assertion]
             if isinstance(new.program, ComputeProgram):  # The library's routines set up what they need themselves.
                 branches = [piece for piece in branches if piece.path == Path(new.program.source)]

@@ -6,6 +6,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from verifier.apps.cpp.pieces import Piece
 from verifier.apps.cpp.tokens import spelled
 from verifier.base.errors import UnsupportedError
@@ -24,6 +26,7 @@ class _SetUp(NamedTuple):
     by_calls: set[Hashable]
     written: set[str]  # Registers.
     read: set[str]  # What the calls take from `init` or from before it.
+    counters: set[Hashable]  # Where the kernel leaves the Dst counter, before the launcher sets it.
 
 
 def sets_up_otherwise(old: Subject, new: Subject) -> bool:
@@ -37,6 +40,17 @@ def sets_up_otherwise(old: Subject, new: Subject) -> bool:
     except UnsupportedError:  # The comparison reports it.
         return False
     return not (before.by_init <= after.by_init and before.by_calls <= after.by_calls) or after.written < before.written
+
+
+def disturbs_callers(old: Subject, new: Subject) -> bool:
+    """Whether the new version changes what the launcher does not mind, and a function that calls it may."""
+    if not (old.program and new.program) or isinstance(new.program, ComputeProgram):
+        return False
+    try:
+        before, after = (_set_up(replace(each, faces=1)) for each in (old, new))
+    except UnsupportedError:
+        return False
+    return before.counters != after.counters or not after.written <= before.written
 
 
 def drops_idle_set_up(old: Subject, new: Subject) -> bool:
@@ -89,6 +103,7 @@ def _effects(program: ComputeProgram) -> Counter[Event]:
 def _set_up(subject: Subject) -> _SetUp:
     from verifier.checking.execution import with_faces  # A cached run needs none of the engine.
     from verifier.checking.launcher import Launcher, entry_machine
+    from verifier.machine.addressing import COUNTER
 
     launcher, machine = Launcher(with_faces(subject)), entry_machine(subject)
 
@@ -101,16 +116,17 @@ def _set_up(subject: Subject) -> _SetUp:
     by_init = {*constants().items(), *((name, _bare(value)) for name, value in machine.state.settings.items())}
     found: set[Hashable] = set()
     machine.forget_uses()
-    schedule, written = launcher.schedule(), set[str]()
+    schedule, written, counters = launcher.schedule(), set[str](), set[Hashable]()
     for number in sorted(map(schedule.index, set(schedule))):
         launcher.call(machine, number)
         is_lowered = any(step.word.lowered for step in machine.steps)
+        counters.add(machine.state.settings[COUNTER])
         machine.end_call()
         # In lowered code the choice of registers is ours, and C++ names what they hold.
         ours = machine.state.scratch if is_lowered else set()
         found |= {each for each in constants().items() if each[0] not in ours} | {*machine.state.settings.items()}
         written |= {name for name, terms in machine.data().items() if terms != entry[name] and name not in ours}
-    return _SetUp(by_init, found, written, set(machine.inherited))
+    return _SetUp(by_init, found, written, set(machine.inherited), counters)
 
 
 def _bare(setting: Hashable) -> Hashable:

@@ -25,6 +25,7 @@ _MORE_ITERATIONS = ("3", "32", "1")
 _SCATTERED_TILES = ("3", "0", "2", "1")  # In no order, and within half of a 32-bit Dst.
 LAST_TILES = tuple(f"({WIDE} ? {tile} : {tile + 8})" for tile in (6, 4, 5, 7))  # These need all of Dst.
 _TILE = re.compile(r"(dst|dest|src|tile)_?(index|idx|in|out|\d)|tile_idx|^(in|out|dst|dest)\d?$|_tile$|^idst", re.I)
+_RESULT = re.compile(r"dst|dest|res", re.I)
 _COUNTS = {
     r"(num_)?iter(ation)?s$": "8",
     r"^chunk|addr|offset|base$|^start|_start|^m_iter|_id$|^idir|^skip|^first": "0",
@@ -139,15 +140,20 @@ def _in_place(function: Function, given: dict[str, str]) -> Iterator[dict[str, s
     """One tile further on, with the output over each input; and all alike or all apart, if the code asks."""
     tiles = [name for name in given if _TILE.search(name) and given[name].isdecimal()]
     outputs = [name for name in tiles if "out" in name]
+    if not outputs and len(results := [name for name in tiles if _RESULT.search(name)]) < len(tiles):
+        outputs = results
     inputs = [name for name in tiles if name not in outputs]
-    moved = given | {name: str(int(given[name]) + 1) for name in inputs}
+    apart = given | {name: str(number) for number, name in enumerate(tiles)}
+    are_alike = len({given[name] for name in inputs}) < len(inputs)  # As defaults of 0 are.
+    moved = given | {name: str(int((apart if are_alike else given)[name]) + 1) for name in inputs}
     text = " ".join(token.text for token in function.body)
     asks = any(f"{name} ==" in text or f"== {name}" in text for name in outputs)
     for name in inputs:
         yield moved | dict.fromkeys(outputs, moved[name])
     if asks:
         yield given | dict.fromkeys(tiles, given[tiles[0]])
-        yield given | {name: str(number) for number, name in enumerate(tiles)}
+    if asks or are_alike:
+        yield apart
 
 
 def key_of(parameter: Parameter, position: int) -> str:

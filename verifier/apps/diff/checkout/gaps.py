@@ -10,12 +10,13 @@ from verifier.apps.diff.checkout.versions import Target
 from verifier.apps.diff.handovers import newly_needs_init
 from verifier.apps.diff.probes import words_in
 from verifier.apps.scaffold.kernels import STEPPING, has_guessed_init, has_guessed_modifier, init_for
-from verifier.apps.scaffold.values import sampled_parameters
+from verifier.apps.scaffold.values import is_width_switch, sampled_parameters
 from verifier.checking.job import Subject
 from verifier.chip.decode import Decoder
 
 _ADVICE = "Write a manifest with the values that matter: `tensix-verify init` drafts one."
-_ACCESSES, _BF16_MODE = ("SFPLOAD", "SFPLOADMACRO", "SFPSTORE"), 2
+_ACCESSES = "SFPLOAD", "SFPLOADMACRO", "SFPSTORE"
+_CONFIGURED_MODE, _BF16_MODE = 0, 2
 
 
 def kernel_gaps(
@@ -33,6 +34,12 @@ def kernel_gaps(
     if any(_takes_dst_for_bf16(old) != _takes_dst_for_bf16(new) for old, new in compared if new.format == "bf16"):
         reason = "names the format of a 16-bit Dst in only one version, and Float16 was not tried. Review its callers"
         yield function.unit, f"`{function.name}` {reason}"
+    is_for_one_width = len({new.format for _, new in compared}) == 1 and not any(
+        map(is_width_switch, function.template)
+    )
+    if is_for_one_width and any(_following_the_format(old) != _following_the_format(new) for old, new in compared):
+        reason = "follows the format of Dst in only one version, and only the width in its name was tried"
+        yield function.unit, f"`{function.name}` {reason}. Review its callers"
     if init and target in review.sorted and review.sorted[target].different:
         shared = {parameter.name for parameter in function.parameters}
         fixed = [p.name for p in init.parameters if p.name in init.words and p.name not in shared]
@@ -44,8 +51,17 @@ def kernel_gaps(
 
 def _takes_dst_for_bf16(entry: Subject) -> bool:
     """Other loads and stores follow the configured format, or say that they mean another."""
+    return any(mode == _BF16_MODE for _, mode in _accesses(entry))
+
+
+def _following_the_format(entry: Subject) -> set[bool]:
+    return {is_store for is_store, mode in _accesses(entry) if mode == _CONFIGURED_MODE}
+
+
+def _accesses(entry: Subject) -> Iterator[tuple[bool, int]]:
+    """Whether each is a store, and its mode."""
     found = map(Decoder(entry.chip), {word.bits for word in words_in(entry.program)} if entry.program else ())
-    return any(own and own.name in _ACCESSES and own.fields["mode"] == _BF16_MODE for own in found)
+    return ((own.name == "SFPSTORE", own.fields["mode"]) for own in found if own and own.name in _ACCESSES)
 
 
 def _new_preparation(review: Review, old: Function, new: Function, init: Target | None) -> str:

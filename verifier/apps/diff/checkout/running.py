@@ -12,6 +12,7 @@ from verifier.apps.diff.earlier import vetted
 from verifier.apps.diff.pairs import comparison
 from verifier.apps.diff.revisions import Snapshot
 from verifier.base.errors import InputError
+from verifier.base.grouping import grouped
 from verifier.base.results import Result
 from verifier.checking.job import Job, Subject
 from verifier.run.kernel_jobs import KernelJob
@@ -30,6 +31,11 @@ class Outcome:
 
     def pairs_of(self, entries: Sequence[Entry]) -> list[tuple[Subject, Subject]]:
         return [(old, new) for entry, old, new in self.compared if entry in entries]
+
+    def distinct_pairs(self) -> list[tuple[Subject, Subject]]:
+        """One for each chip's calls, in the first format that ran."""
+        alike = grouped(self.compared, lambda each: (each[0].chip, each[0].name))
+        return [(old, new) for (_, old, new), *_ in alike.values()]
 
 
 def run_entries(
@@ -87,6 +93,9 @@ def jobs(entries: Sequence[Entry], then: Snapshot, runner: Runner) -> list[Job |
         job, old = _job(entry), next(olds) if entry.old else None
         if isinstance(new, InputError) or isinstance(old, InputError):
             reason = f"the guessed call does not build: {new if isinstance(new, InputError) else old}"
+            planned.append(job.result("equivalent" if old else "hazard-free", "unsupported", reason=reason))
+        elif any(each and each.program and each.program.is_idle for each in (old, new)):
+            reason = "the guessed call issues no instruction in one of the versions"
             planned.append(job.result("equivalent" if old else "hazard-free", "unsupported", reason=reason))
         elif old:
             planned.append(comparison(job, vetted(old, then, lambda _: False), new))

@@ -122,8 +122,10 @@ class Signatures:
         found = dict(own)
         for before, after in self._run_time.items():
             old, new = self._old.parameters[before], self._new.parameters[after]
-            if not (old.default and given[key_of(new, after)] == spelled(new.default)):
-                found[key_of(old, before)] = given[key_of(new, after)]
+            value = given[key_of(new, after)]
+            found[key_of(old, before)] = (
+                spelled(old.default) if old.default and value == spelled(new.default) else value
+            )
         return found
 
     def under_old_names(self, given: dict[str, str]) -> dict[str, str]:

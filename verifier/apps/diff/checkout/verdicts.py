@@ -26,6 +26,7 @@ from verifier.apps.diff.checkout.routine_verdicts import judge
 from verifier.apps.diff.checkout.running import Outcome, run_entries
 from verifier.apps.diff.checkout.unmodelled import stand_in
 from verifier.apps.diff.checkout.versions import AGES, Target, Versions, is_device_code
+from verifier.apps.diff.handovers import unchecked_handovers
 from verifier.apps.diff.reach import Reach
 from verifier.apps.diff.revisions import Snapshot
 from verifier.apps.scaffold.places import missing_chip, usual_chips, vendors_chip
@@ -92,6 +93,8 @@ class Checkout:
         for review, target, own in kernels:
             if any(entry.old for entry in own) and not any(entry in outcome.refuted for entry in own):
                 results += self._unknown(review, kernel_gaps(review, target, outcome.pairs_of(own)))
+        if not (is_refuted or outcome.refuted):
+            results += unchecked_handovers(outcome.distinct_pairs())
         self.refuted = outcome.refuted
         errors: list[str] = []
         results += routines
