@@ -231,21 +231,21 @@ def test_an_old_hazard_may_not_spoil_more_of_what_is_used_later(diff, code, old,
     assert (run.status, run.verdicts()["hazard-free"], run.verdicts()["equivalent"]) == (status, "refuted", "proved")
 
 
-REWIND = "TT_SETC16(DEST_TARGET_REG_CFG_MATH_Offset_ADDR32, ckernel::get_dest_buffer_base());"
-FACE = "for (int d = 0; d < 8; d++) { TTI_SFPLOAD(0, 4, 3, 0); TTI_SFPSTORE(0, 4, 3, 0); TTI_INCRWC(0, 2, 0, 0); }"
+OWN_OFFSET = "TT_SETC16(DEST_TARGET_REG_CFG_MATH_Offset_ADDR32, ckernel::get_dest_buffer_base());"
+COPY_FACE = "for (int d = 0; d < 8; d++) { TTI_SFPLOAD(0, 4, 3, 0); TTI_SFPSTORE(0, 4, 3, 0); TTI_INCRWC(0, 2, 0, 0); }"
 
 
 @pytest.mark.parametrize(
     ("old", "new", "options", "said"),
     [
-        ("", REWIND, ["--faces=4"], "only one version sets the Dst offset"),
-        (REWIND, "", ["--faces=4"], "only one version sets the Dst offset"),
-        (REWIND, REWIND + "TTI_SFPNOP;", [], "by which the launcher passes its tile"),
-        (REWIND, REWIND + "TTI_SFPNOP;", ["--faces=4"], "PASSED"),
+        ("", OWN_OFFSET, ["--faces=4"], "only one version sets the Dst offset"),
+        (OWN_OFFSET, "", ["--faces=4"], "only one version sets the Dst offset"),
+        (OWN_OFFSET, OWN_OFFSET + "TTI_SFPNOP;", [], "by which the launcher passes its tile"),
+        (OWN_OFFSET, OWN_OFFSET + "TTI_SFPNOP;", ["--faces=4"], "PASSED"),
     ],
 )
 def test_the_launcher_passes_the_tile_in_the_dst_offset(project, cli, old, new, options, said):
     text = '#include "ckernel.h"\ninline void f() { %s %s }'
-    project({"old.h": text % (old, FACE), "new.h": text % (new, FACE)})
+    project({"old.h": text % (old, COPY_FACE), "new.h": text % (new, COPY_FACE)})
     run = cli("diff", "old.h", "new.h", "--chip=wormhole", "--format=uint32", "--call=f();", *options)
     assert (run.status, said in run.out) == (0 if said == "PASSED" else 3, True)

@@ -43,6 +43,8 @@ def on_line_two(body):
         ("kernel(chunk); TTI_NOP;", "recursion"),
         ("volatile int rows[1100]; rows[chunk] = 0; TT_SFPLOAD(0, 0, 0, rows[chunk]);", "local memory"),
         ("static const int rows[2] = {1}; TT_INSN(*(volatile int*)(unsigned(rows) + chunk + 2));", "misaligned"),
+        ("static int rows[2] = {1}; TT_INSN(*(volatile int*)(unsigned(rows) + chunk + 2));", "misaligned"),
+        ("int rows[2] = {}; *(volatile short*)(unsigned(rows) + chunk + 1) = 1; TT_INSN(rows[0]);", "misaligned"),
         ("int row; TT_SFPLOAD(0, 0, 0, row);", "uninitialized"),
         ("struct { int a, b; } s; s.a = 0; TT_SFPLOAD(0, 0, 0, s.b & 4);", "read before it is set"),
         ("float s[2]; s[chunk] = 1; sfpi::vFloat x = s[chunk + 1]; sfpi::dst_reg[0] = x;", "read before it is set"),

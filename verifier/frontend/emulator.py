@@ -19,6 +19,7 @@ Variables = tuple[bytes, ...]
 TOO_MANY_WORDS = f"one call issues more than the limit of {limits.WORDS_PER_CALL:,} instructions: an endless loop?"
 
 _PAGE = 0x1000
+_ACCESS = unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE
 # Far from any memory that a chip has, and with nothing around them.
 _STACK, _LOG, _EXIT = 0x51230000, 0x62340000, 0x73450000
 _LOG_BYTES = 3 * limits.WORDS_PER_CALL * RECORD_BYTES // _PAGE * _PAGE  # Room for a call around each word.
@@ -86,8 +87,9 @@ class Emulator:
         for part in sections:
             if part.executable:  # It has been rewritten, so it would read as something else than on the chip.
                 core.hook_add(unicorn.UC_HOOK_MEM_READ, self._on_bad_access, begin=part.start, end=part.end - 1)
-            elif not part.writable:
-                core.hook_add(unicorn.UC_HOOK_MEM_READ, self._on_table_read, begin=part.start, end=part.end - 1)
+            else:
+                core.hook_add(_ACCESS, self._on_data_access, begin=part.start, end=part.end - 1)
+        core.hook_add(_ACCESS, self._on_data_access, begin=_STACK, end=self._stack.stop - 1)
         core.mem_write(_STACK, bytes([fill]) * len(self._stack))
         for register in range(riscv_const.UC_RISCV_REG_X1, riscv_const.UC_RISCV_REG_X31 + 1):
             core.reg_write(register, fill * 0x01010101)
@@ -213,7 +215,7 @@ class Emulator:
     def _on_bad_access(self, _core: object, access: int, address: int, _size: int, _value: int, _data: object) -> bool:
         return self._refuse(access, address)
 
-    def _on_table_read(self, _core: object, _access: int, address: int, size: int, _value: int, _data: object) -> None:
+    def _on_data_access(self, _core: object, _access: int, address: int, size: int, _value: int, _data: object) -> None:
         if address % min(size, 4):
             self._stop(InputError(f"the core would round this misaligned address down: {address:#010x}"))
 

@@ -36,7 +36,11 @@ buffers.16 = { format = "bf16", pages = 1 }
 @pytest.mark.evidence
 @pytest.mark.parametrize(
     ("old", "new", "status"),
-    [("(0, 0, 0)", "(0, 1 - 1, 0)", 0), ("(0, 0, 0)", "(0, 1, 0)", 1), ("(0, 1, 1)", "(0, 1, 0)", 3)],
+    [
+        pytest.param("(0, 0, 0)", "(0, 1 - 1, 0)", 0, marks=pytest.mark.slow),
+        pytest.param("(0, 0, 0)", "(0, 1, 0)", 1, marks=pytest.mark.slow),
+        ("(0, 1, 1)", "(0, 1, 0)", 3),
+    ],
 )
 def test_a_compute_kernel_is_compared_and_accounted_for(project, commit, cli, old, new, status):
     project({"copy.cpp": SOURCE, "verify.toml": MANIFEST})
@@ -172,3 +176,30 @@ def test_the_rest_of_a_kernel_must_find_things_as_before(project, commit, cli, e
     project({"copy.cpp": PART.replace("reduce_uninit();", ending)})
     run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
     assert (run.status, words in run.out) == (status, True), run.out + run.err
+
+
+@pytest.mark.slow
+def test_a_fill_of_several_pages_must_be_freed_as_before(project, commit, cli):
+    project({"copy.cpp": SOURCE, "verify.toml": MANIFEST.replace("input = true", "input = true, fill = 1.0")})
+    commit()
+    project({"copy.cpp": SOURCE.replace("cb_pop_front(0, 2);", "cb_pop_front(0, 1);")})
+    run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
+    assert (run.status, "frees 1 pages of the input buffer 0, not 2" in run.out) == (1, True)
+
+
+@pytest.mark.slow
+def test_a_width_of_dst_that_the_table_gives_up_is_still_compared(project, commit, cli):
+    source = SOURCE.replace("copy_tile(0, 0, 0)", "copy_tile(0, DST_ACCUM_MODE ? 0 : 0, 0)")
+    project({"copy.cpp": source, "verify.toml": MANIFEST + "dst_bits = 32"})
+    commit()
+    project({"copy.cpp": source.replace("? 0 : 0", "? 1 : 0"), "verify.toml": MANIFEST})
+    assert cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16").status == 1
+
+
+@pytest.mark.slow
+def test_a_copy_of_a_header_that_comes_after_a_cached_build_is_refused(project, cli):
+    project({"copy.cpp": SOURCE, "verify.toml": MANIFEST})
+    assert cli("check", "--jobs", "1", "--cases", "16").status == 0
+    project({"llk_lib/llk_pack.h": "// An edited copy."})
+    run = cli("check", "--jobs", "1", "--cases", "16")
+    assert (run.status, "would be built in place of" in run.out + run.err) == (2, True)

@@ -42,9 +42,13 @@ def test_the_vendors_kernels_give_the_same_bits(make, row, chip):
     assert difference(Run(ours, chip), Run(theirs, chip)) == ""
 
 
-@pytest.mark.parametrize(
-    ("seed", "chip"), [(seed, chip) for chip, crashes in CRASHING.items() for seed in range(30) if seed not in crashes]
-)
+def seeds():
+    for chip, crashes in CRASHING.items():
+        for seed in sorted(set(range(30)) - set(crashes)):
+            yield pytest.param(seed, chip, marks=pytest.mark.slow if seed % 3 else ())
+
+
+@pytest.mark.parametrize(("seed", "chip"), list(seeds()))
 def test_random_kernels_give_the_same_bits(vectors, seed, chip):
     settings = {"chip": chip, "tree": TREE, "dst_bits": 32}
     ours, theirs = (vectors(float_kernel(seed), compiler=compiler, **settings) for compiler in ("", COMPILER))

@@ -37,6 +37,7 @@ class _Recording(Struct):
     readings: dict[str, list[list[int]]]
     assumptions: tuple[str, ...]
     files: tuple[str, ...]
+    included: list[str]  # With those of the compiler and of downloaded trees.
 
 
 def build_threads(build: ComputeBuild, chip: Chip, *, use_cache: bool = True) -> ComputeProgram:
@@ -63,6 +64,7 @@ class _Builder:
         key = self._key(self._build, "events")
         if self._use_cache and (data := load_built(key)):
             recording = msgspec.msgpack.decode(data, type=_Recording)
+            refuse_ignored_copies(map(Path, recording.included), self._headers)  # A copy may have come since.
         else:
             recording = self._record(key)
         first, *others = [
@@ -96,7 +98,9 @@ class _Builder:
         }
         fixed = compiler.home, compiler.headers, ARCH, trees_folder()
         files = {str(path.resolve()) for path in included if not any(map(path.is_relative_to, fixed))}
-        recording = _Recording(list(numbers), numbered, recorded.assumptions, tuple(sorted(files)))
+        recording = _Recording(
+            list(numbers), numbered, recorded.assumptions, tuple(sorted(files)), list(map(str, included))
+        )
 
         def does_the_same(twin: ComputeBuild) -> bool:
             threads = _Builder(twin, self._chip, use_cache=False).program().threads
