@@ -293,3 +293,17 @@ SUM = """inline void _calculate_mine_(unsigned tile_idx_0 = 0, unsigned tile_idx
 def test_a_kernel_is_also_called_in_ways_that_its_name_does_not_suggest(change_checkout, text, edit, status, said):
     run = change_checkout(edit, file=KERNELS, text=text)
     assert (run.status, said in run.out) == (status, True)
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "status"),
+    [
+        ("", "static_assert(A || 1); TTI_SETADCXX(4, 1, A);", 0),
+        ("", "TTI_SETADCXX(4, COUNT, A);", 3),
+        ("#define ISSUE TTI_SETADCXX(4, COUNT, A)\n", "ISSUE;", 3),
+    ],
+)
+def test_an_argument_may_shift_to_a_parameter_that_nothing_reads(change_checkout, before, body, status):
+    text = f"{before}template <bool A, int ROWS, int COUNT = 8> void _llk_mine_() {{ {body} }}"
+    run = change_checkout(("int ROWS, ", ""), file=ROUTINES, text=text)
+    assert (run.status, "changed places" in run.out) == (status, status == 3)

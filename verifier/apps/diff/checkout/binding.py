@@ -49,14 +49,26 @@ class Binding:
         if not (old and new and old.name == new.name):
             return False
         places = aligned(old.template, new.template), aligned(old.parameters, new.parameters)
-        is_shifted = any(
-            own.get(at) != at
-            for before, after in product(_calls(old), _calls(new))
-            if self._fit(before, after, new)
-            for own, filled in zip(places, before, strict=True)
-            for at in range(len(filled))
-        )
-        return is_shifted and self._outsiders.may_call(new)
+        involved: list[tuple[Function, Parameter]] = []
+        for before, after in product(_calls(old), _calls(new)):
+            if not self._fit(before, after, new):
+                continue
+            for own, filled, news in zip(places, before, (new.template, new.parameters), strict=True):
+                for at in (at for at in range(len(filled)) if own.get(at) != at):
+                    involved += [(old, filled[at]), (new, news[at]), (new, news[own.get(at, at)])]
+        return any(self._may_read(*each) for each in involved) and self._outsiders.may_call(new)
+
+    def _may_read(self, function: Function, parameter: Parameter) -> bool:
+        """Outside assertions. A macro can read a parameter that the function's own text does not name."""
+        if not parameter.name:
+            return False
+        pieces = (piece for piece in function.unit.pieces if not piece.is_assertion)
+        if sum(token.text == parameter.name for piece in pieces for token in piece.tokens) > 1:
+            return True
+        library = self._versions.libraries[self._versions.age_of(function.path)]
+        sources = self._versions.sources[function.path], *library.mentioning(parameter.name)
+        macros = (unit for source in sources for unit in source.units if "define" in unit.words[:2])
+        return any(parameter.name in macro.words for macro in macros)
 
     def _rivals(self, target: Target) -> Iterator[Unit]:
         """Overloads that may gain or lose a call. Those of a private helper show in its callers, if they see both."""
