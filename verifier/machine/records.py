@@ -33,5 +33,6 @@ class Step(Struct):
     cells: dict[Position, Term]  # The new content of each Dst cell that it wrote.
     replay: Word | None = None  # The REPLAY that issued it.
     scheduled: bool = False  # By a load macro, so it took no issue slot.
+    mode: int = 0
     settings: dict[str, Hashable] = {}  # Those that it wrote.
     columns: "Columns | None" = None  # What its terms stand for, if it ran folded.

@@ -307,3 +307,22 @@ def test_an_argument_may_shift_to_a_parameter_that_nothing_reads(change_checkout
     text = f"{before}template <bool A, int ROWS, int COUNT = 8> void _llk_mine_() {{ {body} }}"
     run = change_checkout(("int ROWS, ", ""), file=ROUTINES, text=text)
     assert (run.status, "changed places" in run.out) == (status, status == 3)
+
+
+BY_MACRO = """inline void _init_uint16_to_fp16b_() {
+    TTI_SFPLOADI(0, 10, 0); TTI_SFPLOADI(0, 8, 0x0300); TTI_SFPCONFIG(0, 4, 0); TTI_SFPCONFIG(0x000, 8, 1);
+}
+inline void _calculate_uint16_to_fp16b_() { TTI_SFPLOADMACRO(0, 6, 3, 0); TTI_SFPNOP; TTI_SFPNOP; }"""
+
+
+@pytest.mark.parametrize(
+    ("edit", "status"),
+    [
+        (("TTI_SFPLOADMACRO(0, 6, 3, 0);", "TTI_SFPLOAD(0, 6, 3, 0); TTI_SFPSTORE(0, 0, 3, 0);"), 0),
+        (("0x000,", "0x002,"), 3),
+    ],
+    ids=["same mode", "bf16 in the init"],
+)
+def test_the_mode_of_a_scheduled_store_counts(change_checkout, edit, status):
+    run = change_checkout(edit, file=KERNELS, text=BY_MACRO)
+    assert (run.status, "follows the format of Dst" in run.out) == (status, status == 3)

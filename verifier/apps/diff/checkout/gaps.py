@@ -4,19 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from verifier.apps.cpp.functions import Function
 from verifier.apps.cpp.pieces import Unit
+from verifier.apps.diff.checkout.dst_modes import dst_modes
 from verifier.apps.diff.checkout.entries import unpaired_inits
 from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.versions import Target
 from verifier.apps.diff.handovers import newly_needs_init
-from verifier.apps.diff.probes import words_in
 from verifier.apps.scaffold.kernels import STEPPING, has_guessed_init, has_guessed_modifier, init_for
 from verifier.apps.scaffold.values import is_width_switch, sampled_parameters
 from verifier.checking.job import Subject
-from verifier.chip.decode import Decoder
 
 _ADVICE = "Write a manifest with the values that matter: `tensix-verify init` drafts one."
-_ACCESSES = "SFPLOAD", "SFPLOADMACRO", "SFPSTORE"
-_CONFIGURED_MODE, _BF16_MODE = 0, 2
 
 
 def kernel_gaps(
@@ -31,13 +28,14 @@ def kernel_gaps(
         yield function.unit, f"`{function.name}` was run after {needed}, which its old callers may lack. Review them"
     if init and has_guessed_init(function, library) and any(newly_needs_init(*pair) for pair in compared):
         yield function.unit, f"`{function.name}` now needs `{init.name}`, which its old callers may lack. Review them"
-    if any(_takes_dst_for_bf16(old) != _takes_dst_for_bf16(new) for old, new in compared if new.format == "bf16"):
+    modes = [(new.format, dst_modes(old), dst_modes(new)) for old, new in compared if old.program and new.program]
+    if any(old.names_bf16 != new.names_bf16 for format, old, new in modes if format == "bf16"):
         reason = "names the format of a 16-bit Dst in only one version, and Float16 was not tried. Review its callers"
         yield function.unit, f"`{function.name}` {reason}"
     is_for_one_width = len({new.format for _, new in compared}) == 1 and not any(
         map(is_width_switch, function.template)
     )
-    if is_for_one_width and any(_following_the_format(old) != _following_the_format(new) for old, new in compared):
+    if is_for_one_width and any(old.configured != new.configured for _, old, new in modes):
         reason = "follows the format of Dst in only one version, and only the width in its name was tried"
         yield function.unit, f"`{function.name}` {reason}. Review its callers"
     if init and target in review.sorted and review.sorted[target].different:
@@ -47,21 +45,6 @@ def kernel_gaps(
         if missed := next(unpaired_inits(review, target), None):
             call = f"{init.name}<{', '.join(missed.variant.values)}>"
             yield init.unit, f"`{call}` differs, and no kernel that was tried starts with it. {_ADVICE}"
-
-
-def _takes_dst_for_bf16(entry: Subject) -> bool:
-    """Other loads and stores follow the configured format, or say that they mean another."""
-    return any(mode == _BF16_MODE for _, mode in _accesses(entry))
-
-
-def _following_the_format(entry: Subject) -> set[bool]:
-    return {is_store for is_store, mode in _accesses(entry) if mode == _CONFIGURED_MODE}
-
-
-def _accesses(entry: Subject) -> Iterator[tuple[bool, int]]:
-    """Whether each is a store, and its mode."""
-    found = map(Decoder(entry.chip), {word.bits for word in words_in(entry.program)} if entry.program else ())
-    return ((own.name == "SFPSTORE", own.fields["mode"]) for own in found if own and own.name in _ACCESSES)
 
 
 def _new_preparation(review: Review, old: Function, new: Function, init: Target | None) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, repeat
 
+from msgspec import structs
+
 from verifier.apps.building import built, worker_count
 from verifier.apps.diff.checkout.doubts import doubted
 from verifier.apps.diff.checkout.entries import Entry
@@ -33,9 +35,9 @@ class Outcome:
         return [(old, new) for entry, old, new in self.compared if entry in entries]
 
     def distinct_pairs(self) -> list[tuple[Subject, Subject]]:
-        """One for each chip's calls, in the first format that ran."""
+        """One for each chip's calls, in the first format that ran, under its entry's name."""
         alike = grouped(self.compared, lambda each: (each[0].chip, each[0].name))
-        return [(old, new) for (_, old, new), *_ in alike.values()]
+        return [(old, structs.replace(new, kernel=entry.name)) for (entry, old, new), *_ in alike.values()]
 
 
 def run_entries(
