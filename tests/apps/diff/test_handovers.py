@@ -237,10 +237,12 @@ inline void twice() { invert<1>(); invert<2>(); }
     [
         ({"TTI_INCRWC(0, 2, 0, 0);": ""}, 3),
         ({"0, 0, 0); TTI_SFPSTORE(0": "0, 1, 0); TTI_SFPSTORE(1"}, 3),
+        ({"TTI_SFPNOT": "TTI_REPLAY(0, 1, 1, 1); TTI_SFPNOT"}, 3),
+        ({"TTI_INCRWC": "TTI_SFPNOT(0, 0, 0, 0); TTI_INCRWC"}, 3),
         ({"d < ROWS": "d < 1"}, 3),
         ({"TTI_SFPNOT": "TTI_SFPNOP; TTI_SFPNOT"}, 0),
     ],
-    ids=["counter", "register", "parameter", "harmless"],
+    ids=["counter", "register", "replay slot", "value", "parameter", "harmless"],
 )
 def test_a_caller_with_no_entry_may_mind_what_the_launcher_does_not(diff, edit, status):
     run = diff(INVERT, edit, table("invert", "invert<1>();"))

@@ -31,6 +31,7 @@ WAITING = "inline void _llk_mine_() { volatile unsigned* cfg = (unsigned*)0xFFEF
         (PUBLIC, ("unsigned m = 1", "unsigned k = 0, unsigned m = 1"), "changed places"),
         (PUBLIC, ("unsigned m = 1, bool on = false", "bool on = false, unsigned m = 1"), "changed places"),
         (PUBLIC, ("bool on = false) { TT_SETADCXX(4, n, m + on)", "int k = 0) { TT_SETADCXX(4, n, m - k)"), "places"),
+        ("using count = unsigned;" + PUBLIC, ("unsigned n, unsigned m", "const count& m, count n"), "changed places"),
         (TEMPLATE, ("bool A,", "bool A, int M = 0,"), "changed places"),
         (PUBLIC, ("}\n", "}\ninline void _llk_mine_(int) {}\n"), "has a namesake"),
         (PUBLIC + "inline void _llk_mine_(int) {}", ("inline void _llk_mine_(int) {}", ""), "has a namesake"),
@@ -285,10 +286,11 @@ SUM = """inline void _calculate_mine_(unsigned tile_idx_0 = 0, unsigned tile_idx
     [
         (TOTAL, ("/* end */", "if (first) TTI_SFPMOV(0, 9, 7, 0);"), 3, "another value in L7"),
         (CAST, ("SFPLOAD(0, 0,", "SFPLOAD(0, 3,"), 3, "only the width in its name"),
+        (CAST, ("TTI_SFPSTORE", "TTI_SFPLOAD(0, 3, 3, 0); TTI_SFPSTORE"), 3, "only the width in its name"),
         (SUM, ("/* spill */", "TT_SFPSTORE(0, 4, 3, tile_idx_dst * 64);"), 1, "is refuted"),
         (SUM, ("/* spill */", "TTI_SFPNOP;"), 0, "PASSED"),
     ],
-    ids=["carried sum", "named width", "in place", "harmless"],
+    ids=["carried sum", "named width", "one more load", "in place", "harmless"],
 )
 def test_a_kernel_is_also_called_in_ways_that_its_name_does_not_suggest(change_checkout, text, edit, status, said):
     run = change_checkout(edit, file=KERNELS, text=text)
@@ -326,3 +328,23 @@ inline void _calculate_uint16_to_fp16b_() { TTI_SFPLOADMACRO(0, 6, 3, 0); TTI_SF
 def test_the_mode_of_a_scheduled_store_counts(change_checkout, edit, status):
     run = change_checkout(edit, file=KERNELS, text=BY_MACRO)
     assert (run.status, "follows the format of Dst" in run.out) == (status, status == 3)
+
+
+SHARING = """inline void %s() { TTI_REPLAY(0, 1, 0, 1); TTI_SFPNOT(0, 0, 0, 0); }
+inline void _calculate_mine_() { TTI_SFPLOAD(0, 4, 3, 0); TTI_REPLAY(0, 1, 0, 0); TTI_SFPSTORE(0, 4, 3, 0); }
+inline void _save_mine_() { /* start */ TTI_SFPSTORE(9, 4, 3, 64); }"""
+
+
+@pytest.mark.parametrize(("set_up", "said"), [("_init_mine_", "now overwrites"), ("_program_", "now leaves a setting")])
+def test_a_kernel_may_not_spoil_the_set_up_of_an_unchanged_one(change_checkout, set_up, said):
+    run = change_checkout(("/* start */", "TTI_REPLAY(0, 1, 1, 1);"), file=KERNELS, text=SHARING % set_up)
+    assert (run.status, said in run.out) == (3, True)
+
+
+def test_an_init_may_serve_a_kernel_of_another_header(change_checkout, project):
+    user = "inline void _calculate_mine_slope_() { TTI_SFPSTORE(2, 4, 3, 0); }"
+    project({KERNELS.replace("mine", "mine_slope"): user})
+    text = """inline void _init_mine_() { TTI_SFPLOADI(2, 2, 7); }
+    inline void _calculate_mine_() { TTI_SFPSTORE(2, 4, 3, 0); }"""
+    run = change_checkout(("LOADI(2", "LOADI(3"), ("STORE(2", "STORE(3"), file=KERNELS, text=text)
+    assert (run.status, "`_calculate_mine_slope_` has no init" in run.out) == (3, True)

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from operator import is_
 
 from verifier.apps.building import differ
 from verifier.apps.cpp.tokens import lex
 from verifier.apps.diff.accounting import PROPERTY
+from verifier.apps.diff.leftovers import Registers, left_otherwise
 from verifier.apps.diff.probes import words_in
 from verifier.apps.diff.reach import main_file
 from verifier.base.errors import UnsupportedError
@@ -19,8 +19,7 @@ from verifier.base.results import Result
 from verifier.checking.job import Job, Subject
 from verifier.chip.decode import Decoder
 from verifier.frontend.compute.build import ComputeProgram
-from verifier.terms import Term, variables
-from verifier.terms.inlining import inline
+from verifier.terms import variables
 
 _Pair = tuple[Subject, Subject]  # Old and new.
 _WAITS = ("NOP", "SFPNOP", "DMANOP", "STALLWAIT")
@@ -33,10 +32,11 @@ class _Use:
 
     taken: set[str] = field(default_factory=set)  # Registers that it finds as they are, and that get into Dst.
     passed: set[tuple[str, str]] = field(default_factory=set)  # Those that get into another register, with that.
+    set_by_init: set[str] = field(default_factory=set)
     relied_on: set[str] = field(default_factory=set)  # What `init` sets, and a call reads.
     found_set: set[str] = field(default_factory=set)  # That, and the settings that it reads as the launcher has them.
     spoiled: set[str] = field(default_factory=set)  # What a call leaves otherwise than `init` does.
-    left: list[dict[str, tuple[Term, ...]]] = field(default_factory=list)  # The registers after each call.
+    left: list[Registers] = field(default_factory=list)  # The registers after each call.
 
 
 def unchecked_handovers(compared: Sequence[_Pair]) -> Iterator[Result]:
@@ -55,6 +55,15 @@ def newly_needs_init(old: Subject, new: Subject) -> bool:
     return False
 
 
+def newly_spoiled(old: Subject, new: Subject) -> set[str]:
+    """What `init` sets, and only the new version's calls overwrite."""
+    with suppress(UnsupportedError):
+        if old.program and new.program:
+            before, after = _use_of(old), _use_of(new)
+            return after.set_by_init & after.spoiled - before.spoiled
+    return set()
+
+
 class _Neighbours:
     """The entries of one manifest, on one chip."""
 
@@ -67,7 +76,7 @@ class _Neighbours:
         if isinstance(new.program, ComputeProgram):
             yield from self._compute_doubts(old, new, [other for _, other in others])
             return
-        left = _left_otherwise(self._use(old), self._use(new))
+        left = left_otherwise(self._use(old).left, self._use(new).left)
         written = self._use(old).spoiled | self._use(new).spoiled
         for _, taker in others if left else ():
             from_init = written & self._use(taker).relied_on if _share_init(new, taker) else set()
@@ -174,18 +183,6 @@ def _settings(entry: Subject) -> Counter[str]:
     return Counter(own.text for own in found if own and own.name == "SFPCONFIG")
 
 
-def _left_otherwise(old: _Use, new: _Use) -> set[str]:
-    """A version with fewer distinct calls repeats its last."""
-    count = max(len(old.left), len(new.left)) if old.left and new.left else 0
-    ends = [(old.left[min(at, len(old.left) - 1)], new.left[min(at, len(new.left) - 1)]) for at in range(count)]
-    return {
-        name
-        for ours, theirs in ends
-        for name in ours.keys() & theirs.keys()
-        if not all(map(is_, inline(ours[name]), inline(theirs[name])))
-    }
-
-
 def _use_of(entry: Subject) -> _Use:
     from verifier.checking.execution import with_faces  # A cached run needs none of the engine.
     from verifier.checking.launcher import Launcher, entry_machine
@@ -197,7 +194,7 @@ def _use_of(entry: Subject) -> _Use:
     launcher.prepare(machine, 0)
     machine.end_call()
     prepared, schedule = machine.data() | machine.state.settings, launcher.schedule()
-    set_by_init = {name for name, value in prepared.items() if value != untouched.get(name)}
+    use.set_by_init = {name for name, value in prepared.items() if value != untouched.get(name)}
     machine.forget_uses()
     for number in sorted(map(schedule.index, set(schedule))):
         launcher.call(machine, number)
@@ -211,6 +208,6 @@ def _use_of(entry: Subject) -> _Use:
             use.passed |= {
                 (name, target) for name, own in found.items() if name != target and sources.intersection(own)
             }
-    use.relied_on = set_by_init.intersection(machine.inherited)
+    use.relied_on = use.set_by_init.intersection(machine.inherited)
     use.found_set = use.relied_on | (prepared.keys() - found.keys()).intersection(machine.inherited)
     return use

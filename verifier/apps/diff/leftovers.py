@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain
+from operator import is_
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -15,9 +16,13 @@ from verifier.base.events import Event, without_lines
 from verifier.base.program import Word
 from verifier.checking.job import Subject
 from verifier.frontend.compute.build import ComputeProgram
+from verifier.terms import Term
+from verifier.terms.inlining import inline
 
 _ACCESSES = r"SFP(LOAD|LOADMACRO|STORE)\b"
 _DATA = re.compile(r"L[0-7]")
+_SHARED = re.compile(r"L1[1-4]|address modifier|replay|macro")
+Registers = dict[str, tuple[Term, ...]]
 _FIRST_CONSTANT, _MODIFIERS_IN_A_BANK = 12, 4
 
 
@@ -27,6 +32,8 @@ class _SetUp(NamedTuple):
     written: set[str]  # Registers.
     read: set[str]  # What the calls take from `init` or from before it.
     counters: set[Hashable]  # Where the kernel leaves the Dst counter, before the launcher sets it.
+    left: list[Registers]  # After each distinct call.
+    settings: set[tuple[str, Hashable]]  # Those that the calls write.
 
 
 def sets_up_otherwise(old: Subject, new: Subject) -> bool:
@@ -50,7 +57,21 @@ def disturbs_callers(old: Subject, new: Subject) -> bool:
         before, after = (_set_up(replace(each, faces=1)) for each in (old, new))
     except UnsupportedError:
         return False
-    return before.counters != after.counters or not after.written <= before.written
+    if before.counters != after.counters or before.settings != after.settings:
+        return True
+    return not after.written <= before.written or bool(left_otherwise(before.left, after.left))
+
+
+def left_otherwise(old: Sequence[Registers], new: Sequence[Registers]) -> set[str]:
+    """A version with fewer distinct calls repeats its last."""
+    count = max(len(old), len(new)) if old and new else 0
+    ends = [(old[min(at, len(old) - 1)], new[min(at, len(new) - 1)]) for at in range(count)]
+    return {
+        name
+        for ours, theirs in ends
+        for name in ours.keys() & theirs.keys()
+        if not all(map(is_, inline(ours[name]), inline(theirs[name])))
+    }
 
 
 def drops_idle_set_up(old: Subject, new: Subject) -> bool:
@@ -72,6 +93,18 @@ def readers_of_lost_state(old: Subject, new: Subject, pieces: Sequence[Piece]) -
     # An init passes values through data registers on their way to the constants.
     lost = {name for name, _ in before.by_init - after.by_init if name in before.read or not _DATA.fullmatch(name)}
     return [piece for name in sorted(lost) for piece in _readers(name, pieces)]
+
+
+def readers_of_new_settings(old: Subject, new: Subject, pieces: Sequence[Piece]) -> list[Piece]:
+    """Those that may read a setting or a constant which only the new version's calls write."""
+    if not (old.program and new.program):
+        return []
+    try:
+        before, after = ({*own.written, *dict(own.settings)} for own in map(_set_up, (old, new)))
+    except UnsupportedError:
+        return []
+    names = [name for name in sorted(after - before) if _SHARED.search(name)]
+    return [piece for name in names for piece in _readers(name, pieces)]
 
 
 def _readers(name: str, pieces: Sequence[Piece]) -> Iterator[Piece]:
@@ -117,7 +150,10 @@ def _set_up(subject: Subject) -> _SetUp:
     found: set[Hashable] = set()
     machine.forget_uses()
     schedule, written, counters = launcher.schedule(), set[str](), set[Hashable]()
+    left: list[Registers] = []
+    settings: set[tuple[str, Hashable]] = set()
     for number in sorted(map(schedule.index, set(schedule))):
+        before_call = dict(machine.state.settings)
         launcher.call(machine, number)
         is_lowered = any(step.word.lowered for step in machine.steps)
         counters.add(machine.state.settings[COUNTER])
@@ -126,7 +162,10 @@ def _set_up(subject: Subject) -> _SetUp:
         ours = machine.state.scratch if is_lowered else set()
         found |= {each for each in constants().items() if each[0] not in ours} | {*machine.state.settings.items()}
         written |= {name for name, terms in machine.data().items() if terms != entry[name] and name not in ours}
-    return _SetUp(by_init, found, written, set(machine.inherited), counters)
+        left.append({name: terms for name, terms in machine.data().items() if name not in ours})
+        now = machine.state.settings
+        settings |= {(name, _bare(now[name])) for name in now if _bare(now[name]) != _bare(before_call.get(name))}
+    return _SetUp(by_init, found, written, set(machine.inherited), counters, left, settings)
 
 
 def _bare(setting: Hashable) -> Hashable:

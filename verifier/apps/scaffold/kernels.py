@@ -82,6 +82,15 @@ def has_guessed_init(kernel: Function, library: Library) -> bool:
     return bool(init and _stem(init) != _stem(kernel) and init.name.strip("_") not in _paired_names(kernel, library))
 
 
+def served_by(init: Function, library: Library) -> list[Function]:
+    """The kernels of its header that start with it, and those of others that have no init and are named after it."""
+    own = [kernel for kernel in kernels(init.path, library) if init_for(kernel, library) is init]
+    name = _stem(init)
+    headers = (path for path in library.paths if name and path.parent == init.path.parent and path != init.path)
+    related = (kernel for path in headers if name in path.stem.replace("_", "") for kernel in kernels(path, library))
+    return own + [kernel for kernel in related if name in _stem(kernel) and not init_for(kernel, library)]
+
+
 def _stem(function: Function) -> str:
     return re.sub(r"calculate|init|sfpu|_", "", function.name)
 

@@ -128,17 +128,25 @@ class Binding:
         )
 
     def _converts(self, given: Parameter, taken: Parameter, home: Function) -> bool:
-        library, kind = self._versions.libraries[self._versions.age_of(home.path)], plain_type(given)
+        library = self._versions.libraries[self._versions.age_of(home.path)]
+        kind, wanted = self._underlying(given), self._underlying(taken)
         deduced = {"auto", *(parameter.name for parameter in home.template)}
-        if kind == plain_type(taken) or not deduced.isdisjoint(p.type.rstrip("&.") for p in (given, taken)):
+        if kind == wanted or not deduced.isdisjoint(p.type.rstrip("&.") for p in (given, taken)):
             return True
-        if not (_ARITHMETIC.fullmatch(plain_type(taken)) or is_vector(taken.type)):
+        if not (_ARITHMETIC.fullmatch(wanted) or is_vector(wanted)):
             return False
         scoped = re.compile(rf"enum\s+(class|struct)\s+{re.escape(kind)}\b")
         is_loose = library.enumerators(kind, home.path) and not any(
             scoped.search(s.text) for s in library.mentioning(kind)
         )
-        return bool(_ARITHMETIC.fullmatch(kind) or is_loose)
+        return bool(_ARITHMETIC.fullmatch(kind) or is_loose or (is_vector(kind) and is_vector(wanted)))
+
+    def _underlying(self, parameter: Parameter) -> str:
+        """Its type without a reference, and without the aliases of either version."""
+        kind = parameter.type.rstrip("& ")
+        for library in self._versions.libraries.values():
+            kind = library.unaliased(kind)
+        return kind.rpartition("::")[2]
 
 
 def _calls(function: Function) -> list[_Call]:

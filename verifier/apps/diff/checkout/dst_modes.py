@@ -1,35 +1,37 @@
 """What a kernel's loads and stores take Dst to hold."""
 
+from collections import Counter
 from contextlib import suppress
-from typing import NamedTuple
 
 from verifier.base.errors import UnsupportedError
 from verifier.checking.job import Subject
 
-_ACCESSES = "SFPLOAD", "SFPLOADMACRO", "SFPSTORE"
-_CONFIGURED_MODE, _BF16_MODE = 0, 2
+Modes = dict[str, Counter[int]]  # How many loads, and how many stores, have each mode.
+CONFIGURED, BF16 = 0, 2
+_DIRECTIONS = {"SFPLOAD": "load", "SFPLOADMACRO": "load", "SFPSTORE": "store"}
 
 
-class DstModes(NamedTuple):
-    names_bf16: bool  # Other accesses follow the configured format, or say that they mean another.
-    configured: set[bool]  # For each access that follows the configured format, whether it is a store.
-
-
-def dst_modes(entry: Subject) -> DstModes:
+def dst_modes(entry: Subject) -> Modes:
     """From a run, since the mode of a store that a load macro schedules is in none of the words."""
     from verifier.checking.execution import with_faces  # A cached run needs none of the engine.
     from verifier.checking.launcher import Launcher, entry_machine
 
-    accesses: set[tuple[bool, int]] = set()
+    modes: Modes = {direction: Counter() for direction in _DIRECTIONS.values()}
     with suppress(UnsupportedError):  # The comparison reports it.
         launcher, machine = Launcher(with_faces(entry)), entry_machine(entry)
         launcher.prepare(machine, 0)
         schedule = launcher.schedule()
         for number in sorted(map(schedule.index, set(schedule))):
             launcher.call(machine, number)
-            accesses |= {
-                (step.mnemonic == "SFPSTORE", step.mode) for step in machine.steps if step.mnemonic in _ACCESSES
-            }
+            for step in (step for step in machine.steps if step.mnemonic in _DIRECTIONS):
+                modes[_DIRECTIONS[step.mnemonic]][step.mode] += 1
             machine.end_call()
-    configured = {is_store for is_store, mode in accesses if mode == _CONFIGURED_MODE}
-    return DstModes(any(mode == _BF16_MODE for _, mode in accesses), configured)
+    return modes
+
+
+def use_otherwise(old: Modes, new: Modes, mode: int) -> bool:
+    """Whether some access may have that mode in only one version. Among mixed modes, any other count may mean so."""
+    pairs = ((old[direction], new[direction]) for direction in old)
+    return any(
+        mode in {*ours, *theirs} and ours != theirs and not {*ours} == {*theirs} == {mode} for ours, theirs in pairs
+    )

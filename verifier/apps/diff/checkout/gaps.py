@@ -4,12 +4,20 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from verifier.apps.cpp.functions import Function
 from verifier.apps.cpp.pieces import Unit
-from verifier.apps.diff.checkout.dst_modes import dst_modes
+from verifier.apps.diff.checkout.dst_modes import BF16, CONFIGURED, dst_modes, use_otherwise
 from verifier.apps.diff.checkout.entries import unpaired_inits
 from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.versions import Target
-from verifier.apps.diff.handovers import newly_needs_init
-from verifier.apps.scaffold.kernels import STEPPING, has_guessed_init, has_guessed_modifier, init_for
+from verifier.apps.diff.handovers import newly_needs_init, newly_spoiled
+from verifier.apps.diff.leftovers import readers_of_lost_state, readers_of_new_settings
+from verifier.apps.scaffold.kernels import (
+    STEPPING,
+    has_guessed_init,
+    has_guessed_modifier,
+    init_for,
+    kernels,
+    served_by,
+)
 from verifier.apps.scaffold.values import is_width_switch, sampled_parameters
 from verifier.checking.job import Subject
 
@@ -28,14 +36,16 @@ def kernel_gaps(
         yield function.unit, f"`{function.name}` was run after {needed}, which its old callers may lack. Review them"
     if init and has_guessed_init(function, library) and any(newly_needs_init(*pair) for pair in compared):
         yield function.unit, f"`{function.name}` now needs `{init.name}`, which its old callers may lack. Review them"
+    yield from _other_users_of_init(review, function, compared)
+    yield from _mates_with_no_init(review, function, compared)
     modes = [(new.format, dst_modes(old), dst_modes(new)) for old, new in compared if old.program and new.program]
-    if any(old.names_bf16 != new.names_bf16 for format, old, new in modes if format == "bf16"):
+    if any(use_otherwise(old, new, BF16) for format, old, new in modes if format == "bf16"):
         reason = "names the format of a 16-bit Dst in only one version, and Float16 was not tried. Review its callers"
         yield function.unit, f"`{function.name}` {reason}"
     is_for_one_width = len({new.format for _, new in compared}) == 1 and not any(
         map(is_width_switch, function.template)
     )
-    if is_for_one_width and any(old.configured != new.configured for _, old, new in modes):
+    if is_for_one_width and any(use_otherwise(old, new, CONFIGURED) for _, old, new in modes):
         reason = "follows the format of Dst in only one version, and only the width in its name was tried"
         yield function.unit, f"`{function.name}` {reason}. Review its callers"
     if init and target in review.sorted and review.sorted[target].different:
@@ -45,6 +55,39 @@ def kernel_gaps(
         if missed := next(unpaired_inits(review, target), None):
             call = f"{init.name}<{', '.join(missed.variant.values)}>"
             yield init.unit, f"`{call}` differs, and no kernel that was tried starts with it. {_ADVICE}"
+
+
+def _other_users_of_init(
+    review: Review, kernel: Function, compared: Sequence[tuple[Subject, Subject]]
+) -> Iterator[tuple[Unit, str]]:
+    library = review.versions.libraries["new"]
+    init = init_for(kernel, library)
+    others = [other for other in served_by(init, library) if other is not kernel] if init else []
+    if not (init and others):
+        return
+    if spoiled := next(filter(None, (newly_spoiled(*pair) for pair in compared)), None):
+        reason = f"now overwrites {min(spoiled)}, which `{init.name}` may set for `{others[0].name}`"
+        yield kernel.unit, f"`{kernel.name}` {reason}. Write a manifest with an entry that calls both"
+    for other in (other for other in others if other.path != init.path):
+        if any(readers_of_lost_state(old, new, other.unit.pieces) for old, new in compared):
+            yield (
+                init.unit,
+                f"`{other.name}` has no init, and may read what `{init.name}` now sets otherwise. Review it",
+            )
+
+
+def _mates_with_no_init(
+    review: Review, kernel: Function, compared: Sequence[tuple[Subject, Subject]]
+) -> Iterator[tuple[Unit, str]]:
+    """Something that we cannot name sets the chip up for them, perhaps before this kernel runs."""
+    library = review.versions.libraries["new"]
+    if all(other is kernel or init_for(other, library) for other in kernels(kernel.path, library)):
+        return
+    others = [other for other in library.functions(kernel.path) if other.name not in {kernel.name, *kernel.words}]
+    pieces = [piece for other in others for piece in other.unit.pieces]
+    if readers := next(filter(None, (readers_of_new_settings(*pair, pieces) for pair in compared)), None):
+        reason = f"now leaves a setting that line {readers[0].tokens[0].line} may read"
+        yield kernel.unit, f"`{kernel.name}` {reason}. Write a manifest with an entry that calls both"
 
 
 def _new_preparation(review: Review, old: Function, new: Function, init: Target | None) -> str:
