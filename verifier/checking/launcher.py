@@ -53,6 +53,11 @@ class Launcher:
         keys = [(self._inits(number), self.half(number), *self._streams(number)) for number in range(varied)]
         return [*keys, *keys[-1:] * (self.calls - varied)]
 
+    def distinct_calls(self) -> list[int]:
+        """The number of the first call of each kind."""
+        schedule = self.schedule()
+        return sorted(map(schedule.index, set(schedule)))
+
     def chunk(self, number: int) -> int:
         """The call after the last chunk begins the next window, with no `init` before it."""
         return number % self.calls if self._build.chunks > 1 else number

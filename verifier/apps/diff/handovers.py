@@ -193,10 +193,10 @@ def _use_of(entry: Subject) -> _Use:
     untouched = found | machine.state.settings
     launcher.prepare(machine, 0)
     machine.end_call()
-    prepared, schedule = machine.data() | machine.state.settings, launcher.schedule()
+    prepared = machine.data() | machine.state.settings
     use.set_by_init = {name for name, value in prepared.items() if value != untouched.get(name)}
     machine.forget_uses()
-    for number in sorted(map(schedule.index, set(schedule))):
+    for number in launcher.distinct_calls():
         launcher.call(machine, number)
         machine.end_call()
         read, state = set(variables(machine.dst.cells().values())), machine.data() | machine.state.settings

@@ -149,10 +149,10 @@ def _set_up(subject: Subject) -> _SetUp:
     by_init = {*constants().items(), *((name, _bare(value)) for name, value in machine.state.settings.items())}
     found: set[Hashable] = set()
     machine.forget_uses()
-    schedule, written, counters = launcher.schedule(), set[str](), set[Hashable]()
+    written, counters = set[str](), set[Hashable]()
     left: list[Registers] = []
     settings: set[tuple[str, Hashable]] = set()
-    for number in sorted(map(schedule.index, set(schedule))):
+    for number in launcher.distinct_calls():
         before_call = dict(machine.state.settings)
         launcher.call(machine, number)
         is_lowered = any(step.word.lowered for step in machine.steps)

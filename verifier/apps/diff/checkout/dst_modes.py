@@ -20,8 +20,7 @@ def dst_modes(entry: Subject) -> Modes:
     with suppress(UnsupportedError):  # The comparison reports it.
         launcher, machine = Launcher(with_faces(entry)), entry_machine(entry)
         launcher.prepare(machine, 0)
-        schedule = launcher.schedule()
-        for number in sorted(map(schedule.index, set(schedule))):
+        for number in launcher.distinct_calls():
             launcher.call(machine, number)
             for step in (step for step in machine.steps if step.mnemonic in _DIRECTIONS):
                 modes[_DIRECTIONS[step.mnemonic]][step.mode] += 1
