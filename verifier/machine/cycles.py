@@ -114,7 +114,7 @@ class Cycles:
         return [each for each in self._waiting if each.delay and each.unit in counting]
 
     def _step(self, op: Operation, replay: Word | None = None) -> Step:
-        step = Step(op.word, op.name, op.instruction.text, self.machine.cycle, {}, {}, replay, op.scheduled, op.mode)
+        step = Step(op.word, op.name, op.instruction.text, self.machine.cycle, {}, {}, replay, op.scheduled, op.fields)
         self.machine.steps.append(step)
         return step
 

@@ -1,6 +1,6 @@
 """What a run leaves behind for reports."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -33,6 +33,6 @@ class Step(Struct):
     cells: dict[Position, Term]  # The new content of each Dst cell that it wrote.
     replay: Word | None = None  # The REPLAY that issued it.
     scheduled: bool = False  # By a load macro, so it took no issue slot.
-    mode: int = 0
+    fields: Mapping[str, int] = {}  # Its operands.
     settings: dict[str, Hashable] = {}  # Those that it wrote.
     columns: "Columns | None" = None  # What its terms stand for, if it ran folded.

@@ -348,3 +348,27 @@ def test_an_init_may_serve_a_kernel_of_another_header(change_checkout, project):
     inline void _calculate_mine_() { TTI_SFPSTORE(2, 4, 3, 0); }"""
     run = change_checkout(("LOADI(2", "LOADI(3"), ("STORE(2", "STORE(3"), file=KERNELS, text=text)
     assert (run.status, "`_calculate_mine_slope_` has no init" in run.out) == (3, True)
+
+
+MIXED = """inline void _calculate_fp32_to_mine_() {
+    TTI_SFPLOAD(0, 0, 3, 0); TTI_SFPLOAD(1, 3, 3, 64); TTI_SFPXOR(0, 1, 0, 0); TTI_SFPSTORE(0, 4, 3, 0);
+}"""
+RECORDED = """
+inline void _calculate_mine_() { TTI_REPLAY(0, 1, 0, 1); TTI_SFPNOT(0, 0, 0, 0); TTI_SFPSTORE(9, 4, 3, 0); }
+inline void _finish_mine_() { TTI_SFPLOAD(0, 4, 3, 0); TTI_REPLAY(0, 1, 0, 0); TTI_SFPSTORE(0, 4, 3, 0); }"""
+HANDED = """inline void _calculate_mine_() { TTI_SFPLOAD(4, 4, 3, 0); TTI_SFPSTORE(4, 4, 3, 64); /* end */ }
+inline void _finish_mine_() { TTI_SFPSTORE(p_sfpu::LREG4, 4, 3, 128); }"""
+
+
+@pytest.mark.parametrize(
+    ("text", "edit"),
+    [
+        (MIXED, ("(0, 0, 3, 0); TTI_SFPLOAD(1, 3, 3, 64)", "(0, 3, 3, 0); TTI_SFPLOAD(1, 0, 3, 64)")),
+        (MIXED, ("(0, 0, 3, 0); TTI_SFPLOAD(1, 3, 3, 64)", "(1, 0, 3, 64); TTI_SFPLOAD(0, 3, 3, 0)")),
+        (RECORDED, ("TTI_SFPNOT(0, 0, 0, 0)", "TTI_SFPABS(0, 0, 0, 0)")),
+        (HANDED, ("/* end */", "TTI_SFPNOT(0, 4, 4, 0);")),
+    ],
+    ids=["modes exchanged", "modes and order exchanged", "another recording", "another value"],
+)
+def test_the_same_names_and_counts_excuse_no_other_content(change_checkout, text, edit):
+    assert change_checkout(edit, file=KERNELS, text=text).status == 3

@@ -13,6 +13,7 @@ from verifier.apps.cpp.pieces import Piece
 from verifier.apps.cpp.tokens import spelled
 from verifier.base.errors import UnsupportedError
 from verifier.base.events import Event, without_lines
+from verifier.base.grouping import grouped
 from verifier.base.program import Word
 from verifier.checking.job import Subject
 from verifier.frontend.compute.build import ComputeProgram
@@ -96,15 +97,24 @@ def readers_of_lost_state(old: Subject, new: Subject, pieces: Sequence[Piece]) -
 
 
 def readers_of_new_settings(old: Subject, new: Subject, pieces: Sequence[Piece]) -> list[Piece]:
-    """Those that may read a setting or a constant which only the new version's calls write."""
+    """Those that may read a setting, constant or register which the new version's calls leave otherwise."""
     if not (old.program and new.program):
         return []
     try:
-        before, after = ({*own.written, *dict(own.settings)} for own in map(_set_up, (old, new)))
+        before, after = _set_up(old), _set_up(new)
     except UnsupportedError:
         return []
-    names = [name for name in sorted(after - before) if _SHARED.search(name)]
-    return [piece for name in names for piece in _readers(name, pieces)]
+    names = sorted(left_otherwise(before.left, after.left) | {name for name, _ in after.settings - before.settings})
+    shared = [piece for name in filter(_SHARED.search, names) for piece in _readers(name, pieces)]
+    return shared + [piece for name in filter(_DATA.fullmatch, names) for piece in _takers(name, pieces)]
+
+
+def _takers(register: str, pieces: Sequence[Piece]) -> Iterator[Piece]:
+    """The first statement of each function that names the register, unless that loads it."""
+    spellings = {f"LREG{register[1:]}", f"LReg{register[1:]}"}
+    naming = [piece for piece in pieces if any(token.text in spellings for token in piece.tokens)]
+    firsts = (own[0] for own in grouped(naming, lambda piece: piece.place.function).values())
+    return (piece for piece in firsts if "SFPLOAD" not in spelled(piece.tokens))
 
 
 def _readers(name: str, pieces: Sequence[Piece]) -> Iterator[Piece]:

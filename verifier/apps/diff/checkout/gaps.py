@@ -86,7 +86,7 @@ def _mates_with_no_init(
     others = [other for other in library.functions(kernel.path) if other.name not in {kernel.name, *kernel.words}]
     pieces = [piece for other in others for piece in other.unit.pieces]
     if readers := next(filter(None, (readers_of_new_settings(*pair, pieces) for pair in compared)), None):
-        reason = f"now leaves a setting that line {readers[0].tokens[0].line} may read"
+        reason = f"now leaves a setting or value that line {readers[0].tokens[0].line} may read"
         yield kernel.unit, f"`{kernel.name}` {reason}. Write a manifest with an entry that calls both"
 
 
