@@ -372,3 +372,25 @@ inline void _finish_mine_() { TTI_SFPSTORE(p_sfpu::LREG4, 4, 3, 128); }"""
 )
 def test_the_same_names_and_counts_excuse_no_other_content(change_checkout, text, edit):
     assert change_checkout(edit, file=KERNELS, text=text).status == 3
+
+
+WITH_INITS = """inline void _init_mine_() {}
+inline void _calculate_mine_() { TTI_SFPLOAD(4, 4, 3, 0); TTI_SFPSTORE(4, 4, 3, 64); /* end */ }
+inline void _init_rest_() {}
+inline void _calculate_rest_() { %s }"""
+NO_INITS = "\n".join(WITH_INITS.splitlines()[1::2])
+
+
+@pytest.mark.parametrize(
+    ("text", "rest", "status"),
+    [
+        (WITH_INITS, "TTI_SFPSTORE(4, 4, 3, 128);", 3),
+        (NO_INITS, "TTI_SFPSTORE(2 + 2, 4, 3, 128);", 3),
+        (NO_INITS, "constexpr int v = p_sfpu::LREG4; TTI_SFPSTORE(v, 4, 3, 128);", 3),
+        (NO_INITS, "constexpr int v = p_sfpu::LREG4; TTI_SFPLOAD(v, 4, 3, 0); TTI_SFPSTORE(v, 4, 3, 128);", 0),
+    ],
+    ids=["with an init", "by number", "by another name", "loaded first"],
+)
+def test_an_unchanged_kernel_may_take_over_a_register(change_checkout, text, rest, status):
+    run = change_checkout(("/* end */", "TTI_SFPNOT(0, 4, 4, 0);"), file=KERNELS, text=text % rest)
+    assert run.status == status

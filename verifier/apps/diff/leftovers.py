@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain
 from operator import is_
 from typing import NamedTuple
@@ -96,25 +96,37 @@ def readers_of_lost_state(old: Subject, new: Subject, pieces: Sequence[Piece]) -
     return [piece for name in sorted(lost) for piece in _readers(name, pieces)]
 
 
-def readers_of_new_settings(old: Subject, new: Subject, pieces: Sequence[Piece]) -> list[Piece]:
-    """Those that may read a setting, constant or register which the new version's calls leave otherwise."""
+def newly_left(old: Subject, new: Subject) -> set[str]:
+    """The settings, constants and registers that the new version's calls leave otherwise."""
     if not (old.program and new.program):
-        return []
+        return set()
     try:
         before, after = _set_up(old), _set_up(new)
     except UnsupportedError:
-        return []
-    names = sorted(left_otherwise(before.left, after.left) | {name for name, _ in after.settings - before.settings})
-    shared = [piece for name in filter(_SHARED.search, names) for piece in _readers(name, pieces)]
-    return shared + [piece for name in filter(_DATA.fullmatch, names) for piece in _takers(name, pieces)]
+        return set()
+    return left_otherwise(before.left, after.left) | {name for name, _ in after.settings - before.settings}
+
+
+def readers_of_shared(names: Iterable[str], pieces: Sequence[Piece]) -> list[Piece]:
+    """Those that may read one of the settings and constants among the names."""
+    return [piece for name in sorted(filter(_SHARED.search, names)) for piece in _readers(name, pieces)]
+
+
+def takers_of_data(names: Iterable[str], pieces: Sequence[Piece]) -> list[Piece]:
+    """Those that may read one of the data registers among the names, as their function finds it."""
+    return [piece for name in sorted(filter(_DATA.fullmatch, names)) for piece in _takers(name, pieces)]
 
 
 def _takers(register: str, pieces: Sequence[Piece]) -> Iterator[Piece]:
-    """The first statement of each function that names the register, unless that loads it."""
-    spellings = {f"LREG{register[1:]}", f"LReg{register[1:]}"}
-    naming = [piece for piece in pieces if any(token.text in spellings for token in piece.tokens)]
-    firsts = (own[0] for own in grouped(naming, lambda piece: piece.place.function).values())
-    return (piece for piece in firsts if "SFPLOAD" not in spelled(piece.tokens))
+    """The first statement of each function that uses the register, also through a constant, unless that loads it."""
+    for own in grouped(pieces, lambda piece: piece.place.function).values():
+        spellings = {f"LREG{register[1:]}", f"LReg{register[1:]}"}
+        for piece in (piece for piece in own if any(token.text in spellings for token in piece.tokens)):
+            if piece.place.declares and piece.tokens[0].text in ("const", "constexpr"):
+                spellings |= {declared.name for declared in piece.place.declares}
+                continue
+            yield from () if "SFPLOAD" in spelled(piece.tokens) else (piece,)
+            break
 
 
 def _readers(name: str, pieces: Sequence[Piece]) -> Iterator[Piece]:

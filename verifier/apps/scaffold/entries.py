@@ -39,8 +39,9 @@ class Guess:
         return sorted(set(re.findall(rf"{BLANK}\w+", self.init + self.call)))
 
 
-def guesses(header: Path, library: Library) -> Iterator[Guess]:
-    tried = {kernel: variants(kernel, choices(kernel, library))[:_MOST_TRIED] for kernel in kernels(header, library)}
+def guesses(header: Path, library: Library, only: Sequence[Function] | None = None) -> Iterator[Guess]:
+    wanted = kernels(header, library) if only is None else only
+    tried = {kernel: variants(kernel, choices(kernel, library))[:_MOST_TRIED] for kernel in wanted}
     every = [variant for own in tried.values() for variant in own]
     source, usual = header, _compiled(every, header, library, ())
     for includer in library.includers(header) if usual is None else ():  # It may be a part of another header.

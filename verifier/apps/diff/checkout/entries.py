@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.sameness import WIDTH_MACRO, Instance, Sorted
-from verifier.apps.diff.checkout.versions import Age, Target
+from verifier.apps.diff.checkout.versions import Age, Target, Versions
 from verifier.apps.diff.revisions import Snapshot
-from verifier.apps.scaffold.entries import MOST_TABLES
+from verifier.apps.scaffold.entries import MOST_TABLES, Guess
 from verifier.apps.scaffold.kernels import init_variant, preparation
 from verifier.apps.scaffold.values import LAST_TILES, arguments, is_width_switch
 from verifier.base.grouping import grouped
@@ -108,16 +108,22 @@ def _comparisons(review: Review, target: Target, old: Instance, new: Instance) -
     ).variant.formats
     for given in arguments(new.variant.function, new.variant.named, libraries["new"], signatures.reworked):
         keys = _keys(review, "new", new, given), _keys(review, "old", old, signatures.old_arguments(own, given))
-        yield [_entry(review, format, *keys) for format in formats]
+        yield [_entry(review.versions, format, *keys) for format in formats]
 
 
 def _checks(review: Review, new: Instance) -> Iterator[Entry]:
     given = arguments(new.variant.function, new.variant.named, review.versions.libraries["new"])[0]
-    return (_entry(review, format, _keys(review, "new", new, given), None) for format in new.variant.formats)
+    return (_entry(review.versions, format, _keys(review, "new", new, given), None) for format in new.variant.formats)
 
 
-def _entry(review: Review, format: str, new: dict[str, Any], old: dict[str, Any] | None) -> Entry:
-    versions = review.versions
+def guessed_entry(versions: Versions, header: Path, guess: Guess) -> Entry:
+    """In its first format."""
+    source = str((guess.includer or header).relative_to(versions.roots["new"]))
+    keys = {"source": source, "defines": guess.defines, "init": guess.init, "call": guess.call}
+    return _entry(versions, guess.formats[0], keys, None)
+
+
+def _entry(versions: Versions, format: str, new: dict[str, Any], old: dict[str, Any] | None) -> Entry:
     name = new["call"].removesuffix(";") + "".join(f" -D{macro}" for macro in new["defines"])
     if old and old["call"] != new["call"]:
         name += f" (was {old['call'].removesuffix(';')})"

@@ -9,13 +9,12 @@ from verifier.apps.diff.checkout.entries import unpaired_inits
 from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.versions import Target
 from verifier.apps.diff.handovers import newly_needs_init, newly_spoiled
-from verifier.apps.diff.leftovers import readers_of_lost_state, readers_of_new_settings
+from verifier.apps.diff.leftovers import readers_of_lost_state
 from verifier.apps.scaffold.kernels import (
     STEPPING,
     has_guessed_init,
     has_guessed_modifier,
     init_for,
-    kernels,
     served_by,
 )
 from verifier.apps.scaffold.values import is_width_switch, sampled_parameters
@@ -37,7 +36,6 @@ def kernel_gaps(
     if init and has_guessed_init(function, library) and any(newly_needs_init(*pair) for pair in compared):
         yield function.unit, f"`{function.name}` now needs `{init.name}`, which its old callers may lack. Review them"
     yield from _other_users_of_init(review, function, compared)
-    yield from _mates_with_no_init(review, function, compared)
     modes = [(new.format, dst_modes(old), dst_modes(new)) for old, new in compared if old.program and new.program]
     if any(use_otherwise(old, new, BF16) for format, old, new in modes if format == "bf16"):
         reason = "names the format of a 16-bit Dst in only one version, and Float16 was not tried. Review its callers"
@@ -74,20 +72,6 @@ def _other_users_of_init(
                 init.unit,
                 f"`{other.name}` has no init, and may read what `{init.name}` now sets otherwise. Review it",
             )
-
-
-def _mates_with_no_init(
-    review: Review, kernel: Function, compared: Sequence[tuple[Subject, Subject]]
-) -> Iterator[tuple[Unit, str]]:
-    """Something that we cannot name sets the chip up for them, perhaps before this kernel runs."""
-    library = review.versions.libraries["new"]
-    if all(other is kernel or init_for(other, library) for other in kernels(kernel.path, library)):
-        return
-    others = [other for other in library.functions(kernel.path) if other.name not in {kernel.name, *kernel.words}]
-    pieces = [piece for other in others for piece in other.unit.pieces]
-    if readers := next(filter(None, (readers_of_new_settings(*pair, pieces) for pair in compared)), None):
-        reason = f"now leaves a setting or value that line {readers[0].tokens[0].line} may read"
-        yield kernel.unit, f"`{kernel.name}` {reason}. Write a manifest with an entry that calls both"
 
 
 def _new_preparation(review: Review, old: Function, new: Function, init: Target | None) -> str:

@@ -21,6 +21,7 @@ from verifier.apps.diff.checkout.deadlines import COMPILING, COVERING, SEARCHING
 from verifier.apps.diff.checkout.entries import Entry, entries
 from verifier.apps.diff.checkout.exports import edited_exports, revalued_exports
 from verifier.apps.diff.checkout.gaps import kernel_gaps, template_gaps
+from verifier.apps.diff.checkout.mates import Mates
 from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.routine_verdicts import judge
 from verifier.apps.diff.checkout.running import Outcome, run_entries
@@ -51,6 +52,7 @@ _ASSUMPTIONS = [
     "where the machine code is the same, it is our build's: clang, our sfpi.h, and no LLK_ASSERT",
     "templates are covered for the switches, enumerators and samples of numbers that were instantiated",
 ]
+_Kernels = Sequence[tuple[Review, Target, list[Entry]]]
 
 
 def vendors_tree(path: Path, top: Path) -> Path | None:
@@ -90,11 +92,7 @@ class Checkout:
         outcome = run_entries(
             listed, self._then, self._runner, lambda entry: lendable[id(entry)], is_refuted=is_refuted
         )
-        for review, target, own in kernels:
-            if any(entry.old for entry in own) and not any(entry in outcome.refuted for entry in own):
-                results += self._unknown(review, kernel_gaps(review, target, outcome.pairs_of(own)))
-        if not (is_refuted or outcome.refuted):
-            results += unchecked_handovers(outcome.distinct_pairs())
+        results += self._gaps(kernels, outcome, is_refuted=is_refuted or bool(outcome.refuted))
         self.refuted = outcome.refuted
         errors: list[str] = []
         results += routines
@@ -111,6 +109,20 @@ class Checkout:
         results = [structs.replace(result, reason=self._named(result.reason)) for result in results + outcome.results]
         notes += [] if results or errors or notes else [f"No kernel code has changed since {self._revision}."]
         return Report(FORMAT, results, list(dict.fromkeys(notes)), self._named("\n".join(dict.fromkeys(errors))))
+
+    def _gaps(self, kernels: _Kernels, outcome: Outcome, *, is_refuted: bool) -> Iterator[Result]:
+        """What the comparisons of the kernels, each by itself, leave open."""
+        pairs = {(new.chip.name, new.kernel): (old, new) for old, new in outcome.distinct_pairs()}
+        for review, target, own in kernels:
+            if not any(entry.old for entry in own) or any(entry in outcome.refuted for entry in own):
+                continue
+            compared = outcome.pairs_of(own)
+            mates = Mates(review, target.latest, compared)
+            yield from self._unknown(review, [*kernel_gaps(review, target, compared), *mates.doubts()])
+            for mate in () if is_refuted else mates.subjects(self._runner):
+                pairs.setdefault((mate.chip.name, mate.kernel), (mate, mate))
+        if not is_refuted:
+            yield from unchecked_handovers(list(pairs.values()))
 
     def _to_run(self, review: Review, notes: list[str]) -> Iterator[Target]:
         for target in dict.fromkeys([*review.runnable, *filter(review.prepared_anew.__contains__, review.sorted)]):
