@@ -10,6 +10,7 @@ from msgspec.structs import replace
 import verifier.frontend.streams  # noqa: F401 (once, and not in the workers of each round)
 from verifier.base.errors import InputError
 from verifier.checking.job import Subject
+from verifier.frontend.preludes import with_news
 from verifier.run.runner import Runner
 from verifier.run.tasks import compile_subject
 from verifier.run.workers import default_count, is_lost, local_workers
@@ -38,14 +39,19 @@ def each(
         return [late] * len(tasks)
     outcomes: list[Outcome | InputError] = []
     with local_workers(min(worker_count(runner), len(tasks))) as submit:
-        for future in [submit(function, task, _SECONDS) for task in tasks]:
+        for future in [submit(with_news, (function, *task), _SECONDS) for task in tasks]:
             runner.progress("compiling", len(outcomes), len(tasks))
             if wait([future], runner.deadline and max(runner.deadline - time.monotonic(), 0)).not_done:
                 outcomes.append(late)
                 continue
             if (error := future.exception()) and is_lost(error):
                 error = InputError(f"the front end crashed: {error}")
-            outcomes.append(error if isinstance(error, InputError) else future.result())
+            if isinstance(error, InputError):
+                outcomes.append(error)
+                continue
+            outcome, news = future.result()
+            outcomes.append(outcome)
+            news.adopt()
     return outcomes
 
 

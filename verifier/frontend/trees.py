@@ -127,6 +127,7 @@ def _vendor_tree(root: Path, target: Target, chip: Chip, tree: str) -> tuple[tup
         *(lender / name for name in borrowed),
         llk / "common/inc/sfpu",
         *([metal] if metal else [root / "tests/helpers/include", root / "tests/firmware/riscv/common"]),
+        *([] if metal else [COMMON / "lent"]),
     ]
     return tuple(folder.resolve() for folder in folders if folder.is_dir()), find_release(metal, llk.parent)
 

@@ -29,6 +29,7 @@ _LIBRARY_DEFINES = """ABI_VERSION=1 ABI_NAMESPACE=__1 HAS_THREADS=0 HAS_MUSL_LIB
 # The index of a `std::array` is checked only by the library.
 _LIBRARY_CHECKS = """HARDENING_MODE=_LIBCPP_HARDENING_MODE_FAST
     ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_QUICK_ENFORCE"""
+ONES, ZEROS = "pattern", "zero"  # What clang may put into variables that are not set.
 
 
 class Zig:
@@ -44,13 +45,15 @@ class Zig:
 
     def compile(self, folder: Path, options: list[str]) -> list[str]:
         """Returns the object file, with ones in its unset variables, and a second with zeros if it has any."""
-        command = [*self._clang(options), "-c", MAIN]
-        # Given a limit on the variables that it fills, clang says so as soon as it fills one.
-        fill = ["-ftrivial-auto-var-init=pattern", "-ftrivial-auto-var-init-stop-after=1000000000"]
-        if "auto-var-init" not in run_tool([*command, *fill, "-MD", "-o", "kernel.o"], folder):
+        if not self.compile_filled(folder, [*options, "-MD", "-o", "kernel.o"], ONES):
             return ["kernel.o"]
-        run_tool([*command, "-ftrivial-auto-var-init=zero", "-g0", "-o", "zeroed.o"], folder)
+        self.compile_filled(folder, [*options, "-g0", "-o", "zeroed.o"], ZEROS)
         return ["kernel.o", "zeroed.o"]
+
+    def compile_filled(self, folder: Path, options: list[str], fill: str) -> bool:
+        """Returns whether there was an unset variable to fill. Given a limit on those, clang says so at the first."""
+        filling = [f"-ftrivial-auto-var-init={fill}", "-ftrivial-auto-var-init-stop-after=1000000000"]
+        return "auto-var-init" in run_tool([*self._clang([]), "-c", MAIN, *filling, *options], folder)
 
     def precompile(self, folder: Path, options: list[str], name: str) -> None:
         """With the text of its files inside, so that it outlives the folder."""

@@ -21,9 +21,9 @@ template <class T>
     if constexpr (std::is_same_v<T, bool>) {
         return source[0] != 0;
     } else {
-        uint32_t words[words_in<T>];
+        [[clang::uninitialized]] uint32_t words[words_in<T>];
         for (uint32_t at = 0; at < words_in<T>; ++at) words[at] = source[at];
-        T value;
+        [[clang::uninitialized]] T value;
         __builtin_memcpy(&value, words, sizeof(T));
         return value;
     }
@@ -32,7 +32,7 @@ template <class T>
 template <class T>
 [[gnu::always_inline]] inline void show(const T& value) {
     static_assert(std::is_trivially_copyable_v<T>, "the result is too complex");
-    uint32_t words[words_in<T>] = {};
+    [[clang::uninitialized]] uint32_t words[words_in<T>] = {};
     __builtin_memcpy(words, &value, sizeof(T));
     for (uint32_t word : words) *reinterpret_cast<volatile uint32_t*>(RESULTS) = word;
 }

@@ -11,7 +11,7 @@ from verifier.chip.loading import load_chip
 from verifier.frontend import Build
 from verifier.frontend.instrument import INSTRUCTION_BUFFER
 from verifier.frontend.survey.compiling import Wrapper
-from verifier.frontend.survey.linking import link
+from verifier.frontend.survey.linking import Programs
 from verifier.frontend.survey.stepping import Budget, Hart
 from verifier.terms import const
 
@@ -138,7 +138,7 @@ def programs(tmp_path_factory):
     for side in range(2):
         build = Build(origin="", folder=str(folder), source="k.h", call="", defines={"SIDE": str(side)})
         wrappers = [Wrapper((), "U a, U b", bodies[side]) for bodies in BODIES.values()]
-        found.append(link(build, load_chip("wormhole"), wrappers, side)[0])
+        found.append(Programs(build, load_chip("wormhole"), wrappers, side).with_ones)
     return tuple(found)
 
 

@@ -9,7 +9,8 @@ from functools import cache
 from verifier.apps.building import differ
 from verifier.apps.cpp.tokens import lex
 from verifier.apps.diff.accounting import PROPERTY
-from verifier.apps.diff.leftovers import Registers, left_otherwise
+from verifier.apps.diff.footprints import Registers, footprint
+from verifier.apps.diff.leftovers import left_otherwise
 from verifier.apps.diff.probes import words_in
 from verifier.apps.diff.reach import main_file
 from verifier.base.errors import UnsupportedError
@@ -184,30 +185,19 @@ def _settings(entry: Subject) -> Counter[str]:
 
 
 def _use_of(entry: Subject) -> _Use:
-    from verifier.checking.execution import with_faces  # A cached run needs none of the engine.
-    from verifier.checking.launcher import Launcher, entry_machine
-
-    launcher, machine, use = Launcher(with_faces(entry)), entry_machine(entry), _Use()
-    machine.end_call()
-    found = machine.data()
-    untouched = found | machine.state.settings
-    launcher.prepare(machine, 0)
-    machine.end_call()
-    prepared = machine.data() | machine.state.settings
+    run, use = footprint(entry), _Use()
+    found, untouched, prepared = run.before.registers, run.before.whole, run.init.after.whole
     use.set_by_init = {name for name, value in prepared.items() if value != untouched.get(name)}
-    machine.forget_uses()
-    for number in launcher.distinct_calls():
-        launcher.call(machine, number)
-        machine.end_call()
-        read, state = set(variables(machine.dst.cells().values())), machine.data() | machine.state.settings
-        use.taken |= {name for name, terms in found.items() if not read.isdisjoint(terms)}
+    for call in run.calls:
+        state = call.after.whole
+        use.taken |= {name for name, terms in found.items() if not call.in_dst.isdisjoint(terms)}
         use.spoiled |= {name for name, value in prepared.items() if value != state.get(name)}
-        use.left.append(machine.data())
-        for target, terms in machine.data().items():
+        use.left.append(call.after.registers)
+        for target, terms in call.after.registers.items():
             sources = set(variables(terms)) if terms != found.get(target) else set()
             use.passed |= {
                 (name, target) for name, own in found.items() if name != target and sources.intersection(own)
             }
-    use.relied_on = use.set_by_init.intersection(machine.inherited)
-    use.found_set = use.relied_on | (prepared.keys() - found.keys()).intersection(machine.inherited)
+    use.relied_on = use.set_by_init & run.inherited
+    use.found_set = use.relied_on | (prepared.keys() - found.keys()) & run.inherited
     return use

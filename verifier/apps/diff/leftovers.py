@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from operator import is_
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from verifier.apps.cpp.pieces import Piece
 from verifier.apps.cpp.tokens import spelled
+from verifier.apps.diff.footprints import Registers, footprint
 from verifier.base.errors import UnsupportedError
 from verifier.base.events import Event, without_lines
 from verifier.base.grouping import grouped
@@ -18,12 +19,11 @@ from verifier.base.program import Word
 from verifier.checking.job import Subject
 from verifier.frontend.compute.build import ComputeProgram
 from verifier.terms import Term
-from verifier.terms.inlining import inline
+from verifier.terms.inlining import Inliner
 
 _ACCESSES = r"SFP(LOAD|LOADMACRO|STORE)\b"
 _DATA = re.compile(r"L[0-7]")
 _SHARED = re.compile(r"L1[1-4]|address modifier|replay|macro")
-Registers = dict[str, tuple[Term, ...]]
 _FIRST_CONSTANT, _MODIFIERS_IN_A_BANK = 12, 4
 
 
@@ -68,11 +68,14 @@ def left_otherwise(old: Sequence[Registers], new: Sequence[Registers]) -> set[st
     count = max(len(old), len(new)) if old and new else 0
     ends = [(old[min(at, len(old) - 1)], new[min(at, len(new) - 1)]) for at in range(count)]
     return {
-        name
-        for ours, theirs in ends
-        for name in ours.keys() & theirs.keys()
-        if not all(map(is_, inline(ours[name]), inline(theirs[name])))
+        name for ours, theirs in ends for name in ours.keys() & theirs.keys() if not _are_same(ours[name], theirs[name])
     }
+
+
+def _are_same(old: Sequence[Term], new: Sequence[Term]) -> bool:
+    """Writing out a lane is slow, so it stops at the first that differs."""
+    inline = Inliner()
+    return all(ours is theirs or is_(*inline([ours, theirs])) for ours, theirs in zip(old, new, strict=False))
 
 
 def drops_idle_set_up(old: Subject, new: Subject) -> bool:
@@ -156,38 +159,28 @@ def _effects(program: ComputeProgram) -> Counter[Event]:
 
 
 def _set_up(subject: Subject) -> _SetUp:
-    from verifier.checking.execution import with_faces  # A cached run needs none of the engine.
-    from verifier.checking.launcher import Launcher, entry_machine
-    from verifier.machine.addressing import COUNTER
+    from verifier.machine.addressing import COUNTER  # A cached run needs none of the engine.
 
-    launcher, machine = Launcher(with_faces(subject)), entry_machine(subject)
-
-    def constants() -> dict[str, Hashable]:
-        vectors = {name: tuple(term.value for term in terms) for name, terms in machine.data().items()}
-        return {name: values for name, values in vectors.items() if None not in values}
-
-    entry = machine.data()
-    launcher.prepare(machine, 0)
-    by_init = {*constants().items(), *((name, _bare(value)) for name, value in machine.state.settings.items())}
-    found: set[Hashable] = set()
-    machine.forget_uses()
-    written, counters = set[str](), set[Hashable]()
-    left: list[Registers] = []
-    settings: set[tuple[str, Hashable]] = set()
-    for number in launcher.distinct_calls():
-        before_call = dict(machine.state.settings)
-        launcher.call(machine, number)
-        is_lowered = any(step.word.lowered for step in machine.steps)
-        counters.add(machine.state.settings[COUNTER])
-        machine.end_call()
+    run = footprint(subject)
+    by_init = {*_constants(run.init.after.registers), *((name, _bare(v)) for name, v in run.init.settings.items())}
+    found = _SetUp(by_init, set(), set(), run.inherited, set(), [], set())
+    for earlier, call in pairwise([run.init, *run.calls]):
+        steps = chain(call.steps, run.init.steps if earlier is run.init else ())
         # In lowered code the choice of registers is ours, and C++ names what they hold.
-        ours = machine.state.scratch if is_lowered else set()
-        found |= {each for each in constants().items() if each[0] not in ours} | {*machine.state.settings.items()}
-        written |= {name for name, terms in machine.data().items() if terms != entry[name] and name not in ours}
-        left.append({name: terms for name, terms in machine.data().items() if name not in ours})
-        now = machine.state.settings
-        settings |= {(name, _bare(now[name])) for name in now if _bare(now[name]) != _bare(before_call.get(name))}
-    return _SetUp(by_init, found, written, set(machine.inherited), counters, left, settings)
+        ours = call.scratch if any(step.word.lowered for step in steps) else set()
+        left = {name: terms for name, terms in call.after.registers.items() if name not in ours}
+        before, now = earlier.after.settings, call.after.settings
+        found.counters.add(call.settings[COUNTER])
+        found.by_calls.update(_constants(left), now.items())
+        found.written.update(name for name, terms in left.items() if terms != run.before.registers[name])
+        found.left.append(left)
+        found.settings.update((name, _bare(now[name])) for name in now if _bare(now[name]) != _bare(before.get(name)))
+    return found
+
+
+def _constants(registers: Registers) -> Iterator[tuple[str, Hashable]]:
+    vectors = ((name, tuple(term.value for term in terms)) for name, terms in registers.items())
+    return ((name, values) for name, values in vectors if None not in values)
 
 
 def _bare(setting: Hashable) -> Hashable:

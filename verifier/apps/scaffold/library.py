@@ -40,6 +40,7 @@ class Library:
         self._functions: dict[Path, list[Function]] = {}
         self._enumerators: dict[str, list[str]] = {}
         self._callers: dict[str, list[Function]] = {}
+        self.unaliased = cache(self._unaliased)
 
     @cached_property
     def paths(self) -> list[Path]:
@@ -87,7 +88,7 @@ class Library:
         own = self.sources[home]
         return (_defines_enumeration(own, name) and enumerators(own, name)) or self._enumerators[name]
 
-    def unaliased(self, kind: str) -> str:
+    def _unaliased(self, kind: str) -> str:
         """The type that a `using` or a `typedef` of the tree names so, or else the same."""
         name, seen = kind.rpartition("::")[2].strip(), set()
         while name.isidentifier() and name not in seen and not _BUILT_IN.fullmatch(name):

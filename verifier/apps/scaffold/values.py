@@ -72,7 +72,7 @@ def template_choice(function: Function, position: int, library: Library, *, is_t
     passed = [*_passed(function, parameter, library, position)]
     if parameter.type == TYPENAME:
         usual = ["sfpi::vFloat", "sfpi::vInt"] if "vec" in parameter.name.lower() else ["std::uint32_t", "float"]
-        return _choice([*default, *usual], [])
+        return _choice([*default, *passed, *usual], [])
     if not is_integer(parameter):
         follows = default if default and not _fits(parameter.default, parameter) else []  # Such as another parameter.
         members = _enumerators(function, parameter, [*default, *passed], library, is_thorough=is_thorough)
@@ -269,6 +269,8 @@ def _fits(argument: Argument, parameter: Parameter) -> bool:
         return bool(_NUMBER.fullmatch(text))
     if parameter.type == "bool":
         return text in ("true", "false")
+    if parameter.type == TYPENAME:
+        return is_vector(text)
     return bool(re.fullmatch(rf"(\w+::)*{re.escape(parameter.type.rpartition('::')[2])}::\w+", text))
 
 

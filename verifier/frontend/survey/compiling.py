@@ -18,7 +18,7 @@ from verifier.frontend.harness import MAIN
 from verifier.frontend.survey.objects import Code, ObjectFile
 from verifier.frontend.tools import ToolError
 from verifier.frontend.trees import Headers, Target, find_headers, find_source
-from verifier.frontend.zig import Zig
+from verifier.frontend.zig import ONES, Zig
 
 MARK = "tensix_verify_mark"  # A template of undefined functions, whose calls stay wherever code does.
 LENIENT = "tensix_verify_"  # In front of a `static_assert` in a function, it turns a failure into an objection.
@@ -98,11 +98,12 @@ def name_of(number: int) -> str:
 class Forgiving(Zig):
     """Leaves out the wrappers that do not compile, and links nothing."""
 
-    _more_options: tuple[str, ...] = ("-g0", "-Wno-trivial-auto-var-init")  # The warning would ask for a second build.
+    _more_options: tuple[str, ...] = ("-g0",)
 
-    def __init__(self, target: Target, wrappers: Sequence[Wrapper]) -> None:
+    def __init__(self, target: Target, wrappers: Sequence[Wrapper], fill: str = ONES) -> None:
         super().__init__(target)
-        self._wrappers = wrappers
+        self._wrappers, self._fill = wrappers, fill
+        self.has_filled = False
         self.objections: dict[int, str] = {}
 
     def compile(self, folder: Path, options: list[str]) -> list[str]:
@@ -121,7 +122,8 @@ class Forgiving(Zig):
             (folder / _WRAPPERS).write_text("".join(map(self._text, range(len(self._wrappers)))), "utf-8")
             (folder / _LOG).write_bytes(b"")
             try:
-                return super().compile(folder, [*options, *own])
+                self.has_filled = self.compile_filled(folder, [*options, *own, "-MD", "-o", "kernel.o"], self._fill)
+                return ["kernel.o"]
             except ToolError:
                 errors = _errors(folder / _LOG)
                 has_context = any(_WHOLE_PRELUDE in option for option in options)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from verifier.frontend.lines import Lines
 from verifier.frontend.survey.compiling import Forgiving, Wrapper, compile_wrappers, name_of
 from verifier.frontend.survey.objects import ObjectFile
 from verifier.frontend.trees import COMMON, Target, find_headers
-from verifier.frontend.zig import Zig
+from verifier.frontend.zig import ONES, ZEROS, Zig
 
 # Shared with arch/common/harness/driving.h.
 ARGUMENTS, RESULTS, SLOT_BYTES = 0x76780000, 0x76790000, 64
@@ -44,8 +45,8 @@ class Linked:
         loaded = [part for part in self._elf.iter_sections() if part["sh_flags"] & SH_FLAGS.SHF_ALLOC]
         if any(part["sh_type"] == "SHT_INIT_ARRAY" and part["sh_size"] for part in loaded):
             raise UnsupportedError("a global variable has a constructor")
-        self._sections = [Section(part["sh_addr"], part.data()) for part in loaded]
-        self.side = side
+        self.sections = [Section(part["sh_addr"], part.data()) for part in loaded]
+        self.side, self.has_filled = side, compiler.has_filled
         self.own = range(_FIRST + side * _SPAN, _FIRST + (side + 1) * _SPAN)
         self.code, self.stack = _part(side, ".text"), _part(side, "stack")
         self.variables = symbols.variables | compiler.externals
@@ -54,7 +55,7 @@ class Linked:
 
     def byte(self, address: int) -> int:
         """As the program starts. The firmware's variables are 0."""
-        part = next((part for part in self._sections if part.start <= address < part.end), None)
+        part = next((part for part in self.sections if part.start <= address < part.end), None)
         return part.data[address - part.start] if part else 0
 
     def word(self, address: int) -> int:
@@ -75,25 +76,42 @@ class Linked:
         return Lines(self._elf)
 
 
-def link(
-    build: Build, chip: Chip, wrappers: Sequence[Wrapper], side: int, more: Sequence[Path] = ()
-) -> tuple[Linked, Linked]:
-    """The program with ones in its unset variables, and with zeros. `side` is 0 or 1, and `more` are headers."""
-    headers = find_headers(build, chip)
-    compiler = _Linking(headers.target, wrappers, side, more)
-    compiled = compile_wrappers(build, chip, headers, compiler)
-    ones = Linked(compiled.elf, side, compiler, len(wrappers))
-    if compiled.zeroed_elf in (None, compiled.elf):
-        return ones, ones
-    return ones, Linked(compiled.zeroed_elf or b"", side, compiler, len(wrappers))
+@dataclass(eq=False)
+class Programs:
+    """The calls with ones in their unset variables, and with zeros. Each is built when it is first needed."""
+
+    build: Build
+    chip: Chip
+    wrappers: Sequence[Wrapper]
+    side: int  # 0 or 1.
+    more: Sequence[Path] = ()  # Headers.
+
+    @cached_property
+    def with_ones(self) -> Linked:
+        return self._linked(ONES)
+
+    @cached_property
+    def with_zeros(self) -> Linked:
+        """It has no source lines."""
+        return self._linked(ZEROS)
+
+    def twin(self) -> Linked:
+        """The one with zeros, or the one with ones if they are the same."""
+        is_same = not self.with_ones.has_filled or self.with_ones.sections == self.with_zeros.sections
+        return self.with_ones if is_same else self.with_zeros
+
+    def _linked(self, fill: str) -> Linked:
+        headers = find_headers(self.build, self.chip)
+        compiler = _Linking(headers.target, self.wrappers, fill, self.side, self.more)
+        elf = compile_wrappers(self.build, self.chip, headers, compiler).elf
+        return Linked(elf, self.side, compiler, len(self.wrappers))
 
 
 class _Linking(Forgiving):
-    # A table of jumps or values would be read at an unknown address.
-    _more_options = ("-fno-jump-tables",)
-
-    def __init__(self, target: Target, wrappers: Sequence[Wrapper], side: int, more: Sequence[Path]) -> None:
-        super().__init__(target, wrappers)
+    def __init__(self, target: Target, wrappers: Sequence[Wrapper], fill: str, side: int, more: Sequence[Path]) -> None:
+        super().__init__(target, wrappers, fill)
+        # A table of jumps or values would be read at an unknown address.
+        self._more_options = ("-fno-jump-tables", *["-g0"] * (fill == ZEROS))
         self._side, self._included = side, [*more, COMMON / "harness/driving.h"]
         self.externals: dict[str, range] = {}
 

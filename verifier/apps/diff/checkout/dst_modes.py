@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from verifier.apps.diff.footprints import footprint
 from verifier.base.errors import UnsupportedError
 from verifier.checking.job import Subject
 
@@ -12,18 +13,11 @@ _DIRECTIONS = {"SFPLOAD": "load", "SFPLOADMACRO": "load", "SFPSTORE": "store"}
 
 def dst_modes(entry: Subject) -> Modes:
     """From a run, since the mode of a store that a load macro schedules is in none of the words."""
-    from verifier.checking.execution import with_faces  # A cached run needs none of the engine.
-    from verifier.checking.launcher import Launcher, entry_machine
-
     modes: Modes = {direction: [] for direction in _DIRECTIONS.values()}
     with suppress(UnsupportedError):  # The comparison reports it.
-        launcher, machine = Launcher(with_faces(entry)), entry_machine(entry)
-        launcher.prepare(machine, 0)
-        for number in launcher.distinct_calls():
-            launcher.call(machine, number)
-            for step in (step for step in machine.steps if step.mnemonic in _DIRECTIONS):
-                modes[_DIRECTIONS[step.mnemonic]].append((step.fields["mode"], step.fields["address"]))
-            machine.end_call()
+        run = footprint(entry)
+        for step in (step for stage in (run.init, *run.calls) for step in stage.steps if step.mnemonic in _DIRECTIONS):
+            modes[_DIRECTIONS[step.mnemonic]].append((step.fields["mode"], step.fields["address"]))
     return modes
 
 

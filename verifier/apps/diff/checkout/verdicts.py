@@ -92,7 +92,7 @@ class Checkout:
         outcome = run_entries(
             listed, self._then, self._runner, lambda entry: lendable[id(entry)], is_refuted=is_refuted
         )
-        results += self._gaps(kernels, outcome, is_refuted=is_refuted or bool(outcome.refuted))
+        results += [] if is_refuted or outcome.refuted else self._gaps(kernels, outcome)
         self.refuted = outcome.refuted
         errors: list[str] = []
         results += routines
@@ -110,19 +110,18 @@ class Checkout:
         notes += [] if results or errors or notes else [f"No kernel code has changed since {self._revision}."]
         return Report(FORMAT, results, list(dict.fromkeys(notes)), self._named("\n".join(dict.fromkeys(errors))))
 
-    def _gaps(self, kernels: _Kernels, outcome: Outcome, *, is_refuted: bool) -> Iterator[Result]:
+    def _gaps(self, kernels: _Kernels, outcome: Outcome) -> Iterator[Result]:
         """What the comparisons of the kernels, each by itself, leave open."""
         pairs = {(new.chip.name, new.kernel): (old, new) for old, new in outcome.distinct_pairs()}
         for review, target, own in kernels:
-            if not any(entry.old for entry in own) or any(entry in outcome.refuted for entry in own):
+            if not any(entry.old for entry in own):
                 continue
             compared = outcome.pairs_of(own)
             mates = Mates(review, target.latest, compared)
             yield from self._unknown(review, [*kernel_gaps(review, target, compared), *mates.doubts()])
-            for mate in () if is_refuted else mates.subjects(self._runner):
+            for mate in mates.subjects(self._runner):
                 pairs.setdefault((mate.chip.name, mate.kernel), (mate, mate))
-        if not is_refuted:
-            yield from unchecked_handovers(list(pairs.values()))
+        yield from unchecked_handovers(list(pairs.values()))
 
     def _to_run(self, review: Review, notes: list[str]) -> Iterator[Target]:
         for target in dict.fromkeys([*review.runnable, *filter(review.prepared_anew.__contains__, review.sorted)]):

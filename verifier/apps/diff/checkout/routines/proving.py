@@ -18,7 +18,7 @@ from verifier.chip.description import Chip
 from verifier.frontend import Build
 from verifier.frontend.stacks import KERNEL_HEADER
 from verifier.frontend.survey.compiling import Wrapper
-from verifier.frontend.survey.linking import Linked, link
+from verifier.frontend.survey.linking import Linked, Programs
 from verifier.frontend.survey.stepping import Budget
 from verifier.run.manifest import defines_of
 from verifier.run.runner import Runner
@@ -100,26 +100,26 @@ def _proofs(
     builds: Sequence[Build], guarded: Build | None, chip: Chip, waits: Waits | None, functions: Sequence[_Calls]
 ) -> list[_Proof]:
     """One for each function. `guarded` takes the old build's place for those that have no proof without it."""
-    calls = [call for own in functions for call in own]
+    old_calls, new_calls = ([call[side] for own in functions for call in own] for side in range(len(AGES)))
     starts = list(accumulate(map(len, functions), initial=0))
     numbers = [range(start, stop) for start, stop in pairwise(starts)]
+    olds, news = Programs(builds[0], chip, old_calls, 0), Programs(builds[1], chip, new_calls, 1)
     try:
-        olds, news = (link(build, chip, [call[side] for call in calls], side) for side, build in enumerate(builds))
+        proofs = [_proof(olds, news, own, waits) for own in numbers]
     except UnsupportedError as error:
         raise InputError(str(error)) from None
-    proofs = [_proof(olds, news, own, waits) for own in numbers]
-    if guarded and any(proof.doubt for proof in proofs):
+    if guarded:
+        olds = Programs(guarded, chip, old_calls, 0)
         with suppress(InputError, UnsupportedError):
-            olds = link(guarded, chip, [old for old, _ in calls], 0)
             for at, own in enumerate(numbers):
                 if proofs[at].doubt and not (second := _proof(olds, news, own, waits)).doubt:
                     proofs[at] = second
     return proofs
 
 
-def _proof(olds: Sequence[Linked], news: Sequence[Linked], numbers: range, waits: Waits | None) -> _Proof:
+def _proof(olds: Programs, news: Programs, numbers: range, waits: Waits | None) -> _Proof:
     allowances: set[str] = set()
-    for programs in dict.fromkeys(zip(olds, news, strict=True)):  # With ones in unset variables, and with zeros.
+    for programs in _fillings(olds, news):
         lockstep = Lockstep(Budget(_STEPS), waits)
         if doubt := next(filter(None, (_doubt(lockstep, programs, number) for number in numbers)), ""):
             return _Proof(doubt)
@@ -127,6 +127,13 @@ def _proof(olds: Sequence[Linked], news: Sequence[Linked], numbers: range, waits
             return _Proof("the old version's assertions refuse every call")
         allowances.update([_VALID_CALLS] * lockstep.has_refusals, [_ADDED_WAITS] * lockstep.has_added_waits)
     return _Proof("", frozenset(allowances))
+
+
+def _fillings(olds: Programs, news: Programs) -> Iterator[tuple[Linked, Linked]]:
+    """With ones in unset variables; then with zeros, if that gives other code."""
+    yield (first := (olds.with_ones, news.with_ones))
+    if (second := (olds.twin(), news.twin())) != first:
+        yield second
 
 
 def _doubt(lockstep: Lockstep, programs: tuple[Linked, Linked], number: int) -> str:

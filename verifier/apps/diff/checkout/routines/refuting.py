@@ -11,7 +11,7 @@ from verifier.apps.diff.checkout.routines.scenarios import Call, Scenario
 from verifier.base.errors import InputError, UnsupportedError
 from verifier.chip.description import Chip
 from verifier.frontend import Build
-from verifier.frontend.survey.linking import link
+from verifier.frontend.survey.linking import Programs
 from verifier.machine.core.riscv import DEBUG_FEATURES
 
 _SECONDS = 10  # Of CPU time, for one routine. After half of it, the data is left out.
@@ -50,7 +50,8 @@ class _Searcher:
                 dict.fromkeys(call.headers[side] for call in calls if str(call.headers[side]) != build.source)
             )
             self._numbers.append({wrapper: number for number, wrapper in enumerate(wrappers)})
-            self._programs.append(link(build, chip, wrappers, side, headers))
+            self._programs.append(Programs(build, chip, wrappers, side, headers))
+        self._with_zeros = [own.with_zeros for own in self._programs]
 
     def search(self) -> Search:
         played: list[tuple[Scenario, list[Play]]] = []
@@ -85,7 +86,7 @@ class _Searcher:
         if not scenario.is_for_init or calls == scenario.calls:
             return None
         with suppress(UnsupportedError):
-            Play(self._programs[1][1], self._numbers[1], self._chip, with_data=False).run(scenario.calls)
+            Play(self._with_zeros[1], self._numbers[1], self._chip, with_data=False).run(scenario.calls)
             plays = self._play(calls, with_data=False)
             context = self._context._replace(is_alone_in_header=False)
             return self._finding((), scenario._replace(calls=calls), plays, context, with_data=False)
@@ -93,9 +94,10 @@ class _Searcher:
 
     def _play(self, calls: Sequence[Call], *, with_data: bool, again: bool = False) -> list[Play]:
         """`again` takes the programs that have ones in their unset variables, and notes the source lines."""
+        programs = [own.with_ones for own in self._programs] if again else self._with_zeros
         return [
-            Play(programs[not again], numbers, self._chip, with_data=with_data, with_lines=again).run(calls)
-            for programs, numbers in zip(self._programs, self._numbers, strict=True)
+            Play(program, numbers, self._chip, with_data=with_data, with_lines=again).run(calls)
+            for program, numbers in zip(programs, self._numbers, strict=True)
         ]
 
     def _finding(
