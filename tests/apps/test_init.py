@@ -2,7 +2,11 @@ import tomllib
 from pathlib import Path
 
 from verifier.apps.cpp.functions import functions
-from verifier.apps.cpp.source import Source
+from verifier.apps.cpp.source import Source, Sources
+from verifier.apps.scaffold.library import Library
+from verifier.apps.scaffold.values import template_choice
+from verifier.chip.loading import load_chip
+from verifier.frontend import Build
 
 VENDOR_STYLE = """\
 #include "ckernel.h"
@@ -98,3 +102,12 @@ def test_a_call_that_issues_nothing_costs_no_other_its_verdict(project, cli):
     run = cli("check")
     assert (run.status, run.verdicts()) == (2, {"hazard-free": "proved"})
     assert "issues no instruction" in run.report["error"]
+
+
+def test_a_templates_type_is_one_that_its_callers_pass(project):
+    text = """template <typename T> void copy() {}
+    inline void caller() { copy<sfpi::vUInt>(); }"""
+    header = project({"k.h": text}) / "k.h"
+    build = Build(origin="", folder=str(header.parent), source="", call="")
+    library = Library(build, load_chip("wormhole"), Sources(), [header])
+    assert template_choice(library.functions(header)[0], 0, library).values[0] == "sfpi::vUInt"

@@ -1,5 +1,6 @@
 """The `tensix-verify` command. Its slow imports are inside `main`, so that an early Ctrl-C is handled too."""
 
+import gc
 import io
 import os
 import signal
@@ -113,6 +114,7 @@ def _run(argv: Sequence[str] | None) -> int:
 
 def _run_as_program() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Nothing here uses its threads, and each reserves memory.
+    gc.set_threshold(100_000)  # Parsing and modelling make many objects, and few cycles.
     try:
         return _run(None)
     except _UsageExit as stop:

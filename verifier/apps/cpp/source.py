@@ -1,8 +1,8 @@
 """A C++ file as units and pieces."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path
 
@@ -21,34 +21,53 @@ def _as_body(tokens: Sequence[Token]) -> Syntax:
 
 
 class Sources(dict[Path, "Source"]):
-    """Reads each file once."""
+    """Reads each file once, and parses the two versions of an unchanged one once."""
+
+    def __init__(self) -> None:
+        self._parsed = cache(_Parsed)
 
     def __missing__(self, path: Path) -> "Source":
-        return self.setdefault(path, Source(path))
+        return self.setdefault(path, Source(path, self._parsed))
 
 
-class Source:
-    def __init__(self, path: Path) -> None:
-        self.path, self.text = path, read_source(path)
+class _Parsed:
+    """All that does not depend on where a file lies."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self._name, self._text = name, text
 
     @cached_property
     def lexed(self) -> Lexed:
-        return lex(self.text)
+        return lex(self._text)
 
     @cached_property
     def syntax(self) -> Syntax:
         return Syntax(self.lexed.code)
 
     @cached_property
-    def _places(self) -> Places:
+    def places(self) -> Places:
         kinds = {node.type for node in self.syntax.root.named_children if self.syntax.text(node) != ";"}
         if any(kind.endswith("_statement") for kind in kinds) and kinds.isdisjoint(_NOT_IN_FUNCTIONS):
-            return Places(_as_body(self.lexed.code), Place(function=Declared(self.path.name, ())))
+            return Places(_as_body(self.lexed.code), Place(function=Declared(self._name, ())))
         return Places(self.syntax, Place())
+
+
+class Source:
+    def __init__(self, path: Path, parse: Callable[[str, str], _Parsed] = _Parsed) -> None:
+        self.path, self.text = path, read_source(path)
+        self._parsed = parse(path.name, self.text)
+
+    @cached_property
+    def lexed(self) -> Lexed:
+        return self._parsed.lexed
+
+    @property
+    def syntax(self) -> Syntax:
+        return self._parsed.syntax
 
     @cached_property
     def units(self) -> list[Unit]:
-        code, places = self.lexed.code, self._places
+        code, places = self.lexed.code, self._parsed.places
         spans = grouped(range(len(code)), lambda at: places.units.get(at, at))
         units = [
             self._unit([code[at] for at in span], [places.of_tokens[at] for at in span]) for span in spans.values()
@@ -76,7 +95,8 @@ class Source:
     def declared(self) -> dict[str, list[Declared]]:
         macros = [declared for piece in self.pieces for declared in piece.place.declares if declared.scope == MACROS]
         functions = [piece.place.function for piece in self.pieces if piece.place.function]
-        return grouped(dict.fromkeys([*self._places.declared, *macros, *functions]), lambda declared: declared.name)
+        every = dict.fromkeys([*self._parsed.places.declared, *macros, *functions])
+        return grouped(every, lambda declared: declared.name)
 
     def units_at(self, token: Token) -> list[Unit]:
         """The unit that holds the token. A conditional directive may affect them all."""

@@ -1,6 +1,6 @@
 """Tries to prove, of instantiations whose machine code differs, that their effects do not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -26,6 +26,7 @@ from verifier.run.runner import Runner
 _STEPS = 3_000_000  # For all instantiations of one function.
 _Pair = tuple[Instance, Instance]
 _Calls = list[tuple[Wrapper, Wrapper]]
+_Tell = Callable[[Divergence], str]
 _VALID_CALLS = "no call fails an LLK_ASSERT of the old version"
 _ADDED_WAITS = (
     "waits were added for units that finish by themselves; no caller needs to slip past an earlier wait there"
@@ -105,23 +106,24 @@ def _proofs(
     numbers = [range(start, stop) for start, stop in pairwise(starts)]
     olds, news = Programs(builds[0], chip, old_calls, 0), Programs(builds[1], chip, new_calls, 1)
     try:
-        proofs = [_proof(olds, news, own, waits) for own in numbers]
+        proofs = [_proof(olds, news, own, waits, _parting) for own in numbers]
     except UnsupportedError as error:
         raise InputError(str(error)) from None
     if guarded:
         olds = Programs(guarded, chip, old_calls, 0)
         with suppress(InputError, UnsupportedError):
             for at, own in enumerate(numbers):
-                if proofs[at].doubt and not (second := _proof(olds, news, own, waits)).doubt:
+                if proofs[at].doubt and not (second := _proof(olds, news, own, waits, repr)).doubt:
                     proofs[at] = second
     return proofs
 
 
-def _proof(olds: Programs, news: Programs, numbers: range, waits: Waits | None) -> _Proof:
+def _proof(olds: Programs, news: Programs, numbers: range, waits: Waits | None, tell: _Tell) -> _Proof:
+    """`tell` words a divergence. Its source lines take long to read."""
     allowances: set[str] = set()
     for programs in _fillings(olds, news):
         lockstep = Lockstep(Budget(_STEPS), waits)
-        if doubt := next(filter(None, (_doubt(lockstep, programs, number) for number in numbers)), ""):
+        if doubt := next(filter(None, (_doubt(lockstep, programs, number, tell) for number in numbers)), ""):
             return _Proof(doubt)
         if lockstep.has_refusals and not lockstep.has_returned:
             return _Proof("the old version's assertions refuse every call")
@@ -136,7 +138,7 @@ def _fillings(olds: Programs, news: Programs) -> Iterator[tuple[Linked, Linked]]
         yield second
 
 
-def _doubt(lockstep: Lockstep, programs: tuple[Linked, Linked], number: int) -> str:
+def _doubt(lockstep: Lockstep, programs: tuple[Linked, Linked], number: int, tell: _Tell) -> str:
     old, new = (program.entries[number] for program in programs)
     if isinstance(old, str) or isinstance(new, str):
         return str(old if isinstance(old, str) else new)
@@ -145,7 +147,11 @@ def _doubt(lockstep: Lockstep, programs: tuple[Linked, Linked], number: int) -> 
     except UnsupportedError as error:
         return str(error)
     except Divergence as divergence:
-        stacks = [hart.program.stack_at([hart.pc, *hart.calls]) for hart in reversed(divergence.harts)]
-        places = [str(stack[0]) for stack in stacks if stack]
-        return f"the versions may part at {' and '.join(places) or 'their ends'}"
+        return tell(divergence)
     return ""
+
+
+def _parting(divergence: Divergence) -> str:
+    stacks = [hart.program.stack_at([hart.pc, *hart.calls]) for hart in reversed(divergence.harts)]
+    places = [str(stack[0]) for stack in stacks if stack]
+    return f"the versions may part at {' and '.join(places) or 'their ends'}"
