@@ -203,3 +203,64 @@ def test_a_copy_of_a_header_that_comes_after_a_cached_build_is_refused(project, 
     project({"llk_lib/llk_pack.h": "// An edited copy."})
     run = cli("check", "--jobs", "1", "--cases", "16")
     assert (run.status, "would be built in place of" in run.out + run.err) == (2, True)
+
+
+@pytest.mark.slow
+def test_a_branch_in_the_projects_header_may_need_a_dropped_init(project, commit, cli):
+    init = "MATH(({ TTI_SFPLOADI(0, 0, 0x3f00); TTI_SFPCONFIG(0, 12, 0); }));"
+    header = SOURCE.replace("void kernel_main() {", f"static void step() {{ {init}")
+    project(
+        {"step.h": header, "copy.cpp": '#include "step.h"\nvoid kernel_main() { step(); }', "verify.toml": MANIFEST}
+    )
+    commit()
+    project({"step.h": header.replace(init, "")})
+    run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
+    assert (run.status, "step.h:11" in run.result("change-covered")["reason"]) == (3, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "MATH(({ TTI_REPLAY(0, 1, 0, 1); TTI_SFPLOADI(0, 0, %d); }));",
+        "MATH(({ TTI_SFPLOADI(0, 0, %d); TTI_SFPCONFIG(0, 12, 0); }));",
+        "MATH((addr_mod_t{.dest = {.incr = %d}}.set(ADDR_MOD_6)));",
+    ],
+    ids=["replay slot", "constant", "address modifier"],
+)
+def test_a_call_must_still_restore_its_init(project, commit, cli, setting):
+    source = PART.replace("reduce_uninit();", f"reduce_uninit(); {setting % 2} {setting % 4}")
+    project({"copy.cpp": source, "verify.toml": f'{MANIFEST}{CALLED}init = "{setting % 4}"'})
+    commit()
+    project({"copy.cpp": source.replace(setting % 4, "")})
+    run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
+    assert (run.status, "as its `init` does" in run.out) == (3, True), run.out + run.err
+
+
+BY_TILE = (
+    SOURCE[: SOURCE.index("    cb_wait_front")]
+    + """\
+    /* hoisted */
+    for (int tile = 0; tile < 2; ++tile) {
+        cb_wait_front(0, 1);
+        tile_regs_acquire(); copy_tile(0, 0, 0); tile_regs_commit();
+        cb_pop_front(0, 1);
+        cb_reserve_back(16, 1);
+        tile_regs_wait(); pack_tile(0, 16); tile_regs_release();
+        cb_push_back(16, 1);
+    }
+}
+"""
+)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("wait", ["cb_wait_front(0, %d);", "cb_reserve_back(16, %d);"])
+@pytest.mark.parametrize(("capacity", "status"), [("", 3), (", capacity = 1", 1), (", capacity = 2", 0)])
+def test_a_hoisted_wait_needs_a_larger_buffer(project, commit, cli, wait, capacity, status):
+    manifest = MANIFEST.replace("pages = 1", "pages = 2").replace("pages = 2", f"pages = 2{capacity}")
+    project({"copy.cpp": BY_TILE, "verify.toml": manifest})
+    commit()
+    project({"copy.cpp": BY_TILE.replace(wait % 1, "").replace("/* hoisted */", wait % 2)})
+    run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
+    assert (run.status, "is for 2 pages of buffer" in run.out) == (status, status != 0), run.out + run.err

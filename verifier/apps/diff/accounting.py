@@ -1,5 +1,6 @@
 """Holds a comparison to the whole change: code that changed, and that no entry reaches, leaves the run undecided."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -32,6 +33,7 @@ PROPERTY = "change-covered"
 TwoFiles = tuple[Path | None, Path | None]  # The old version and the new, where each exists.
 Missed = list[tuple[Piece, str]]  # Each with what would reach it.
 _MOST_LINES = 40
+_LIBRARY = re.compile(r"/tt_metal/(hw|include|tt-llk|third_party)/")
 _ERROR_BOUND = "function"  # The spec under which results may change.
 
 
@@ -120,7 +122,7 @@ class Accounts:
                 yield from callers(run, names, set(self._near(new, found)))
             branches = [piece for piece in self._entered(new) if piece.guards and not piece.is_assertion]
             if isinstance(new.program, ComputeProgram):  # The library's routines set up what they need themselves.
-                branches = [piece for piece in branches if piece.path == Path(new.program.source)]
+                branches = [piece for piece in branches if not _is_of_library(piece.path, new.program)]
             if differ(old, new):
                 near = list(self._near(new, found))
                 if sets_up_otherwise(old, new):
@@ -144,6 +146,10 @@ class Accounts:
         for path in {path for path, _ in functions}.intersection(files_of(entry)):
             pieces = self._sources[path].pieces
             yield from (p for p in pieces if p.place.function and (path, p.place.function.name) in functions)
+
+
+def _is_of_library(path: Path, program: ComputeProgram) -> bool:
+    return path != Path(program.source) and bool(_LIBRARY.search(path.as_posix()))
 
 
 def _is_using(unit: Unit) -> bool:

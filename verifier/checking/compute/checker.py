@@ -1,6 +1,7 @@
 """Poses all the properties of one compute kernel on one chip, and gathers their results."""
 
 from dataclasses import replace
+from itertools import chain
 
 from verifier.base.errors import InputError, blaming, require_known
 from verifier.base.grouping import grouped
@@ -8,7 +9,7 @@ from verifier.base.options import Options
 from verifier.base.paths import trees_folder
 from verifier.base.results import Result
 from verifier.checking.compute import conduct
-from verifier.checking.compute.comparison import doubts_about_the_rest, equalities, same_conduct
+from verifier.checking.compute.comparison import doubts_about_capacity, doubts_about_the_rest, equalities, same_conduct
 from verifier.checking.compute.deciding import BufferDecider
 from verifier.checking.compute.execution import ComputeExecution
 from verifier.checking.compute.subject import ComputeSubject
@@ -127,7 +128,8 @@ class _Check:
             if self._is_diff:
                 problem.claims += same_conduct(property, own, other)
             self._decider.decide(problem)
-            if self._is_diff and own.subject.build.call and (doubt := next(doubts_about_the_rest(own, other), "")):
+            rest = doubts_about_the_rest(own, other) if own.subject.build.call else ()
+            if self._is_diff and (doubt := next(chain(doubts_about_capacity(own, other), rest), "")):
                 self._evidence.leave_open(doubt, [property])
             if not any(map(own.written, own.results)) and not own.kernel.outputs:
                 self._evidence.leave_open("the kernel writes no buffer that is compared", [property])

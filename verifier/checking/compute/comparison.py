@@ -42,6 +42,15 @@ def same_conduct(property: str, new: ComputeExecution, old: ComputeExecution) ->
             yield Claim(property, FALSE, message=message)
 
 
+def doubts_about_capacity(new: ComputeExecution, old: ComputeExecution) -> Iterator[str]:
+    """Our buffers hold all pages of the run, and the host's may not."""
+    for number, (pages, site) in new.outcome.most_awaited.items():
+        before, _ = old.outcome.most_awaited.get(number, (1, None))
+        if pages > before and not new.subject.build.buffers[number].capacity:
+            needs = f"{site} is for {pages} pages of buffer {number} at once, where the old version needs {before}"
+            yield f"{needs}. If the host allocates that many, give the buffer its `capacity` in an earlier commit"
+
+
 def doubts_about_the_rest(new: ComputeExecution, old: ComputeExecution) -> Iterator[str]:
     """A `call` is only a part of a kernel. The rest goes on with the same buffers, and with no new start-up."""
     for number in new.subject.build.buffers:
@@ -55,6 +64,9 @@ def doubts_about_the_rest(new: ComputeExecution, old: ComputeExecution) -> Itera
         own_first, own_last = new.outcome.settings[name]
         if first is not None and first == last == own_first != own_last:
             yield f"the call no longer leaves {name} as it was first set, and the code after it may rely on that"
+    left = new.core.set_up() if new.core else {}
+    for name in (name for name, value in old.restored().items() if left.get(name) != value):
+        yield f"the call no longer leaves {name} as its `init` does, and the code after it may rely on that"
 
 
 def _outputs(own: ComputeExecution, other: ComputeExecution, other_name: str) -> Iterator[tuple[Grid, Grid]]:

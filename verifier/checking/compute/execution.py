@@ -1,9 +1,10 @@
 """One run of a compute kernel on its chip's model, under its spec."""
 
+from itertools import takewhile
 from typing import Literal
 
 from verifier.base.errors import UnsupportedError
-from verifier.base.events import Wait
+from verifier.base.events import Event, Push, Wait
 from verifier.checking.compute.subject import ComputeSubject
 from verifier.checking.specs import apply_spec, conditions
 from verifier.checking.watchdog import cpu_limit
@@ -44,14 +45,25 @@ class ComputeExecution:
     def _run(self) -> None:
         if self.unsupported or not self.core:
             return
-        buffers = [
+        try:
+            self.outcome = self.core.run(self.subject.threads, buffers=self._buffers())
+        except UnsupportedError as error:
+            self.unsupported = str(error)
+
+    def _buffers(self) -> list[Buffer]:
+        return [
             Buffer(number, self.addresses[number], buffer.page_size, buffer.pages, self.role(number))
             for number, buffer in self.subject.build.buffers.items()
         ]
-        try:
-            self.outcome = self.core.run(self.subject.threads, buffers=buffers)
-        except UnsupportedError as error:
-            self.unsupported = str(error)
+
+    def restored(self) -> dict[str, object]:
+        """The set-up that `init` leaves, and that is the same again after `call`."""
+        assert self.core
+        core = Core(self.subject.chip)
+        untouched = core.set_up()
+        core.run([list(takewhile(_precedes_call, thread)) for thread in self.subject.threads], self._buffers())
+        prepared, last = core.set_up(), self.core.set_up()
+        return {name: value for name, value in prepared.items() if untouched.get(name) != value == last.get(name)}
 
     def role(self, number: int) -> Literal["input", "output", "local"]:
         buffer = self.subject.build.buffers[number]
@@ -96,3 +108,7 @@ class ComputeExecution:
     def assumptions(self) -> list[str]:
         of_program = self.subject.program.assumptions if self.subject.program else ()
         return [*self.kernel.notes, *of_program, *(() if self.unsupported else self.outcome.assumptions)]
+
+
+def _precedes_call(event: Event) -> bool:
+    return all(frame.file != "<call>" for frame in (event.word if isinstance(event, Push) else event).stack)

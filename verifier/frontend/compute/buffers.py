@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, NamedTuple
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from verifier.base.errors import InputError, choose
 
@@ -39,6 +39,8 @@ STORAGES = {
 class CircularBuffer(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     format: str
     pages: Annotated[int, Meta(ge=1, le=1 << 14)]
+    # Those that the host allocates. While it is unset, it leaves the fingerprints of accepted findings alone.
+    capacity: Annotated[int, Meta(ge=1)] | UnsetType = UNSET
     input: bool = False
     scratch: bool = False  # The kernel may write it, and nothing compares it.
     resident: bool = False  # It is in place from the start, as a shard is, so that it needs no wait.

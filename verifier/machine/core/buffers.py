@@ -19,6 +19,7 @@ class CircularBuffer:
         self.popped = Counter(races, f"the count of pages popped from buffer {number}")
         self._l1, self._outside = l1, Timeline()
         self._buffer: Buffer | None = None
+        self.most_awaited: tuple[int, Site] | None = None  # Pages from the reader or the writer, at once.
 
     def attach(self, buffer: Buffer, start: Moment) -> None:
         """Pages may arrive, or become free, as late as the waits allow."""
@@ -51,6 +52,14 @@ class CircularBuffer:
             taken = self._outside.step(Site(agent, f"the {action} of buffer {buffer.number}", moment.site.stack))
             for line in _lines(buffer, before, value):
                 (self._l1[line].read if buffer.role == "output" else self._l1[line].write)(taken)
+
+    def note_wait(self, counter: Counter, low: int, site: Site) -> None:
+        """The wait ends only if the real buffer can hold that many."""
+        buffer = self._buffer
+        if buffer and buffer.role == ("input" if counter is self.pushed else "output"):
+            pages = low - self.popped.value if counter is self.pushed else low + buffer.pages - self.pushed.value
+            if not self.most_awaited or pages > self.most_awaited[0]:
+                self.most_awaited = pages, site
 
     @property
     def last_outside(self) -> Moment | None:

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from verifier.base.events import THREADS, Event
+from verifier.base.program import Word
 from verifier.chip.description import Chip
+from verifier.machine.addressing import OFFSET
 from verifier.machine.core.backend import Backend
 from verifier.machine.core.dst import UPPER_HALVES
 from verifier.machine.core.ordering import Moment, Timeline
@@ -59,11 +61,22 @@ class Core:
             written=backend.written,
             pushed={number: buffer.pushed.value for number, buffer in backend.buffers.items()},
             popped={number: buffer.popped.value for number, buffer in backend.buffers.items()},
+            most_awaited={n: buffer.most_awaited for n, buffer in backend.buffers.items() if buffer.most_awaited},
             left_changed=dict(self._left_changed()),
             settings={f.what: (f.first_written, f.value) for f in backend.configuration.fields[0].values()},
             assumptions=[*([] if backend.zeroed else [_AT_REST]), *backend.assumptions],
             instructions=backend.instructions,
         )
+
+    def set_up(self) -> dict[str, object]:
+        """All that an init may have prepared for later calls."""
+        fields = self._backend.configuration.fields[0].values()
+        found = {field.what: field.value for field in fields} | self._vector_unit.set_up
+        for core in self._cores:
+            words = {f"word {number} of the macro-op": word for number, word in enumerate(core.macro_words)}
+            own = {**core.thread.settings, **core.front.state.settings, **words}
+            found |= {f"the {core.thread.name} thread's {name}": value for name, value in own.items() if name != OFFSET}
+        return {name: value.effect if isinstance(value, Word) else value for name, value in found.items()}
 
     def _launch(self) -> Moment:
         """The firmware waits for all that the last kernel has started."""

@@ -69,6 +69,7 @@ class Outcome(Struct):
     written: dict[int, Site]  # The address of each line of L1 that was written, and its last writer.
     pushed: dict[int, int]  # For each circular buffer, the pages put in so far.
     popped: dict[int, int]
+    most_awaited: dict[int, tuple[int, Site]]  # The most pages that one wait needs of a reader or a writer.
     left_changed: dict[str, object]  # State that kernels expect to find at rest, and what this one leaves in it.
     settings: dict[str, tuple[object, object]]  # Each field of the configuration: its first value, and its last.
     assumptions: list[str]

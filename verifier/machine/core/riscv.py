@@ -199,7 +199,8 @@ class RiscV:
             for direction, _ in bounds:
                 semaphore.awaited(direction, over)
         else:
-            _, counter = self._backend.counter_at(event.address, asked.site)
+            buffer, counter = self._backend.counter_at(event.address, asked.site)
+            buffer.note_wait(counter, event.low, asked.site)
             counter.awaited(event.high, self._follow([counter.cause(event.low)], asked.site))
 
     def _load(self, event: Load, asked: Moment) -> None:

@@ -79,6 +79,13 @@ class VectorUnit:
             found[MACRO_OPTIONS] = "counting instructions"
         return found
 
+    @property
+    def set_up(self) -> dict[str, object]:
+        """Its registers that hold known numbers, and its own settings."""
+        state = self.machine.state
+        known = {name: terms for name, terms in state.vectors.items() if all(t.value is not None for t in terms)}
+        return known | {name: value for name, value in state.settings.items() if name not in self.addressing}
+
     def take(self, issue: ThreadIssue, expanded: Expanded) -> None:
         """Notes what a vector instruction touches, and leaves running it to `finish`."""
         is_template = issue.name != "SFPLOADMACRO" and issue.fields.get("vd", 0) >= _FIRST_TEMPLATE
