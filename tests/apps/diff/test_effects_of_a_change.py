@@ -97,3 +97,10 @@ inline void b() { TTI_SFPMOV(0, %s, 0, 0); TTI_SFPSTORE(0, 0, 3, 0); }"""
     assert cli("diff", "--base", "HEAD").results(property="isolated") == []
     project({"k.h": header % 12})
     assert cli("diff", "--base", "HEAD").result("isolated")["verdict"] == "refuted"
+
+
+@pytest.mark.parametrize(("old", "new", "status"), [("0", "2", 3), pytest.param("2", "0", 0, marks=LONG)])
+def test_a_newly_named_format_is_wrong_for_float16(edit, old, new, status):
+    text = '#include "ckernel.h"\nvoid k() { TTI_SFPLOAD(0, 0, 3, 0); TTI_SFPSTORE(0, @, 3, 4); }'
+    run = edit(text, old, new, "k();")
+    assert (run.status, "Float16" in run.out) == (status, status == 3)

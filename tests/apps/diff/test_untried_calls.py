@@ -394,3 +394,35 @@ NO_INITS = "\n".join(WITH_INITS.splitlines()[1::2])
 def test_an_unchanged_kernel_may_take_over_a_register(change_checkout, text, rest, status):
     run = change_checkout(("/* end */", "TTI_SFPNOT(0, 4, 4, 0);"), file=KERNELS, text=text % rest)
     assert run.status == status
+
+
+TIED = """template <int N, bool ON = false> void inner() { TTI_SETADCXX(4, N, ON); }
+template <int N, bool DENSE = false> void _llk_mine_() { static_assert(!DENSE || %s); inner<N, DENSE>(); }"""
+
+
+@pytest.mark.parametrize(
+    ("condition", "said"), [("N % 24 == 0", "compiles to other code"), ("N * N == 0x79", "no numbers that were tried")]
+)
+def test_a_switch_that_needs_certain_numbers_is_not_passed_over(change_checkout, condition, said):
+    run = change_checkout(("inner<N, DENSE>", "inner<N>"), file=ROUTINES, text=TIED % condition)
+    assert (run.status in (1, 3), said in run.out or "is refuted" in run.out) == (True, True), run.out
+
+
+def test_a_narrowed_assertion_is_reported(change_checkout):
+    text = "template <int N> void _llk_mine_() { static_assert(N <= (true ? 9 : 3)); TTI_SETADCXX(4, N, 0); }"
+    run = change_checkout(("<=", "<"), file=ROUTINES, text=text)
+    assert "refuses template arguments" in run.out
+
+
+IN_PLACE = """template <int ITERATIONS> void _calculate_mine_(unsigned dst_index_in, unsigned dst_index_out) {
+    if (dst_index_out == dst_index_in) {
+        for (int d = 0; d < ITERATIONS; d++) { TT_SFPSTORE(9, 0, 3, dst_index_in * 64); TTI_INCRWC(0, 2, 0, 0); }
+    } else {
+        for (int i = 0; i < ITERATIONS; i++) { TT_SFPSTORE(10, 0, 3, dst_index_out * 64); TTI_INCRWC(0, 2, 0, 0); }
+    }
+}"""
+
+
+def test_each_path_meets_more_than_one_count(change_checkout):
+    run = change_checkout(("d < ITERATIONS; d++) {", "d < 8; d++) { TTI_SFPNOP;"), file=KERNELS, text=IN_PLACE)
+    assert run.status == 1

@@ -1,8 +1,9 @@
 """A file's tokens, without comments and white space, and the preprocessor's branches that hold them."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,6 +64,12 @@ def spelled(tokens: Iterable[Token], values: Mapping[str, str] | None = None) ->
         pieces.append(f" {text}" if pieces and token.start > end else text)
         end = token.end
     return "".join(pieces)
+
+
+def static_assertions(code: Sequence[Token]) -> dict[Token, list[str]]:
+    """The words of each, by its first token."""
+    starts = (at for at, token in enumerate(code) if token.text == "static_assert")
+    return {code[at]: list(takewhile(";".__ne__, (token.text for token in code[at:]))) for at in starts}
 
 
 def verb(directive: list[Token]) -> str:

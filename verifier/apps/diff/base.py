@@ -15,6 +15,7 @@ from verifier.apps.diff.accounting import Accounts, Entries, is_waived, versions
 from verifier.apps.diff.checkout import running
 from verifier.apps.diff.checkout.entries import Entry
 from verifier.apps.diff.checkout.verdicts import Checkout, vendors_tree
+from verifier.apps.diff.dst_modes import newly_named_formats
 from verifier.apps.diff.earlier import Key, entries_that_left, entries_then, key_of
 from verifier.apps.diff.handovers import unchecked_handovers
 from verifier.apps.diff.pairing import Pairing, Versions
@@ -179,7 +180,9 @@ def _account(
         if len(accounts.old_pieces + accounts.new_pieces) < left:
             notes.append("Some changed code is reached only by entries that are not selected, so it is not compared.")
     unreached = accounts.results(lambda path: _named(str(path), then, versions.revision), _ADVICE)
-    return [*unreached, *unchecked_handovers(entries.compared)], notes
+    edited = {new for _, new in files}
+    unwaived = [(old, new) for old, new in entries.compared if not edited.isdisjoint(files_of(new))]
+    return [*unreached, *unchecked_handovers(entries.compared), *newly_named_formats(unwaived)], notes
 
 
 def _swapped(then: Snapshot, entries: Entries, changed: list[Path]) -> Iterator[tuple[Path, Path]]:

@@ -9,19 +9,21 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from verifier.apps.cpp.editing import LAST, Insertion, overlay
+from verifier.apps.cpp.pieces import Piece
 from verifier.apps.cpp.source import Source
-from verifier.apps.cpp.tokens import verb
+from verifier.apps.cpp.tokens import static_assertions, verb
 from verifier.apps.scaffold.library import Library
+from verifier.apps.scaffold.values import is_integer
 from verifier.frontend import Build
 from verifier.frontend.stacks import KERNEL_HEADER
-from verifier.frontend.survey.compiling import LENIENT
+from verifier.frontend.survey.compiling import LENIENT, LENIENT_ON_NUMBERS
 
 _METAL_HEADERS = ("llk_operands.h", "llk_outputs.h")
 
 
 def lenient_build(header: Path, library: Library, defines: Mapping[str, str], more: Iterable[Insertion] = ()) -> Build:
     insertions = [
-        Insertion(source.path, piece.tokens[0].start, LAST, LENIENT)
+        Insertion(source.path, piece.tokens[0].start, LAST, _leniency(piece, library))
         for source in _with_kernel_headers(header, library)
         if "static_assert" in source.text
         for piece in source.pieces
@@ -29,6 +31,17 @@ def lenient_build(header: Path, library: Library, defines: Mapping[str, str], mo
     ]
     texts = overlay([*insertions, *_without_metal(header, library), *library.mends, *more], library.sources)
     return replace(library.build, source=str(header), defines=dict(defines), overlay=texts)
+
+
+def _leniency(assertion: Piece, library: Library) -> str:
+    """A local constant may be made of the template's numbers."""
+    for function in (own for own in library.functions(assertion.path) if assertion in own.unit.pieces):
+        numbers = {parameter.name for parameter in function.template if is_integer(parameter)}
+        constants = {own.name for piece in function.unit.pieces if numbers for own in piece.place.declares if own.local}
+        constants -= {parameter.name for parameter in function.template}
+        if (numbers | constants).intersection(static_assertions(function.body).get(assertion.tokens[0], ())):
+            return LENIENT_ON_NUMBERS
+    return LENIENT
 
 
 def _without_metal(header: Path, library: Library) -> Iterator[Insertion]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from verifier.apps.cpp.calls import Argument, Call, calls_of
 from verifier.apps.cpp.functions import TYPENAME, Function, Parameter
-from verifier.apps.cpp.tokens import Token, spelled
+from verifier.apps.cpp.tokens import Token, spelled, static_assertions
 from verifier.apps.scaffold.library import Library
 from verifier.frontend.survey.compiling import ANY_KERNEL, ANY_NUMBER
 
@@ -48,6 +48,7 @@ class Choice(NamedTuple):
     values: list[str]
     # Those that select a behaviour come first. The rest are samples of a number, any of which will do.
     modes: int
+    is_asserted: bool = False  # Whether a `static_assert` may refuse some of those.
 
 
 def is_integer(parameter: Parameter) -> bool:
@@ -83,9 +84,11 @@ def template_choice(function: Function, position: int, library: Library, *, is_t
     modes = _compared(function.body, parameter.name) or _compared(header, parameter.name)
     is_only_bounded = bool(modes) and f"{parameter.name} ==" not in " ".join(token.text for token in header)
     plainest = ["1"] if is_only_bounded else []  # A bound itself may be refused.
-    return _choice(
-        [*(default or passed[:1] or plainest), *modes], [*passed, *_FILLERS][: len(_FILLERS) - 2 * bool(default)]
-    )
+    samples = [*passed, *_FILLERS][: len(_FILLERS) - 2 * bool(default)]
+    assertions = [words for words in static_assertions(header).values() if parameter.name in words]
+    samples += [word for words in assertions for word in words if word.isdecimal() and word != "0"]
+    choice = _choice([*(default or passed[:1] or plainest), *modes], samples)
+    return choice._replace(is_asserted=bool(assertions))
 
 
 def arguments(

@@ -10,7 +10,16 @@ from math import prod
 from verifier.apps.cpp.functions import Function, Parameter
 from verifier.apps.cpp.tokens import spelled
 from verifier.apps.scaffold.library import Library
-from verifier.apps.scaffold.values import BLANK, WIDE, Choice, is_vector, is_width_switch, key_of, template_choice
+from verifier.apps.scaffold.values import (
+    BLANK,
+    WIDE,
+    Choice,
+    is_integer,
+    is_vector,
+    is_width_switch,
+    key_of,
+    template_choice,
+)
 from verifier.frontend.survey.compiling import Wrapper
 
 MOST_COMBINATIONS = 128
@@ -27,6 +36,11 @@ class Variant:
     @property
     def named(self) -> dict[str, str]:
         return {parameter.name: value for parameter, value in zip(self.function.template, self.values, strict=True)}
+
+    @property
+    def switches(self) -> tuple[str, ...]:
+        """Its modes, but for numbers."""
+        return tuple(mode for p, mode in zip(self.function.template, self.modes, strict=True) if not is_integer(p))
 
     @property
     def parameter_names(self) -> list[str]:
@@ -113,7 +127,7 @@ def are_all_combined(options: Sequence[Choice]) -> bool:
 def combinations(options: Sequence[Choice]) -> list[tuple[int, ...]]:
     """Each combination of modes, the plainest first; then each again with the next sample of every number.
 
-    Last comes a sample of each number by itself, since assertions may tie the numbers to each other.
+    Last come the samples of each number by itself, since assertions may tie the numbers to each other.
     """
     modes = sorted(_of_modes([choice.modes or 1 for choice in options]), key=lambda picks: sum(map(bool, picks)))
     samples = [range(choice.modes or 1, len(choice.values)) for choice in options]
@@ -124,7 +138,8 @@ def combinations(options: Sequence[Choice]) -> list[tuple[int, ...]]:
             for picks in modes
         ]
     for at, own in enumerate(samples):
-        found += [(*picks[:at], sample, *picks[at + 1 :]) for sample in own[:1] for picks in modes]
+        alone = own if options[at].is_asserted else own[:1]
+        found += [(*picks[:at], sample, *picks[at + 1 :]) for sample in alone for picks in modes]
     return list(dict.fromkeys(found))
 
 

@@ -22,7 +22,8 @@ from verifier.frontend.zig import ONES, Zig
 
 MARK = "tensix_verify_mark"  # A template of undefined functions, whose calls stay wherever code does.
 LENIENT = "tensix_verify_"  # In front of a `static_assert` in a function, it turns a failure into an objection.
-REFUSAL = "tensix_verify_refusal"
+LENIENT_ON_NUMBERS = "tensix_verify_number_"  # The same for one that another sample of a number may pass.
+_REFUSALS = {prefix: f"{prefix}refusal" for prefix in (LENIENT, LENIENT_ON_NUMBERS)}
 # Types for a launcher's kernel, and for what it passes on to that. Each call of the kernel shows, with its arguments.
 ANY_KERNEL, ANY_NUMBER = "tensix_verify_any_kernel", "tensix_verify_any_number"
 _PREAMBLE = f"""
@@ -33,10 +34,14 @@ struct tensix_verify_kernel {{
 using {ANY_KERNEL} = const tensix_verify_kernel&;
 using {ANY_NUMBER} = const unsigned&;
 template <int> void {MARK}();
-extern "C" void {REFUSAL}();
 template <class T> constexpr bool tensix_verify_holds(T condition, const char* = "") {{ return bool(condition); }}
-#define {LENIENT}static_assert(...) do {{ if constexpr (!::tensix_verify_holds(__VA_ARGS__)) {REFUSAL}(); }} while (0)
+""" + "".join(
+    f"""extern "C" void {refusal}();
+#define {prefix}static_assert(...) do {{ if constexpr (!::tensix_verify_holds(__VA_ARGS__)) {refusal}(); }} while (0)
 """
+    for prefix, refusal in _REFUSALS.items()
+)
+_REFUSED = "a static assertion fails"
 _WRAPPERS, _LOG = "tensix_verify_wrappers.h", "messages.plist"
 _WHOLE_PRELUDE = "TENSIX_VERIFY_WHOLE_PRELUDE"
 _FILE = re.compile(r"<wrapper (\d+)>")
@@ -55,6 +60,13 @@ class Wrapper(NamedTuple):
     names: tuple[str, ...] = ()  # Of its parameters.
 
 
+class BadSample(str):
+    """The objection to a call whose numbers fail an assertion. The call still has code."""
+
+    __slots__ = ("digest",)
+    digest: str
+
+
 def survey(build: Build, chip: Chip, wrappers: Sequence[Wrapper]) -> list[Code | str]:
     """For each wrapper, its code or the compiler's objection. Raises InputError if the header itself has one."""
     starts = range(0, len(wrappers) or 1, _MOST_AT_ONCE)
@@ -66,7 +78,17 @@ def _batch(build: Build, chip: Chip, wrappers: Sequence[Wrapper]) -> list[Code |
     compiler = Forgiving(headers.target, wrappers)
     program = ObjectFile(compile_wrappers(build, chip, headers, compiler).elf)
     found = [compiler.objections.get(number) or program.code(name_of(number)) for number in range(len(wrappers))]
-    return ["a static assertion fails" if isinstance(c, Code) and REFUSAL in c.externals else c for c in found]
+    return [_unless_refused(code) if isinstance(code, Code) else code for code in found]
+
+
+def _unless_refused(code: Code) -> Code | str:
+    if _REFUSALS[LENIENT] in code.externals:
+        return _REFUSED
+    if _REFUSALS[LENIENT_ON_NUMBERS] not in code.externals:
+        return code
+    objection = BadSample(_REFUSED)
+    objection.digest = code.digest
+    return objection
 
 
 def compile_wrappers(build: Build, chip: Chip, headers: Headers, compiler: "Forgiving") -> Compiled:

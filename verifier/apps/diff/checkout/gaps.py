@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from verifier.apps.cpp.functions import Function
 from verifier.apps.cpp.pieces import Unit
-from verifier.apps.diff.checkout.dst_modes import BF16, CONFIGURED, dst_modes, use_otherwise
 from verifier.apps.diff.checkout.entries import unpaired_inits
 from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.versions import Target
+from verifier.apps.diff.dst_modes import BF16, CONFIGURED, dst_modes, use_otherwise
 from verifier.apps.diff.handovers import newly_needs_init, newly_spoiled
 from verifier.apps.diff.leftovers import readers_of_lost_state
 from verifier.apps.scaffold.kernels import (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from verifier.apps.scaffold.variants import Variant, choices, variants
 from verifier.base.errors import InputError
 from verifier.base.grouping import grouped
 from verifier.frontend import Build
-from verifier.frontend.survey.compiling import Wrapper, survey
+from verifier.frontend.survey.compiling import BadSample, Wrapper, survey
 from verifier.frontend.survey.objects import Code
 from verifier.run.manifest import defines_of
 from verifier.run.runner import Runner
@@ -48,6 +49,8 @@ class Sorted:
     only: dict[Age, list[Instance]] = field(default_factory=lambda: {"old": [], "new": []})
     lopsided: set[Age] = field(default_factory=set)  # The versions that have a mode which the other refuses.
     lost: list[Instance] = field(default_factory=list)  # Old ones whose parameter has gone, and whose code has too.
+    untried: Variant | None = None  # Its code differs, and no sample of the numbers goes with its switches.
+    is_narrowed: bool = False  # Whether the new version refuses a call that the old one takes.
     objections: dict[Age, str] = field(default_factory=dict)
     same_effects: int = 0  # So many of `same` have other code, which was proved to do the same.
     allowances: set[str] = field(default_factory=set)  # What that proof has assumed.
@@ -153,14 +156,30 @@ class Surveyor:
             for side, age in enumerate(AGES)
         }
         result.lopsided = {age for age, _ in lonely - paired}
+        result.is_narrowed = any(age == "old" for age, _ in lonely)
+        result.untried = next(self._untried(target, matches, configurations, result), None)
         return result
+
+    def _untried(
+        self, target: Target, matches: list[Match], configurations: list[Defines], result: Sorted
+    ) -> Iterator[Variant]:
+        tried = {new.variant.switches for _, new in (*result.same, *result.different)}
+        for match, defines in product(matches, configurations):
+            old, new = (self._code(target, match, defines, age) for age in AGES)
+            differs = isinstance(old, BadSample) and isinstance(new, BadSample) and old.digest != new.digest
+            if differs and match.is_natural and match.variants[1].switches not in tried:
+                yield match.variants[1]
+
+    def _code(self, target: Target, match: Match, defines: Defines, age: Age) -> Code | str:
+        function, wrapper = target.of(age), match.wrappers[AGES.index(age)]
+        return self._found.get(((age, function.path, defines), wrapper), "") if function else ""
 
     def _instances(
         self, target: Target, match: Match, defines: Defines, result: Sorted
     ) -> Iterator[tuple[Age, Instance]]:
         for side, age in enumerate(AGES):
-            if function := target.of(age):
-                found = self._found.get(((age, function.path, defines), match.wrappers[side]), "")
+            if target.of(age):
+                found = self._code(target, match, defines, age)
                 if isinstance(found, str):
                     result.objections.setdefault(age, found)
                 else:

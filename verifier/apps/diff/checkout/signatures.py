@@ -197,9 +197,8 @@ def _merged(options: list[Choice]) -> Choice:
     modes = {value.rpartition("::")[2]: value for o in reversed(options) for value in o.values[: o.modes]}
     order = dict.fromkeys(value.rpartition("::")[2] for o in options for value in o.values[: o.modes])
     values = [modes[name] for name in order]
-    return Choice(
-        list(dict.fromkeys([*values, *(value for o in options for value in o.values[o.modes :])])), len(values)
-    )
+    samples = (value for o in options for value in o.values[o.modes :])
+    return Choice(list(dict.fromkeys([*values, *samples])), len(values), any(o.is_asserted for o in options))
 
 
 def _shape(function: Function) -> object:

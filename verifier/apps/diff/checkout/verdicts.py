@@ -209,6 +209,10 @@ class Checkout:
             if found.unmatched:
                 reason = f"`{name}` has lost some modes and gained others, which cannot be matched. {_ADVICE}"
                 yield job.result("equivalent", "unknown", reason=reason)
+            elif found.untried and self._wanted.kernel(name):
+                call = f"{name}<{', '.join(found.untried.values)}>"
+                reason = f"`{call}` differs, and no numbers that were tried pass its static assertions. {_ADVICE}"
+                yield job.result("equivalent", "unknown", reason=reason)
             elif found.lost and self._wanted.kernel(name):
                 call = f"{found.lost[0].variant.function.name}<{', '.join(found.lost[0].variant.values)}>"
                 reason = f"`{name}` has lost a template parameter, and no new call has the code of `{call}`. {_ADVICE}"
@@ -229,7 +233,7 @@ class Checkout:
         for target, own in review.sorted.items():
             if own.same and own.signatures and (added := own.signatures.new_parameters):
                 yield f"`{target.latest.name}` is compared only for calls that do not use its new {', '.join(added)}"
-            if target.new and "old" in own.lopsided and (own.same or own.different):
+            if target.new and own.is_narrowed and (own.same or own.different):
                 yield f"`{target.new.name}` refuses template arguments that it took at {self._revision}"
         if names := dict.fromkeys(target.latest.name for target in review.for_assertions):
             yield f"changed, but only assertions call them, so not compared: {', '.join(names)}"

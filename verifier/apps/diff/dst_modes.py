@@ -1,14 +1,23 @@
 """What a kernel's loads and stores take Dst to hold."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from verifier.apps.building import differ
+from verifier.apps.diff.accounting import PROPERTY
 from verifier.apps.diff.footprints import footprint
 from verifier.base.errors import UnsupportedError
-from verifier.checking.job import Subject
+from verifier.base.results import Result
+from verifier.checking.job import Job, Subject
+from verifier.frontend.compute.build import ComputeProgram
 
 Modes = dict[str, list[tuple[int, int]]]  # The mode and address of each load, and of each store, in order.
 CONFIGURED, BF16 = 0, 2
 _DIRECTIONS = {"SFPLOAD": "load", "SFPLOADMACRO": "load", "SFPSTORE": "store"}
+_NAMES_BF16 = (
+    "a load or store now names bf16, where the old version follows the format of Dst and so also takes Float16. "
+    'If no caller has that format, waive the file in the manifest: [diff] waive = ["PATH"]'
+)
 
 
 def dst_modes(entry: Subject) -> Modes:
@@ -19,6 +28,21 @@ def dst_modes(entry: Subject) -> Modes:
         for step in (step for stage in (run.init, *run.calls) for step in stage.steps if step.mnemonic in _DIRECTIONS):
             modes[_DIRECTIONS[step.mnemonic]].append((step.fields["mode"], step.fields["address"]))
     return modes
+
+
+def newly_named_formats(compared: Iterable[tuple[Subject, Subject]]) -> Iterator[Result]:
+    """No format of ours is Float16, where a mode that follows the configuration and one that names bf16 part."""
+    for old, new in compared:
+        is_run = old.program and new.program and not isinstance(new.program, ComputeProgram)
+        if is_run and new.format == "bf16" and differ(old, new) and _newly_names_bf16(dst_modes(old), dst_modes(new)):
+            job = Job(kernel=new.kernel, chip=new.chip.name, format=new.format)
+            yield job.result(PROPERTY, "unknown", reason=_NAMES_BF16)
+
+
+def _newly_names_bf16(old: Modes, new: Modes) -> bool:
+    """A kernel that names bf16 anywhere never worked on Float16."""
+    before, after = ({mode for accesses in own.values() for mode, _ in accesses} for own in (old, new))
+    return CONFIGURED in before and BF16 in after - before
 
 
 def use_otherwise(old: Modes, new: Modes, mode: int) -> bool:
