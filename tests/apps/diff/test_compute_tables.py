@@ -264,3 +264,12 @@ def test_a_hoisted_wait_needs_a_larger_buffer(project, commit, cli, wait, capaci
     project({"copy.cpp": BY_TILE.replace(wait % 1, "").replace("/* hoisted */", wait % 2)})
     run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
     assert (run.status, "is for 2 pages of buffer" in run.out) == (status, status != 0), run.out + run.err
+
+
+@pytest.mark.slow
+def test_a_buffers_number_may_come_at_run_time(project, cli):
+    """The compiler then checks a bound inside the loop that waits."""
+    source = SOURCE.replace("cb_reserve_back(16,", "cb_reserve_back(get_arg_val<uint32_t>(1),")
+    source = source.replace("cb_wait_front(0,", "cb_wait_front(get_arg_val<uint32_t>(0),")
+    project({"copy.cpp": source, "verify.toml": MANIFEST.replace("[0]", "[0, 16]")})
+    assert cli("check", "--cases", "16").status == 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from verifier.base.errors import UnsupportedError
 from verifier.frontend.lockstep import ARITHMETIC, BRANCHES, Values, uniform
-from verifier.frontend.riscv import ZERO, Instruction, Opcode, decode, is_tensix
+from verifier.frontend.riscv import UNIMP, ZERO, Instruction, Opcode, decode, is_tensix
 
 _LONGEST_LOOP = 32
 _NO_LOOP = "the kernel reads a semaphore or a buffer's counter other than in a loop that only waits for it"
@@ -84,11 +84,21 @@ def _straight_from(code: dict[int, int], address: int) -> list[int]:
         if instruction.opcode == Opcode.JAL and instruction.rd == ZERO:
             address += instruction.offset
             continue
+        if (onwards := _past_check(code, address)) is not None:
+            address = onwards
+            continue
         run.append(address)
         if instruction.opcode not in _WITHOUT_EFFECT:
             break
         address += 4
     return run or [address]
+
+
+def _past_check(code: dict[int, int], address: int) -> int | None:
+    """Where a branch goes whose other way is a trap. The compiler may leave its check of a bound inside the loop."""
+    branch = decode(code.get(address, 0))
+    ways = (address + branch.offset, address + 4) if branch.opcode == Opcode.BRANCH else ()
+    return next((ways[1 - at] for at, way in enumerate(ways) if code.get(way) == UNIMP), None)
 
 
 def _sources(instruction: Instruction) -> set[int]:
