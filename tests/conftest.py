@@ -1,3 +1,4 @@
+import gc
 import json
 import subprocess
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from verifier.ui.cli import main
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
+gc.set_threshold(100_000)  # As the program does.
 
 
 @dataclass

@@ -4,8 +4,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from verifier.base.errors import InputError
+from verifier.frontend.fills import with_zeros
 from verifier.frontend.harness import MAIN, PRELUDE
-from verifier.frontend.tools import run_tool
+from verifier.frontend.tools import ToolError, run_tool
 from verifier.frontend.trees import COMMON, Target
 
 # The chips have no floating point; using the emulator's saves a run-time library.
@@ -29,6 +30,7 @@ _LIBRARY_DEFINES = """ABI_VERSION=1 ABI_NAMESPACE=__1 HAS_THREADS=0 HAS_MUSL_LIB
 # The index of a `std::array` is checked only by the library.
 _LIBRARY_CHECKS = """HARDENING_MODE=_LIBCPP_HARDENING_MODE_FAST
     ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_QUICK_ENFORCE"""
+_TO_IR = ("-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes")
 ONES, ZEROS = "pattern", "zero"  # What clang may put into variables that are not set.
 
 
@@ -45,10 +47,26 @@ class Zig:
 
     def compile(self, folder: Path, options: list[str]) -> list[str]:
         """Returns the object file, with ones in its unset variables, and a second with zeros if it has any."""
-        if not self.compile_filled(folder, [*options, "-MD", "-o", "kernel.o"], ONES):
+        # With nothing precompiled, reading the headers takes three quarters of the time, so it is done only once.
+        through_ir = "-include-pch" not in options
+        output = [*_TO_IR, "-o", "kernel.ll"] if through_ir else ["-o", "kernel.o"]
+        has_filled = self.compile_filled(folder, [*options, "-MD", *output], ONES)
+        try:
+            if through_ir:
+                self._from_ir(folder, options, "kernel")
+        except ToolError:  # Only a plain build names the source line of faulty assembly code.
+            self.compile_filled(folder, [*options, "-o", "kernel.o"], ONES)
+        if not has_filled:
             return ["kernel.o"]
-        self.compile_filled(folder, [*options, "-g0", "-o", "zeroed.o"], ZEROS)
+        if zeroed := through_ir and with_zeros((folder / "kernel.ll").read_text("utf-8", "surrogateescape")):
+            (folder / "zeroed.ll").write_text(zeroed, "utf-8", "surrogateescape")
+            self._from_ir(folder, options, "zeroed")
+        else:
+            self.compile_filled(folder, [*options, "-g0", "-o", "zeroed.o"], ZEROS)
         return ["kernel.o", "zeroed.o"]
+
+    def _from_ir(self, folder: Path, options: list[str], name: str) -> None:
+        run_tool([*self._clang(options), "-c", f"{name}.ll", "-o", f"{name}.o"], folder)
 
     def compile_filled(self, folder: Path, options: list[str], fill: str) -> bool:
         """Returns whether there was an unset variable to fill. Given a limit on those, clang says so at the first."""

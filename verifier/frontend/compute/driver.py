@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from verifier.base.errors import InputError, UnsupportedError
@@ -149,5 +149,5 @@ def _as_compiled(build: ComputeBuild) -> ComputeBuild:
         return dict.fromkeys(arguments, 0) if isinstance(arguments, dict) else ()
 
     unplaced = {"pages": 1, "page_bytes": None, "input": False, "scratch": False, "resident": False, "fill": None}
-    buffers = {number: replace(buffer, **unplaced) for number, buffer in build.buffers.items()}
+    buffers = {number: replace(buffer, capacity=UNSET, **unplaced) for number, buffer in build.buffers.items()}
     return replace(build, buffers=buffers, runtime_args=names(build.runtime_args), common_args=names(build.common_args))
