@@ -273,3 +273,52 @@ def test_a_buffers_number_may_come_at_run_time(project, cli):
     source = source.replace("cb_wait_front(0,", "cb_wait_front(get_arg_val<uint32_t>(0),")
     project({"copy.cpp": source, "verify.toml": MANIFEST.replace("[0]", "[0, 16]")})
     assert cli("check", "--cases", "16").status == 0
+
+
+IN_BLOCKS = (
+    SOURCE[: SOURCE.index("    cb_wait_front")]
+    + """\
+    for (int step = 0; step < 2; ++step) {
+        const int input = %s, tiles = %s;
+        cb_wait_front(input, tiles);
+        cb_pop_front(input, tiles);
+    }
+    cb_wait_front(0, 1);
+    tile_regs_acquire(); copy_tile(0, 0, 0); tile_regs_commit();
+    cb_reserve_back(16, 1);
+    tile_regs_wait(); pack_tile(0, 16); tile_regs_release();
+    cb_push_back(16, 1);
+}
+"""
+)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("capacity", "status"), [("", 3), (", capacity = 3", 1), (", capacity = 4", 0)])
+def test_a_block_may_not_lie_across_the_end_of_its_ring(project, commit, cli, capacity, status):
+    manifest = MANIFEST.replace("pages = 2", f"pages = 5{capacity}")
+    project({"copy.cpp": IN_BLOCKS % (0, "3 - 2 * step"), "verify.toml": manifest})
+    commit()
+    project({"copy.cpp": IN_BLOCKS % (0, 2)})
+    run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
+    assert (run.status, "across the end of buffer 0" in run.out) == (status, status != 0), run.out + run.err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("order", "status"), [("1 - step / 2", 3), ("1 - step % 2", 0)], ids=["fission", "swap"])
+def test_one_reader_may_fill_two_buffers_in_the_old_order(project, commit, cli, order, status):
+    source = IN_BLOCKS.replace("step < 2", "step < 4")
+    manifest = MANIFEST.replace("pages = 2", "pages = 3") + 'buffers.1 = { format = "bf16", pages = 2, input = true }'
+    project({"copy.cpp": source % ("step % 2", 1), "verify.toml": manifest})
+    commit()
+    project({"copy.cpp": source % (order, 1)})
+    run = cli("diff", "--base", "HEAD", "--jobs", "1", "--cases", "16")
+    assert (run.status, "if one reader fills" in run.out) == (status, status == 3), run.out + run.err
+
+
+@pytest.mark.slow
+def test_a_buffer_of_the_kernels_own_takes_no_capacity(project, cli):
+    own = 'buffers.24 = { format = "bf16", pages = 4, capacity = 1, scratch = true }'
+    project({"copy.cpp": SOURCE, "verify.toml": MANIFEST + own})
+    run = cli("check")
+    assert (run.status, "buffer 24: no reader or writer" in run.err) == (2, True)

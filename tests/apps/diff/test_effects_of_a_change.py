@@ -104,3 +104,21 @@ def test_a_newly_named_format_is_wrong_for_float16(edit, old, new, status):
     text = '#include "ckernel.h"\nvoid k() { TTI_SFPLOAD(0, 0, 3, 0); TTI_SFPSTORE(0, @, 3, 4); }'
     run = edit(text, old, new, "k();")
     assert (run.status, "Float16" in run.out) == (status, status == 3)
+
+
+STRIDED = """#include "ckernel.h"
+template <int N> void k(int out) { for (int d = 0; d < %s; d++) TT_SFPSTORE(9, 4, 3, %s + 2 * d); }"""
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "status"),
+    [
+        (STRIDED % ("N", "@"), "out * 64", "out * 32", 3),
+        pytest.param(STRIDED % ("@", "out * 64"), "N", "2", 3, marks=LONG),
+        pytest.param(STRIDED % ("N", "@"), "out * 64", "(out << 6)", 0, marks=LONG),
+    ],
+    ids=["stride", "count", "harmless"],
+)
+def test_the_arguments_of_an_entry_may_hide_an_edit(edit, text, old, new, status):
+    run = edit(text, old, new, "k<2>(0);")
+    assert (run.status, "its own instructions are as before" in run.out) == (status, status == 3)

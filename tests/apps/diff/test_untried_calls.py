@@ -426,3 +426,22 @@ IN_PLACE = """template <int ITERATIONS> void _calculate_mine_(unsigned dst_index
 def test_each_path_meets_more_than_one_count(change_checkout):
     run = change_checkout(("d < ITERATIONS; d++) {", "d < 8; d++) { TTI_SFPNOP;"), file=KERNELS, text=IN_PLACE)
     assert run.status == 1
+
+
+def test_a_harmless_edit_hides_no_stride_that_depends_on_the_count(change_checkout):
+    text = """template <int ITERATIONS> void _calculate_mine_(unsigned dst_index_in, unsigned dst_index_out) {
+        for (int d = 0; d < ITERATIONS; d++) {
+            TT_SFPLOAD(0, 4, 3, dst_index_in * 64); TT_SFPSTORE(0, 4, 3, dst_index_out * 64); TTI_INCRWC(0, 2, 0, 0);
+        }
+    }"""
+    edit = (
+        "TT_SFPSTORE(0, 4, 3, dst_index_out * 64)",
+        "TTI_SFPNOP; TT_SFPSTORE(0, 4, 3, dst_index_out * ITERATIONS * 8)",
+    )
+    assert change_checkout(edit, file=KERNELS, text=text).status == 1
+
+
+@pytest.mark.parametrize("added", ["TTI_SFPCONFIG(0, 12, 1);", "TTI_REPLAY(0, 1, 1, 1); TTI_SFPNOP;"])
+def test_a_kernel_may_not_start_to_use_what_other_inits_set(change_checkout, added):
+    run = change_checkout(("for (", f"{added} for ("), file=KERNELS, text=LOOP)
+    assert (run.status, "another kernel's set-up" in run.out) == (3, True)

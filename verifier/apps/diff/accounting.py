@@ -70,6 +70,7 @@ class Accounts:
         self.old_pieces = found.old.pieces
         self.new_pieces = [*found.new.pieces, *self._users_of_changed_values(found, entries)]
         edited = {*found.old.edited, *found.new.edited}
+        self._touched = {*self.new_pieces, *(piece for _, after in found.pairs for piece in after.pieces)}
         for before, after in found.pairs:
             self.old_pieces += outcomes(before, after, edited, self._sources)
             self.new_pieces += outcomes(after, before, edited, self._sources)
@@ -90,6 +91,12 @@ class Accounts:
         settled |= {removed[piece] for piece in removed.keys() - self._old.missed(removed, entries.removed)}
         for pieces in (self.old_pieces, self.new_pieces):
             pieces[:] = [piece for piece in pieces if piece not in settled]
+
+    def unaffected(self, entries: Entries) -> list[tuple[Subject, Subject]]:
+        """The entries that run changed code which alters no entry's instructions."""
+        altered = [*entries.added, *(new for old, new in entries.compared if differ(old, new))]
+        idle = self._touched.difference(*map(self._entered, altered))
+        return [(old, new) for old, new in entries.compared if not idle.isdisjoint(self._entered(new))]
 
     def results(self, name_of_old: Callable[[Path], str], advice: str) -> list[Result]:
         old = [(piece, self._old.wish(piece)) for piece in self.old_pieces]

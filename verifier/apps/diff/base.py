@@ -18,6 +18,7 @@ from verifier.apps.diff.checkout.verdicts import Checkout, vendors_tree
 from verifier.apps.diff.dst_modes import newly_named_formats
 from verifier.apps.diff.earlier import Key, entries_that_left, entries_then, key_of
 from verifier.apps.diff.handovers import unchecked_handovers
+from verifier.apps.diff.other_arguments import unlisted_differences
 from verifier.apps.diff.pairing import Pairing, Versions
 from verifier.apps.diff.reach import files_of
 from verifier.apps.diff.revisions import Snapshot, commit_of, repository, snapshot
@@ -182,7 +183,8 @@ def _account(
     unreached = accounts.results(lambda path: _named(str(path), then, versions.revision), _ADVICE)
     edited = {new for _, new in files}
     unwaived = [(old, new) for old, new in entries.compared if not edited.isdisjoint(files_of(new))]
-    return [*unreached, *unchecked_handovers(entries.compared), *newly_named_formats(unwaived)], notes
+    doubts = [*unreached, *unchecked_handovers(entries.compared), *newly_named_formats(unwaived)]
+    return doubts or list(unlisted_differences(accounts.unaffected(entries), entries.compared, runner)), notes
 
 
 def _swapped(then: Snapshot, entries: Entries, changed: list[Path]) -> Iterator[tuple[Path, Path]]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from verifier.apps.cpp.pieces import Piece
 from verifier.apps.cpp.tokens import spelled
-from verifier.apps.diff.footprints import Registers, footprint
+from verifier.apps.diff.footprints import Registers, Stage, State, footprint
 from verifier.base.errors import UnsupportedError
 from verifier.base.events import Event, without_lines
 from verifier.base.grouping import grouped
@@ -108,6 +108,24 @@ def newly_left(old: Subject, new: Subject) -> set[str]:
     except UnsupportedError:
         return set()
     return left_otherwise(before.left, after.left) | {name for name, _ in after.settings - before.settings}
+
+
+def newly_claimed(old: Subject, new: Subject) -> set[str]:
+    """The constants, replay slots and load macros that the new calls write, and the old version does not touch."""
+    if not (old.program and new.program):
+        return set()
+    try:
+        before, after = footprint(old), footprint(new)
+    except UnsupportedError:
+        return set()
+    touched = _changes(before.before, [before.init, *before.calls])
+    written = _changes(after.init.after, after.calls) - touched
+    return {name for name in written if _SHARED.search(name) and "modifier" not in name}
+
+
+def _changes(start: State, stages: Sequence[Stage]) -> set[str]:
+    found = start.whole
+    return {name for stage in stages for name, value in stage.after.whole.items() if value != found.get(name)}
 
 
 def readers_of_shared(names: Iterable[str], pieces: Sequence[Piece]) -> list[Piece]:

@@ -9,7 +9,8 @@ from verifier.base.options import Options
 from verifier.base.paths import trees_folder
 from verifier.base.results import Result
 from verifier.checking.compute import conduct
-from verifier.checking.compute.comparison import doubts_about_capacity, doubts_about_the_rest, equalities, same_conduct
+from verifier.checking.compute.capacity import doubts_about_capacity
+from verifier.checking.compute.comparison import doubts_about_the_rest, equalities, same_conduct
 from verifier.checking.compute.deciding import BufferDecider
 from verifier.checking.compute.execution import ComputeExecution
 from verifier.checking.compute.subject import ComputeSubject

@@ -42,15 +42,6 @@ def same_conduct(property: str, new: ComputeExecution, old: ComputeExecution) ->
             yield Claim(property, FALSE, message=message)
 
 
-def doubts_about_capacity(new: ComputeExecution, old: ComputeExecution) -> Iterator[str]:
-    """Our buffers hold all pages of the run, and the host's may not."""
-    for number, (pages, site) in new.outcome.most_awaited.items():
-        before, _ = old.outcome.most_awaited.get(number, (1, None))
-        if pages > before and not new.subject.build.buffers[number].capacity:
-            needs = f"{site} is for {pages} pages of buffer {number} at once, where the old version needs {before}"
-            yield f"{needs}. If the host allocates that many, give the buffer its `capacity` in an earlier commit"
-
-
 def doubts_about_the_rest(new: ComputeExecution, old: ComputeExecution) -> Iterator[str]:
     """A `call` is only a part of a kernel. The rest goes on with the same buffers, and with no new start-up."""
     for number in new.subject.build.buffers:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from verifier.base.grouping import grouped
 from verifier.base.program import Location
 from verifier.base.results import Counterexample, Fault
+from verifier.checking.compute.capacity import misfits
 from verifier.checking.compute.execution import ComputeExecution
 from verifier.machine.core.records import Site
 from verifier.machine.units.shapes import LINE
@@ -41,9 +42,7 @@ def unfinished(run: ComputeExecution) -> Iterator[Finding]:
     for each in outcome.unfinished:
         lacks_pages = outcome.deadlocked and " buffer " in each.reason
         yield each.message + (" (`pages` must count all pages of the run)" if lacks_pages else ""), (each.site,)
-    for number, (pages, site) in outcome.most_awaited.items():
-        if pages > (capacity := run.subject.build.buffers[number].capacity or pages):
-            yield f"{site} is for {pages} pages of buffer {number}, whose `capacity` is {capacity}", (site,)
+    yield from ((message, (block.site,)) for message, block in misfits(run))
     for number, pages in run.kernel.output_pages.items():
         if number in run.results and (left := run.pages_left(number)) != pages and not outcome.unfinished:
             yield f"the kernel leaves {left} pages in buffer {number}, but the spec's outputs take {pages}", ()

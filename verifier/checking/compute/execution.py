@@ -3,7 +3,7 @@
 from itertools import takewhile
 from typing import Literal
 
-from verifier.base.errors import UnsupportedError
+from verifier.base.errors import InputError, UnsupportedError
 from verifier.base.events import Event, Push, Wait
 from verifier.checking.compute.subject import ComputeSubject
 from verifier.checking.specs import apply_spec, conditions
@@ -27,6 +27,10 @@ class ComputeExecution:
     def __init__(self, subject: ComputeSubject, *, state: str = "", inputs: str = "", core: Core | None = None) -> None:
         self.subject, self.unsupported = subject, subject.unsupported
         self.addresses = addresses(subject.build.buffers)
+        for number, buffer in subject.build.buffers.items():
+            if buffer.capacity and buffer.capacity != buffer.pages and self.role(number) == "local":
+                cause = "no reader or writer uses it, so `pages` is its size and it takes no `capacity`"
+                raise InputError(f"{subject.build.origin}: buffer {number}: {cause}")
         self.core = core
         try:
             self.core = core or Core(subject.chip, prefix=state)

@@ -11,7 +11,7 @@ from verifier.machine.core.description import describe
 from verifier.machine.core.dst import CoreDst
 from verifier.machine.core.l1 import L1
 from verifier.machine.core.ordering import Moment, Races, Watched, WatchedParts
-from verifier.machine.core.records import Site
+from verifier.machine.core.records import Block, Site
 from verifier.machine.core.registers import Configuration
 from verifier.machine.core.semaphores import Counter, Semaphore
 from verifier.machine.records import Hazard
@@ -44,6 +44,7 @@ class Backend:
     def begin_run(self) -> None:
         self.races.found = {}
         self.buffers: dict[int, CircularBuffer] = {}
+        self.blocks: list[Block] = []
         self.written: dict[int, Site] = {}
         self.hazards: dict[tuple[str, Hazard], None] = {}
         self.assumptions: dict[str, None] = {}
@@ -56,7 +57,7 @@ class Backend:
 
     def buffer(self, number: int) -> CircularBuffer:
         if number not in self.buffers:
-            self.buffers[number] = CircularBuffer(number, self.races, self.l1_lines)
+            self.buffers[number] = CircularBuffer(number, self.races, self.l1_lines, self.blocks)
         return self.buffers[number]
 
     def counter_at(self, address: int, site: Site) -> tuple[CircularBuffer, Counter]:

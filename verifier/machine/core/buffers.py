@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from verifier.machine.core.ordering import Moment, Races, Timeline, WatchedParts
-from verifier.machine.core.records import Buffer, Site, Unfinished
+from verifier.machine.core.records import Block, Buffer, Site, Unfinished
 from verifier.machine.core.semaphores import Counter
 from verifier.machine.units.shapes import LINE
 
@@ -14,12 +14,13 @@ def _lines(buffer: Buffer, first_page: int, end_page: int) -> range:
 
 
 class CircularBuffer:
-    def __init__(self, number: int, races: Races, l1: WatchedParts) -> None:
+    def __init__(self, number: int, races: Races, l1: WatchedParts, blocks: list[Block]) -> None:
+        """All buffers add to `blocks`."""
         self.pushed = Counter(races, f"the count of pages pushed into buffer {number}")
         self.popped = Counter(races, f"the count of pages popped from buffer {number}")
         self._l1, self._outside = l1, Timeline()
         self._buffer: Buffer | None = None
-        self.most_awaited: tuple[int, Site] | None = None  # Pages from the reader or the writer, at once.
+        self._blocks = blocks
 
     def attach(self, buffer: Buffer, start: Moment) -> None:
         """Pages may arrive, or become free, as late as the waits allow."""
@@ -47,6 +48,7 @@ class CircularBuffer:
         buffer, before = self._buffer, counter.value
         counter.store(moment, value)
         if buffer and buffer.role == ("output" if counter is self.pushed else "input"):
+            self._blocks.append(Block(buffer.number, before, value - before, is_wait=False, site=moment.site))
             self._outside.follow(moment)
             agent, action = ("writer", "draining") if buffer.role == "output" else ("reader", "refilling")
             taken = self._outside.step(Site(agent, f"the {action} of buffer {buffer.number}", moment.site.stack))
@@ -54,12 +56,10 @@ class CircularBuffer:
                 (self._l1[line].read if buffer.role == "output" else self._l1[line].write)(taken)
 
     def note_wait(self, counter: Counter, low: int, site: Site) -> None:
-        """The wait ends only if the real buffer can hold that many."""
         buffer = self._buffer
         if buffer and buffer.role == ("input" if counter is self.pushed else "output"):
-            pages = low - self.popped.value if counter is self.pushed else low + buffer.pages - self.pushed.value
-            if not self.most_awaited or pages > self.most_awaited[0]:
-                self.most_awaited = pages, site
+            first, end = (self.popped.value, low) if counter is self.pushed else (self.pushed.value, low + buffer.pages)
+            self._blocks.append(Block(buffer.number, first, end - first, is_wait=True, site=site))
 
     @property
     def last_outside(self) -> Moment | None:

@@ -61,7 +61,7 @@ class Core:
             written=backend.written,
             pushed={number: buffer.pushed.value for number, buffer in backend.buffers.items()},
             popped={number: buffer.popped.value for number, buffer in backend.buffers.items()},
-            most_awaited={n: buffer.most_awaited for n, buffer in backend.buffers.items() if buffer.most_awaited},
+            blocks=backend.blocks,
             left_changed=dict(self._left_changed()),
             settings={f.what: (f.first_written, f.value) for f in backend.configuration.fields[0].values()},
             assumptions=[*([] if backend.zeroed else [_AT_REST]), *backend.assumptions],

@@ -36,6 +36,16 @@ class Site(Struct, frozen=True):
         return f"{self.action} of the {self.thread} thread" + (f" ({', issued at '.join(places)})" if places else "")
 
 
+class Block(Struct, frozen=True):
+    """Pages of an input or output buffer that a thread waits for, or pops or pushes, at once."""
+
+    buffer: int
+    first: int
+    pages: int
+    is_wait: bool
+    site: Site
+
+
 class Race(Struct, frozen=True):
     """Two accesses that no wait orders. The run took them in the order given."""
 
@@ -69,7 +79,7 @@ class Outcome(Struct):
     written: dict[int, Site]  # The address of each line of L1 that was written, and its last writer.
     pushed: dict[int, int]  # For each circular buffer, the pages put in so far.
     popped: dict[int, int]
-    most_awaited: dict[int, tuple[int, Site]]  # The most pages that one wait needs of a reader or a writer.
+    blocks: list[Block]  # In each thread's order.
     left_changed: dict[str, object]  # State that kernels expect to find at rest, and what this one leaves in it.
     settings: dict[str, tuple[object, object]]  # Each field of the configuration: its first value, and its last.
     assumptions: list[str]

@@ -7,20 +7,16 @@ from typing import Any
 
 from msgspec import Struct
 
-from verifier.apps.cpp.functions import Function
 from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.sameness import WIDTH_MACRO, Instance, Sorted
 from verifier.apps.diff.checkout.versions import Age, Target, Versions
 from verifier.apps.diff.revisions import Snapshot
 from verifier.apps.scaffold.entries import MOST_TABLES, Guess
 from verifier.apps.scaffold.kernels import init_variant, preparation
-from verifier.apps.scaffold.library import Library
 from verifier.apps.scaffold.values import LAST_TILES, arguments, is_width_switch
 from verifier.base.grouping import grouped
 from verifier.checking.job import Subject
 from verifier.run.manifest import NAME, Manifest
-
-_CHOOSING = frozenset({"if", "switch", "?"})
 
 
 class Entry(Struct, frozen=True):
@@ -58,10 +54,9 @@ def entries(review: Review, target: Target) -> list[Entry]:
     alike = grouped(
         (own[0] for own in distinct.values()), lambda p: (p[0].variant.modes, p[1].variant.modes, p[1].defines)
     )
-    # Further samples of a template's number take only the likeliest arguments, but one must meet every path.
-    with_all_arguments = 2 if _may_branch(target.latest, review.versions.libraries["new"]) else 1
+    # Two samples of a template's number meet all arguments, and further ones only the likeliest.
     calls = [
-        list(islice(_comparisons(review, target, *pair), None if later < with_all_arguments else 1))
+        list(islice(_comparisons(review, target, *pair), None if later < 2 else 1))
         for own in alike.values()
         for later, pair in enumerate(own)
     ]
@@ -71,15 +66,6 @@ def entries(review: Review, target: Target) -> list[Entry]:
     fresh = [own[0] for (modes, _), own in by_modes.items() if modes not in known]
     fresh = [own[0] for own in grouped(fresh, lambda instance: instance.digest).values()][:MOST_TABLES]
     return [*compared, *(entry for instance in fresh for entry in _checks(review, instance))]
-
-
-def _may_branch(kernel: Function, library: Library) -> bool:
-    """Whether it, or a function of its header that it may call, chooses at run time."""
-    functions = [kernel]
-    for function in functions:
-        functions += [f for f in library.functions(kernel.path) if f.name in function.words and f not in functions]
-    pieces = ([token.text for token in piece.tokens] for function in functions for piece in function.unit.pieces)
-    return any(not _CHOOSING.isdisjoint(words) and "constexpr" not in words for words in pieces)
 
 
 def unpaired_inits(review: Review, init: Target) -> Iterator[Instance]:

@@ -9,7 +9,7 @@ from verifier.apps.diff.checkout.review import Review
 from verifier.apps.diff.checkout.versions import Target
 from verifier.apps.diff.dst_modes import BF16, CONFIGURED, dst_modes, use_otherwise
 from verifier.apps.diff.handovers import newly_needs_init, newly_spoiled
-from verifier.apps.diff.leftovers import readers_of_lost_state
+from verifier.apps.diff.leftovers import newly_claimed, readers_of_lost_state
 from verifier.apps.scaffold.kernels import (
     STEPPING,
     has_guessed_init,
@@ -36,6 +36,9 @@ def kernel_gaps(
     if init and has_guessed_init(function, library) and any(newly_needs_init(*pair) for pair in compared):
         yield function.unit, f"`{function.name}` now needs `{init.name}`, which its old callers may lack. Review them"
     yield from _other_users_of_init(review, function, compared)
+    if claimed := next(filter(None, (newly_claimed(*pair) for pair in compared)), None):
+        reason = f"now writes {min(claimed)}, where a caller may keep another kernel's set-up. Review its callers"
+        yield function.unit, f"`{function.name}` {reason}"
     modes = [(new.format, dst_modes(old), dst_modes(new)) for old, new in compared if old.program and new.program]
     if any(use_otherwise(old, new, BF16) for format, old, new in modes if format == "bf16"):
         reason = "names the format of a 16-bit Dst in only one version, and Float16 was not tried. Review its callers"

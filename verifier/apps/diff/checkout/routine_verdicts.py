@@ -35,7 +35,7 @@ def judge(review: Review, targets: list[Target], runner: Runner) -> Iterator[Jud
     for target in targets:
         found, name = review.sorted[target], target.latest.name
         reason = f"`{name}` compiles to other code"
-        reason += f", and {found.doubt}." if found.doubt else ", and no SFPU kernel of the tree runs it."
+        reason += f", and {found.doubt}." if found.doubt else ", and code outside the tree may call it."
         if not review.versions.has_model:
             reason += f" There is no model of {review.versions.chip.name.capitalize()}: name other chips with --chip."
         elif target in review.callable and searches < _MOST_SEARCHES and _can_be_searched(review, target):
