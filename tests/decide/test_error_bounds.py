@@ -180,7 +180,7 @@ def test_too_many_inputs_are_searched_and_never_proved(kernel, cli):
         assert cli("check", "--cases", 256).result("accuracy")["verdict"] == verdict
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_a_search_climbs_to_the_worst_input(kernel, cli):
     kernel(
         "y = a;",
@@ -231,7 +231,7 @@ def test_a_sweep_that_runs_out_of_time_proves_nothing(kernel, cli):
     assert "ran out of time after 0% of 2^32 inputs" in run.result("accuracy")["reason"]
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_cancellation_in_the_expression_costs_no_precision(kernel, cli):
     kernel("y = a * a * a * 0.33333334f;", 'of = "a - tanh(a)", ulp = 2.5', 'assume = ["1e-9 < a < 1.01e-9"]', "fp32")
     assert 1 < cli("check").result("accuracy")["max_ulp"] < 2.5

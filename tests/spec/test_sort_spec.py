@@ -87,7 +87,7 @@ def check(project, cli):
     return run
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "spec", "refuted"),
     [

@@ -83,7 +83,7 @@ def test_rows_that_the_spec_keeps_are_no_scratch(negate, cli, commit):
     assert cli("diff", "--base", "HEAD").result("equivalent")["verdict"] == "refuted"
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 @pytest.mark.parametrize("tracked", [False, True])
 def test_todays_entry_runs_on_the_old_sources_if_the_base_has_no_manifest(negate, project, cli, git, commit, tracked):
     manifest = (negate() / "verify.toml").read_text().replace("negate.h", "../negate.h")

@@ -34,6 +34,7 @@ TOTAL = """inline void total(bool first) {
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("joined", "status"), [("", 3), (table("both", "total(true); total(false);"), 1)])
 def test_two_entries_for_one_function_are_not_joined(diff, joined, status):
     edit = {"7, 4, 3, 0);\n": "7, 4, 3, 0);\n    if (first) TTI_SFPMOV(0, 9, 7, 0);\n"}

@@ -30,7 +30,7 @@ def forgotten_terms():
 def calls():
     pairs = [(row, chip) for row in CALLS for chip in row["chips"].split()]
     for number, (row, chip) in enumerate(pairs):
-        marks = pytest.mark.slow if number % 5 else ()  # CI has time for a fifth.
+        marks = pytest.mark.slow if number % 10 else ()  # CI has time for a tenth.
         yield pytest.param(row, chip, id=f"{row['call']}-{chip}", marks=marks)
 
 

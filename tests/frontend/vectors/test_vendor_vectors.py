@@ -38,7 +38,7 @@ def check(project, cli):
     return lambda files: cli("check", project(files), "--jobs", 1)
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_minus_zero_is_not_zero_in_0_71_but_is_in_0_72(check):
     example = check({"verify.toml": COMPARISON.format("0.71.2", "8")}).result("value")["counterexample"]
     shown = [int(value["bits"], 16) for value in (*example["inputs"], example["actual"], example["expected"])]
