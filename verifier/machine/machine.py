@@ -48,6 +48,7 @@ class Machine:
         self.after_execute: Meaning | None = None  # May change what each instruction is about to write.
         self.movable = True  # Whether all that has run would do the same at another Dst offset.
         self.folded = False  # Whether its terms mean something else in each column: see columns.py.
+        self.tries_idling = True  # Whether it looks for the faults that pauses of the core may bring.
         self.features_used = {"dst32"} if dst_bits == 32 else set()
         self.assumptions: dict[str, None] = {}  # What the units that have run take for granted.
         self.hazard_counts: Counter[Hazard] = Counter()
@@ -94,7 +95,7 @@ class Machine:
 
     def situation(self) -> Hashable:
         """All that a run can read or add to, but for its uses, Dst's cells and the names of new arbitrary values."""
-        launch = self.half, self.shares_dst, self.after_execute, self.dst.bits, self.dst.debug_bit_11
+        launch = self.half, self.shares_dst, self.after_execute, self.dst.bits, self.dst.debug_bit_11, self.tries_idling
         earlier = tuple((step.word, step.mnemonic, step.cycle) for step in self.steps)
         records = self.hazard_counts.items(), self.assumptions, self.dst.visited.items(), self.dst.garbled.items()
         return encode(self.chip), launch, earlier, *map(tuple, records), self.cycle, self.state.situation()

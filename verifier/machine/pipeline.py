@@ -57,7 +57,7 @@ class Pipeline(Cycles):
         self._ordering.finish()
         start, timed = self._timed_from, self._timed
         self._timed_from, self._timed = None, []
-        for hazard in faults_when_idling(start, timed) if start else ():
+        for hazard in faults_when_idling(start, timed) if start and self.machine.tries_idling else ():
             self.machine.report(hazard)
 
     def interrupt(self) -> None:

@@ -387,7 +387,7 @@ NO_INITS = "\n".join(WITH_INITS.splitlines()[1::2])
         (WITH_INITS, "TTI_SFPSTORE(4, 4, 3, 128);", 3),
         (NO_INITS, "TTI_SFPSTORE(2 + 2, 4, 3, 128);", 3),
         (NO_INITS, "constexpr int v = p_sfpu::LREG4; TTI_SFPSTORE(v, 4, 3, 128);", 3),
-        (NO_INITS, "constexpr int v = p_sfpu::LREG4; TTI_SFPLOAD(v, 4, 3, 0); TTI_SFPSTORE(v, 4, 3, 128);", 0),
+        (NO_INITS, "int v = p_sfpu::LREG4; TT_SFPLOAD(v, 4, 3, 0); TT_SFPSTORE(v, 4, 3, 128);", 0),
     ],
     ids=["with an init", "by number", "by another name", "loaded first"],
 )

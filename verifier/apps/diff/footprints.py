@@ -60,6 +60,7 @@ def _run(entry: Subject) -> Footprint:
     from verifier.checking.launcher import Launcher, entry_machine
 
     launcher, machine = Launcher(with_faces(entry)), entry_machine(entry)
+    machine.tries_idling = False
     before = _ended(machine).after
     launcher.prepare(machine, 0)
     init, calls = _ended(machine), []

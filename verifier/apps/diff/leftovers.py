@@ -139,11 +139,11 @@ def takers_of_data(names: Iterable[str], pieces: Sequence[Piece]) -> list[Piece]
 
 
 def _takers(register: str, pieces: Sequence[Piece]) -> Iterator[Piece]:
-    """The first statement of each function that uses the register, also through a constant, unless that loads it."""
+    """The first statement of each function that uses the register, also by another name, unless that loads it."""
     for own in grouped(pieces, lambda piece: piece.place.function).values():
         spellings = {f"LREG{register[1:]}", f"LReg{register[1:]}"}
         for piece in (piece for piece in own if any(token.text in spellings for token in piece.tokens)):
-            if piece.place.declares and piece.tokens[0].text in ("const", "constexpr"):
+            if piece.place.declares and "l_reg" not in spelled(piece.tokens):
                 spellings |= {declared.name for declared in piece.place.declares}
                 continue
             yield from () if "SFPLOAD" in spelled(piece.tokens) else (piece,)

@@ -24,14 +24,17 @@ class Mates:
         self._left = set[str]().union(*(newly_left(*pair) for pair in compared))
         self._kernels = [other for other in kernels(kernel.path, self._library) if other is not kernel]
 
-    def subjects(self, runner: Runner) -> list[Subject]:
-        if not (self._left and self._kernels):
-            return []
-        found = guesses(self._kernel.path, self._library, self._kernels)
+    def subjects(self, runner: Runner, known: set[Function]) -> list[Subject]:
+        """Of those that are not yet `known`, which they then are. The first face shows what a kernel takes over."""
+        wanted = [other for other in self._kernels if self._left and other not in known]
+        known.update(wanted)
+        found = guesses(self._kernel.path, self._library, wanted) if wanted else ()
         entries = [guessed_entry(self._versions, self._kernel.path, guess) for guess in found if not guess.blanks]
         subjects = built([entry.subject("new", self._versions.then) for entry in entries], runner)
         pairs = zip(entries, subjects, strict=True)
-        return [replace(subject, kernel=entry.name) for entry, subject in pairs if isinstance(subject, Subject)]
+        return [
+            replace(subject, kernel=entry.name, faces=1) for entry, subject in pairs if isinstance(subject, Subject)
+        ]
 
     def doubts(self) -> Iterator[tuple[Unit, str]]:
         """For a kernel with no init, something that we cannot name sets the chip up, perhaps before this one runs."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from verifier.apps.building import is_late
-from verifier.apps.cpp.functions import TYPENAME
+from verifier.apps.cpp.functions import TYPENAME, Function
 from verifier.apps.cpp.pieces import Piece, Unit
 from verifier.apps.cpp.source import Sources
 from verifier.apps.cpp.tokens import SUFFIXES
@@ -113,13 +113,14 @@ class Checkout:
     def _gaps(self, kernels: _Kernels, outcome: Outcome) -> Iterator[Result]:
         """What the comparisons of the kernels, each by itself, leave open."""
         pairs = {(new.chip.name, new.kernel): (old, new) for old, new in outcome.distinct_pairs()}
+        known: set[Function] = set()
         for review, target, own in kernels:
             if not any(entry.old for entry in own):
                 continue
             compared = outcome.pairs_of(own)
             mates = Mates(review, target.latest, compared)
             yield from self._unknown(review, [*kernel_gaps(review, target, compared), *mates.doubts()])
-            for mate in mates.subjects(self._runner):
+            for mate in mates.subjects(self._runner, known):
                 pairs.setdefault((mate.chip.name, mate.kernel), (mate, mate))
         yield from unchecked_handovers(list(pairs.values()))
 
