@@ -29,6 +29,14 @@ def test_zeros_put_into_the_ir_give_the_code_that_clang_makes_with_zeros(tmp_pat
     assert (tmp_path / "zeroed.ll").is_file()
 
 
+@pytest.mark.parametrize("rest", ["int word", "int words[40]"])
+def test_the_rest_of_a_union_gets_zeros_too(tmp_path, rest):
+    body = f"int unset; show(&unset); union {{ char first; {rest}; }} both = {{1}}; show(&both);"
+    (tmp_path / MAIN).write_text(f'void show(void*); extern "C" void f() {{ {body} }}')
+    assert zig(tmp_path).compile(tmp_path, []) == ["kernel.o", "zeroed.o"]
+    assert not (tmp_path / "zeroed.ll").exists()
+
+
 def test_an_unknown_way_of_filling_is_left_to_the_compiler():
     assert with_zeros('  call void @llvm.memcpy(ptr %1, ptr @c), !annotation !7\n!7 = !{!"auto-init"}') is None
 
