@@ -133,4 +133,4 @@ def test_a_watcher_sees_a_run_that_was_made_before(assemble):
 def test_the_situation_covers_all_that_a_machine_holds():
     """A new field belongs in `situation`, and in `catch_up_with` if a run can change it."""
     machine = Machine(CHIPS["wormhole"], 16)
-    assert [len(vars(part)) for part in (machine, machine.state, machine.dst)] == [15, 12, 9]
+    assert [len(vars(part)) for part in (machine, machine.state, machine.dst)] == [16, 12, 9]
