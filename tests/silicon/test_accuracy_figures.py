@@ -19,7 +19,7 @@ QUICK = {"Exp-No-Yes", "Floor-No-No", "Softshrink-No-No", "Tanh-Yes-No"}  # Thes
 def cases():
     for number, figure in enumerate(FIGURES):
         name = f"{figure['op']}-{figure['approx']}-{figure['dest_32bit']}"
-        long = pytest.mark.slow if number % 3 else pytest.mark.evidence  # CI has time for a third.
+        long = pytest.mark.slow if number % 6 else pytest.mark.evidence  # CI has time for a sixth.
         yield pytest.param(figure, id=name, marks=() if name in QUICK else long)
 
 

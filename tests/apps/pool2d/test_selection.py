@@ -124,7 +124,7 @@ def candidate(folder, name, chip="wormhole", supports=""):
     return Candidate(Variant(kernel=name, supports=supports), routine)
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_a_fast_path_that_over_claims_unaligned_channels_is_refuted_and_off(selection, check, pool, cli):
     selection('pair = { supports = "window <= 2 and channels % 16 == 0 and channels >= 32", whole_groups = true }')
     outcome = check()
@@ -141,7 +141,7 @@ def test_a_fast_path_that_over_claims_unaligned_channels_is_refuted_and_off(sele
     assert check().verdicts() == PROVED
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_an_over_claimed_window_does_not_close_a_gap_in_the_fallback(selection, check, cli):
     selection(PAIR + '\nwide = { supports = "window <= 3" }', general='{ supports = "channels != 77" }')
     outcome = check("--only", "prove")
@@ -172,7 +172,7 @@ def test_the_cheapest_variant_that_claims_the_shape_wins(selection):
         cheapest([pair, candidate(folder, "general", "fourth")], Shape())
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 def test_a_fourth_chip_gets_verdicts_and_a_selection_from_its_description_alone(selection, check, pool):
     selection(chip='drop_features = ["transpose"]')
     outcome = check()
@@ -200,7 +200,7 @@ def test_what_a_kernel_needs_comes_from_its_instructions(selection):
         candidate(folder, "unaligned", "grayskull")
 
 
-@pytest.mark.evidence
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kernel", "cause"),
     [

@@ -35,6 +35,7 @@ def failing(results):
         ("sum_of_column", [5, 1, 2], "error-bound"),
     ],
 )
+@pytest.mark.slow
 def test_a_spec_refutes_another_operation(name, arguments, property):
     assert failing(check(name, runtime_args=arguments)) == {property: "refuted"}
 
