@@ -7,7 +7,9 @@ import msgspec
 from msgspec.structs import replace
 
 from verifier.base import store
+from verifier.base.errors import UnsupportedError
 from verifier.checking.job import Subject
+from verifier.frontend.compute.build import ComputeProgram
 from verifier.terms import Term, variables
 from verifier.terms.term import memo
 
@@ -53,6 +55,16 @@ def footprint(entry: Subject) -> Footprint:
     if key not in _known:
         _known[key] = _run(entry)
     return _known[key]
+
+
+def footprints(old: Subject, new: Subject) -> tuple[Footprint, Footprint] | None:
+    """None for a compute kernel, and for one that cannot be run. The comparison reports that."""
+    if not (old.program and new.program) or isinstance(new.program, ComputeProgram):
+        return None
+    try:
+        return footprint(old), footprint(new)
+    except UnsupportedError:
+        return None
 
 
 def _run(entry: Subject) -> Footprint:

@@ -11,8 +11,7 @@ from msgspec.structs import replace
 
 from verifier.apps.cpp.pieces import Piece
 from verifier.apps.cpp.tokens import spelled
-from verifier.apps.diff.footprints import Registers, Stage, State, footprint
-from verifier.base.errors import UnsupportedError
+from verifier.apps.diff.footprints import Footprint, Registers, Stage, State, footprints
 from verifier.base.events import Event, without_lines
 from verifier.base.grouping import grouped
 from verifier.base.program import Word
@@ -39,25 +38,19 @@ class _SetUp(NamedTuple):
 
 def sets_up_otherwise(old: Subject, new: Subject) -> bool:
     """Whether the new version leaves out, or changes, something that the old one has set up."""
-    if not (old.program and new.program):
-        return False
     if isinstance(old.program, ComputeProgram) and isinstance(new.program, ComputeProgram):
         return not _effects(old.program) <= _effects(new.program)
-    try:
-        before, after = _set_up(old), _set_up(new)
-    except UnsupportedError:  # The comparison reports it.
+    if not (runs := footprints(old, new)):
         return False
+    before, after = map(_set_up, runs)
     return not (before.by_init <= after.by_init and before.by_calls <= after.by_calls) or after.written < before.written
 
 
 def disturbs_callers(old: Subject, new: Subject) -> bool:
     """Whether the new version changes what the launcher does not mind, and a function that calls it may."""
-    if not (old.program and new.program) or isinstance(new.program, ComputeProgram):
+    if not (runs := footprints(replace(old, faces=1), replace(new, faces=1))):
         return False
-    try:
-        before, after = (_set_up(replace(each, faces=1)) for each in (old, new))
-    except UnsupportedError:
-        return False
+    before, after = map(_set_up, runs)
     if before.counters != after.counters or before.settings != after.settings:
         return True
     return not after.written <= before.written or bool(left_otherwise(before.left, after.left))
@@ -88,12 +81,9 @@ def drops_idle_set_up(old: Subject, new: Subject) -> bool:
 
 def readers_of_lost_state(old: Subject, new: Subject, pieces: Sequence[Piece]) -> list[Piece]:
     """Those that may read what the old init has set, and the new one sets otherwise."""
-    if not (old.program and new.program) or isinstance(new.program, ComputeProgram):
+    if not (runs := footprints(old, new)):
         return []
-    try:
-        before, after = _set_up(old), _set_up(new)
-    except UnsupportedError:
-        return []
+    before, after = map(_set_up, runs)
     # An init passes values through data registers on their way to the constants.
     lost = {name for name, _ in before.by_init - after.by_init if name in before.read or not _DATA.fullmatch(name)}
     return [piece for name in sorted(lost) for piece in _readers(name, pieces)]
@@ -101,23 +91,17 @@ def readers_of_lost_state(old: Subject, new: Subject, pieces: Sequence[Piece]) -
 
 def newly_left(old: Subject, new: Subject) -> set[str]:
     """The settings, constants and registers that the new version's calls leave otherwise."""
-    if not (old.program and new.program):
+    if not (runs := footprints(old, new)):
         return set()
-    try:
-        before, after = _set_up(old), _set_up(new)
-    except UnsupportedError:
-        return set()
+    before, after = map(_set_up, runs)
     return left_otherwise(before.left, after.left) | {name for name, _ in after.settings - before.settings}
 
 
 def newly_claimed(old: Subject, new: Subject) -> set[str]:
     """The constants, replay slots and load macros that the new calls write, and the old version does not touch."""
-    if not (old.program and new.program):
+    if not (runs := footprints(old, new)):
         return set()
-    try:
-        before, after = footprint(old), footprint(new)
-    except UnsupportedError:
-        return set()
+    before, after = runs
     touched = _changes(before.before, [before.init, *before.calls])
     written = _changes(after.init.after, after.calls) - touched
     return {name for name in written if _SHARED.search(name) and "modifier" not in name}
@@ -176,10 +160,9 @@ def _effects(program: ComputeProgram) -> Counter[Event]:
     return Counter(map(without_lines, chain(*program.threads)))
 
 
-def _set_up(subject: Subject) -> _SetUp:
+def _set_up(run: Footprint) -> _SetUp:
     from verifier.machine.addressing import COUNTER  # A cached run needs none of the engine.
 
-    run = footprint(subject)
     by_init = {*_constants(run.init.after.registers), *((name, _bare(v)) for name, v in run.init.settings.items())}
     found = _SetUp(by_init, set(), set(), run.inherited, set(), [], set())
     for earlier, call in pairwise([run.init, *run.calls]):

@@ -93,7 +93,7 @@ class Library:
         name, seen = kind.rpartition("::")[2].strip(), set()
         while name.isidentifier() and name not in seen and not _BUILT_IN.fullmatch(name):
             seen.add(name)
-            alias = re.compile(rf"using\s+{name}\s*=\s*([\w: ]+);|typedef\s+([\w: ]+?)\s+{name}\s*;")
+            alias = re.compile(rf"\busing\s+{name}\s*=\s*([\w: ]+);|\btypedef\s+([\w: ]+?)\s+{name}\s*;")
             if found := next(filter(None, (alias.search(source.text) for source in self.mentioning(name))), None):
                 kind = (found[1] or found[2]).strip()
                 name = kind.rpartition("::")[2]
