@@ -122,3 +122,26 @@ template <int N> void k(int out) { for (int d = 0; d < %s; d++) TT_SFPSTORE(9, 4
 def test_the_arguments_of_an_entry_may_hide_an_edit(edit, text, old, new, status):
     run = edit(text, old, new, "k<2>(0);")
     assert (run.status, "its own instructions are as before" in run.out) == (status, status == 3)
+
+
+@LONG
+@pytest.mark.parametrize(
+    ("text", "old", "new", "call"),
+    [
+        (STRIDED % ("N", "@"), "out * 64", "out * 32", "k<2>(0x0u);"),
+        (STRIDED % ("N", "@"), "out * 64", "out * 32", "(void)(1 + 1 + 1 + 1 + 1 + 1 + 1 + 1); k<2>(0);"),
+        (STRIDED % ("N", "@"), "out * 64", "out * 64 / (1 - out)", "k<2>(0);"),
+        ('#include "ckernel.h"\nvoid k() { TTI_SFPLOAD(0, @, 3, 0); TTI_SFPSTORE(0, 2, 3, 4); }', "0", "2", "k();"),
+    ],
+    ids=["hexadecimal", "tenth number", "new fault", "second bf16"],
+)
+def test_no_form_of_a_call_escapes_those_doubts(edit, text, old, new, call):
+    assert edit(text, old, new, call).status == 3
+
+
+@LONG
+@pytest.mark.parametrize(("old", "new"), [("0, 3, out", "2, 3, out"), ("out * 64", "out * 32")], ids=["bf16", "stride"])
+def test_two_files_get_those_doubts_too(project, cli, old, new):
+    text = '#include "ckernel.h"\nvoid k(int out) { TTI_SFPLOAD(0, 0, 3, 4); TT_SFPSTORE(0, 0, 3, out * 64); }'
+    project({"old.h": text, "new.h": text.replace(old, new)})
+    assert cli("diff", "old.h", "new.h", "--chip", "wormhole", "--call", "k(0);").status == 3

@@ -412,6 +412,7 @@ def test_a_narrowed_assertion_is_reported(change_checkout):
     text = "template <int N> void _llk_mine_() { static_assert(N <= (true ? 9 : 3)); TTI_SETADCXX(4, N, 0); }"
     run = change_checkout(("<=", "<"), file=ROUTINES, text=text)
     assert "refuses template arguments" in run.out
+    assert run.status == 3
 
 
 IN_PLACE = """template <int ITERATIONS> void _calculate_mine_(unsigned dst_index_in, unsigned dst_index_out) {

@@ -181,9 +181,7 @@ def _account(
         if len(accounts.old_pieces + accounts.new_pieces) < left:
             notes.append("Some changed code is reached only by entries that are not selected, so it is not compared.")
     unreached = accounts.results(lambda path: _named(str(path), then, versions.revision), _ADVICE)
-    edited = {new for _, new in files}
-    unwaived = [(old, new) for old, new in entries.compared if not edited.isdisjoint(files_of(new))]
-    doubts = [*unreached, *unchecked_handovers(entries.compared), *newly_named_formats(unwaived)]
+    doubts = [*unreached, *unchecked_handovers(entries.compared), *newly_named_formats(entries.compared, files)]
     return doubts or list(unlisted_differences(accounts.unaffected(entries), entries.compared, runner)), notes
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from verifier.apps.building import differ
-from verifier.apps.diff.accounting import PROPERTY
+from verifier.apps.diff.accounting import PROPERTY, TwoFiles
 from verifier.apps.diff.footprints import footprint
+from verifier.apps.diff.reach import files_of
 from verifier.base.errors import UnsupportedError
 from verifier.base.results import Result
 from verifier.checking.job import Job, Subject
@@ -16,7 +17,7 @@ CONFIGURED, BF16 = 0, 2
 _DIRECTIONS = {"SFPLOAD": "load", "SFPLOADMACRO": "load", "SFPSTORE": "store"}
 _NAMES_BF16 = (
     "a load or store now names bf16, where the old version follows the format of Dst and so also takes Float16. "
-    'If no caller has that format, waive the file in the manifest: [diff] waive = ["PATH"]'
+    'If no caller has that format, waive the file: [diff] waive = ["PATH"], or --waive for two files'
 )
 
 
@@ -30,9 +31,10 @@ def dst_modes(entry: Subject) -> Modes:
     return modes
 
 
-def newly_named_formats(compared: Iterable[tuple[Subject, Subject]]) -> Iterator[Result]:
+def newly_named_formats(compared: Iterable[tuple[Subject, Subject]], files: Iterable[TwoFiles]) -> Iterator[Result]:
     """No format of ours is Float16, where a mode that follows the configuration and one that names bf16 part."""
-    for old, new in compared:
+    edited = {new for _, new in files}  # But for those that are waived.
+    for old, new in (pair for pair in compared if not edited.isdisjoint(files_of(pair[1]))):
         is_run = old.program and new.program and not isinstance(new.program, ComputeProgram)
         if is_run and new.format == "bf16" and differ(old, new) and _newly_names_bf16(dst_modes(old), dst_modes(new)):
             job = Job(kernel=new.kernel, chip=new.chip.name, format=new.format)
@@ -40,9 +42,8 @@ def newly_named_formats(compared: Iterable[tuple[Subject, Subject]]) -> Iterator
 
 
 def _newly_names_bf16(old: Modes, new: Modes) -> bool:
-    """A kernel that names bf16 anywhere never worked on Float16."""
-    before, after = ({mode for accesses in own.values() for mode, _ in accesses} for own in (old, new))
-    return CONFIGURED in before and BF16 in after - before
+    before, after = ({(way, *access) for way in own for access in own[way]} for own in (old, new))
+    return any(mode == CONFIGURED for _, mode, _ in before) and any(mode == BF16 for _, mode, _ in after - before)
 
 
 def use_otherwise(old: Modes, new: Modes, mode: int) -> bool:

@@ -9,6 +9,8 @@ from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from verifier.apps.diff.accounting import Accounts, Entries, is_waived
+from verifier.apps.diff.dst_modes import newly_named_formats
+from verifier.apps.diff.other_arguments import unlisted_differences
 from verifier.apps.diff.reach import files_of
 from verifier.base.errors import InputError, blaming
 from verifier.base.results import FORMAT, Report
@@ -141,6 +143,8 @@ def diff_files(pair: FilePair, runner: Runner) -> Run:
         accounts = Accounts(kept, entries, runner)
         accounts.settle(entries)
         uncovered = accounts.results(lambda path: shorten(str(path)), _ADVICE)
+        uncovered += newly_named_formats(entries.compared, kept)
+        uncovered = uncovered or list(unlisted_differences(accounts.unaffected(entries), entries.compared, runner))
     return Run(Report(FORMAT, runner.run(jobs) + uncovered, notes), "diff", to_builtins(pair))
 
 

@@ -21,7 +21,8 @@ def doubts_about_capacity(new: ComputeExecution, old: ComputeExecution) -> Itera
     """The host may allocate any number of pages that has served the old version."""
     before, after, least = _by_buffer(old), _by_buffer(new), {}
     for number, blocks in after.items():
-        buffer, tried = new.subject.build.buffers[number], range(1, _LARGEST_TRIED + 1)
+        buffer = new.subject.build.buffers[number]
+        tried = sorted({*range(1, _LARGEST_TRIED + 1), *(b.pages for b in before.get(number, ()) if b.pages > 0)})
         served = [size for size in tried if not _misfit(before.get(number, ()), size)]
         least[number] = buffer.capacity or min(served, default=buffer.pages)
         for size in () if buffer.capacity else served:

@@ -1,6 +1,6 @@
 """Turns a loop that reads a register again and again into the values for which it ends."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +32,7 @@ class PollingLoop:
             raise UnsupportedError(_NO_LOOP)
         ways = forth[-1] + branch.offset, forth[-1] + 4
         for again, onwards in (ways, ways[::-1]):
-            back = _straight_from(code, again)
+            back = _straight_from(code, again, forth[:-1])
             if site in back:
                 _require_steady([decode(code[at]) for at in (*back[: back.index(site)], *forth)])
                 _require_unused(code, onwards, _dependent([decode(code[at]) for at in forth]))
@@ -76,7 +76,7 @@ def _result(word: int, operand: Callable[[int], Values], read_memory: Callable[[
     return operator(first, uniform(instruction.offset) if immediate else operand(instruction.rs2)).astype(np.uint32)
 
 
-def _straight_from(code: dict[int, int], address: int) -> list[int]:
+def _straight_from(code: dict[int, int], address: int, earlier: Sequence[int] = ()) -> list[int]:
     """The addresses that run from here, up to the first instruction that branches or does more than set a register."""
     run: list[int] = []
     for _ in range(_LONGEST_LOOP):
@@ -84,7 +84,7 @@ def _straight_from(code: dict[int, int], address: int) -> list[int]:
         if instruction.opcode == Opcode.JAL and instruction.rd == ZERO:
             address += instruction.offset
             continue
-        if (onwards := _past_check(code, address)) is not None:
+        if (onwards := _past_check(code, address, [*earlier, *run])) is not None:
             address = onwards
             continue
         run.append(address)
@@ -94,9 +94,14 @@ def _straight_from(code: dict[int, int], address: int) -> list[int]:
     return run or [address]
 
 
-def _past_check(code: dict[int, int], address: int) -> int | None:
-    """Where a branch goes whose other way is a trap. The compiler may leave its check of a bound inside the loop."""
+def _past_check(code: dict[int, int], address: int, earlier: Sequence[int]) -> int | None:
+    """Where a branch goes whose other way is a trap, and which reads nothing that the loop has set.
+
+    The compiler may leave its check of a bound inside the loop.
+    """
     branch = decode(code.get(address, 0))
+    if _sources(branch) & {decode(code[at]).rd for at in earlier} - {ZERO}:
+        return None
     ways = (address + branch.offset, address + 4) if branch.opcode == Opcode.BRANCH else ()
     return next((ways[1 - at] for at, way in enumerate(ways) if code.get(way) == UNIMP), None)
 

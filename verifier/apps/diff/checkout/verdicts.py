@@ -218,6 +218,9 @@ class Checkout:
                 call = f"{found.lost[0].variant.function.name}<{', '.join(found.lost[0].variant.values)}>"
                 reason = f"`{name}` has lost a template parameter, and no new call has the code of `{call}`. {_ADVICE}"
                 yield job.result("equivalent", "unknown", reason=reason)
+            elif found.is_narrowed and (found.same or found.different) and self._wanted.kernel(name):
+                reason = f"`{name}` refuses template arguments that it took at {self._revision}. Review its callers"
+                yield job.result("equivalent", "unknown", reason=reason)
             elif (
                 target.new and found.objections.get("new") and not (found.same or found.different or found.only["new"])
             ):
@@ -234,8 +237,6 @@ class Checkout:
         for target, own in review.sorted.items():
             if own.same and own.signatures and (added := own.signatures.new_parameters):
                 yield f"`{target.latest.name}` is compared only for calls that do not use its new {', '.join(added)}"
-            if target.new and own.is_narrowed and (own.same or own.different):
-                yield f"`{target.new.name}` refuses template arguments that it took at {self._revision}"
         if names := dict.fromkeys(target.latest.name for target in review.for_assertions):
             yield f"changed, but only assertions call them, so not compared: {', '.join(names)}"
         found = review.versions.changes
